@@ -1,0 +1,1 @@
+"""bash, Python and file tools for AI agents."""

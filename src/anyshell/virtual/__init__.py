@@ -1,0 +1,1 @@
+"""The in-memory Unix: a kernel, bash, commands and CPython."""

@@ -1,0 +1,3 @@
+"""Archivers and compressors."""
+
+PROGRAMS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Programs that compare and patch files."""
+
+PROGRAMS: dict[str, str] = {}

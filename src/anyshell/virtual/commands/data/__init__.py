@@ -1,0 +1,3 @@
+"""Programs for JSON, YAML and CSV."""
+
+PROGRAMS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Programs that list, make, move and remove files."""
+
+PROGRAMS: dict[str, str] = {}

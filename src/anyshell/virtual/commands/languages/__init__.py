@@ -1,0 +1,3 @@
+"""Small languages: awk and the calculators."""
+
+PROGRAMS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Programs that find text and files."""
+
+PROGRAMS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Programs about processes, time and the machine."""
+
+PROGRAMS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Filters over lines and bytes."""
+
+PROGRAMS: dict[str, str] = {}
