@@ -1,1 +1,75 @@
-"""bash, Python and file tools for AI agents."""
+"""bash, Python and file tools for AI agents, over one sandbox contract and many runtimes."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import runtimes
+from .errors import (
+    Conflict,
+    SandboxError,
+    SandboxUnavailable,
+    SnapshotError,
+    UnknownLanguage,
+    Unsupported,
+)
+from .sandbox.base import Sandbox
+from .sandbox.restricted import RestrictedSandbox
+from .sandbox.results import Chunk, FileInfo, Result
+from .sandbox.session import Session
+from .sandbox.settings import LazyFile, Limits, Mount
+
+if TYPE_CHECKING:
+    from . import tools as tools
+    from .runtimes.memory import MemorySandbox as MemorySandbox
+    from .sandbox.network import NetworkPolicy as NetworkPolicy
+    from .sandbox.running import RunningCommand as RunningCommand
+
+__version__ = "0.1.0"
+
+_LAZY = {
+    **{name: f"runtimes.{runtime}" for runtime, name in runtimes.BUILT_IN.items()},
+    "NetworkPolicy": "sandbox.network",
+    "RunningCommand": "sandbox.running",
+}
+
+__all__ = [
+    "Chunk",
+    "Conflict",
+    "FileInfo",
+    "LazyFile",
+    "Limits",
+    "Mount",
+    "RestrictedSandbox",
+    "Result",
+    "Sandbox",
+    "SandboxError",
+    "SandboxUnavailable",
+    "Session",
+    "SnapshotError",
+    "UnknownLanguage",
+    "Unsupported",
+    "attach",
+    "open",
+]
+
+
+def open(runtime: str = "memory", *arguments: Any, **options: Any) -> Sandbox:
+    """A new sandbox. The options are those of the runtime's class, such as `MemorySandbox`."""
+    return runtimes.sandbox_class(runtime)(*arguments, **options)
+
+
+def attach(sandbox_id: str, **options: Any) -> Sandbox:
+    """Reconnects, from any process, to a sandbox that outlives its client."""
+    return runtimes.sandbox_class(sandbox_id.partition(":")[0]).attach(sandbox_id, **options)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "tools":
+            return import_module(".tools", __name__)
+        if name in _LAZY:
+            return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,40 @@
+"""The runtimes by name. None is imported until it is used."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from ..sandbox.base import Sandbox
+
+ENTRY_POINT_GROUP = "anyshell.runtimes"
+BUILT_IN = {
+    "memory": "MemorySandbox",
+    "local": "LocalSandbox",
+    "jail": "JailSandbox",
+    "docker": "DockerSandbox",
+    "ssh": "SshSandbox",
+    "kubernetes": "KubernetesSandbox",
+    "vercel": "VercelSandbox",
+}
+_loaded: dict[str, type[Sandbox]] = {}
+
+
+def sandbox_class(runtime: str) -> type[Sandbox]:
+    if runtime not in _loaded:
+        _loaded[runtime] = _load(runtime)
+    return _loaded[runtime]
+
+
+def _load(runtime: str) -> type[Sandbox]:
+    found: type[Sandbox]
+    if runtime in BUILT_IN:
+        found = getattr(import_module(f"{__name__}.{runtime}"), BUILT_IN[runtime])
+        return found
+    from importlib.metadata import entry_points
+
+    registered = entry_points(group=ENTRY_POINT_GROUP)
+    if runtime not in registered.names:
+        known = ", ".join([*BUILT_IN, *sorted(registered.names)])
+        raise ValueError(f"there is no runtime named {runtime!r}; choose from {known}")
+    found = registered[runtime].load()
+    return found

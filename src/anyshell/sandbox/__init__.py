@@ -1,0 +1,1 @@
+"""The sandbox contract, and everything that is written once above the runtimes."""

@@ -1,0 +1,143 @@
+"""The awaitable facade: each method runs its blocking twin on a worker thread."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from .base import Sandbox
+from .cancellation import CancelScope, checkpoint, current_scope
+from .restricted import RestrictedSandbox
+from .results import Chunk, Result
+from .running import RunningCommand
+from .session import Session
+
+P = ParamSpec("P")
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Commands mostly wait, so the loop's own small pool would let a few sleepers starve the rest.
+_workers = ThreadPoolExecutor(4096, "anyshell")
+_TIME_TO_DIE = 2.0
+
+
+async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Awaits blocking anyshell code. Cancelling the task kills the command that it is running."""
+    scope = CancelScope()
+
+    def run() -> T:
+        current_scope.set(scope)
+        checkpoint()
+        return work(*args, **kwargs)
+
+    running = _workers.submit(copy_context().run, run)
+    try:
+        return await asyncio.wrap_future(running)
+    except asyncio.CancelledError:
+        scope.cancel()
+        ending = asyncio.wrap_future(running)
+        ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+        await asyncio.wait([ending], timeout=_TIME_TO_DIE)
+        raise
+
+
+class _Facade(Generic[T]):
+    def __init__(self, sync: T) -> None:
+        self.sync = sync
+        """The blocking object behind this one."""
+
+
+def _awaitable(
+    method: Callable[Concatenate[Any, P], T],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    return _awaitable_as(method, lambda value: value)
+
+
+def _awaitable_as(
+    method: Callable[Concatenate[Any, P], T], wrap: Callable[[T], U]
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, U]]:
+    @wraps(method)
+    async def twin(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> U:
+        return wrap(await in_thread(getattr(self.sync, method.__name__), *args, **kwargs))
+
+    return twin
+
+
+class AsyncRunningCommand(_Facade[RunningCommand]):
+    read = _awaitable(RunningCommand.read)
+    write = _awaitable(RunningCommand.write)
+    close_stdin = _awaitable(RunningCommand.close_stdin)
+    signal = _awaitable(RunningCommand.signal)
+    kill = _awaitable(RunningCommand.kill)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.sync.exit_code
+
+    async def wait(self, timeout: float | None = None) -> Result:
+        """Cancelling this kills the command."""
+        try:
+            return await in_thread(self.sync.wait, timeout)
+        except asyncio.CancelledError:
+            self.sync.kill()
+            raise
+
+    async def __aiter__(self) -> AsyncIterator[Chunk]:
+        chunks = iter(self.sync)
+        while chunk := await in_thread(next, chunks, None):
+            yield chunk
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.sync.kill()
+        await in_thread(self.sync.__exit__)
+
+
+class AsyncSession(_Facade[Session]):
+    run = _awaitable(Session.run)
+    state = _awaitable(Session.state)
+    restart = _awaitable(Session.restart)
+    close = _awaitable(Session.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class AsyncRestrictedSandbox(_Facade[RestrictedSandbox]):
+    describe = _awaitable(RestrictedSandbox.describe)
+    run = _awaitable(RestrictedSandbox.run)
+    run_code = _awaitable(RestrictedSandbox.run_code)
+    spawn = _awaitable_as(RestrictedSandbox.spawn, AsyncRunningCommand)
+    session = _awaitable_as(RestrictedSandbox.session, AsyncSession)
+    read_bytes = _awaitable(RestrictedSandbox.read_bytes)
+    read_text = _awaitable(RestrictedSandbox.read_text)
+    write_bytes = _awaitable(RestrictedSandbox.write_bytes)
+    write_text = _awaitable(RestrictedSandbox.write_text)
+    stat = _awaitable(RestrictedSandbox.stat)
+    exists = _awaitable(RestrictedSandbox.exists)
+    list_dir = _awaitable(RestrictedSandbox.list_dir)
+    make_dir = _awaitable(RestrictedSandbox.make_dir)
+    remove = _awaitable(RestrictedSandbox.remove)
+
+
+class AsyncSandbox(AsyncRestrictedSandbox):
+    upload = _awaitable(Sandbox.upload)
+    download = _awaitable(Sandbox.download)
+    close = _awaitable(Sandbox.close)
+    detach = _awaitable(Sandbox.detach)
+    destroy = _awaitable(Sandbox.destroy)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

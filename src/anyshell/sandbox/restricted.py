@@ -1,0 +1,200 @@
+"""Commands and files: all of a sandbox that a tool needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from errno import EINVAL, ENOENT
+from typing import TYPE_CHECKING
+
+from ..errors import UnknownLanguage
+from .execution import perform, require_open, to_bytes
+from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
+from .results import Description, FileInfo, Result
+from .session import Session, Sessions
+from .settings import check_environment
+
+if TYPE_CHECKING:
+    from .aio import AsyncRestrictedSandbox
+    from .running import RunningCommand
+
+Path = str | os.PathLike[str]
+
+
+class RestrictedSandbox:
+    """A sandbox without its lifecycle, host paths or policy. Safe to use from several threads.
+
+    Paths are relative to `workdir`.
+    """
+
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._runtime = sessions.runtime
+
+    @property
+    def runtime(self) -> str:
+        """The runtime's name."""
+        return self._runtime.name
+
+    @property
+    def workdir(self) -> str:
+        return self._runtime.workdir
+
+    def describe(self) -> Description:
+        return require_open(self._runtime).describe()
+
+    def absolute(self, path: Path) -> str:
+        """`path` from the root. `..` stays, since a link may come before it."""
+        path = os.fspath(path)
+        if not path:
+            raise OSError(ENOENT, os.strerror(ENOENT), path)
+        if "\0" in path:
+            raise OSError(EINVAL, "A path cannot hold a NUL character", path)
+        return path if path[0] == "/" else f"{self._runtime.workdir.rstrip('/')}/{path}"
+
+    def run(
+        self,
+        command: str,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+        on_output: OnOutput | None = None,
+    ) -> Result:
+        """Runs a command in a new shell: bash where there is one, else sh.
+
+        A failure or a timeout (exit 124) is a result. `max_output` bounds each stream, in bytes.
+        `on_output(stream, data)` sees output as it comes, and must not call the sandbox.
+        """
+        job = self._job(command, None, cwd, env, stdin, timeout, max_output, on_output)
+        return perform(self._runtime, self._runtime.execute, job)
+
+    def run_code(
+        self,
+        code: str,
+        language: str = "python3",
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+        on_output: OnOutput | None = None,
+    ) -> Result:
+        """Runs code in a new interpreter. `language` is a program on the sandbox's PATH."""
+        letters = language.translate({ord(mark): None for mark in "._-+"})
+        if not (letters.isascii() and letters.isalnum() and language[0].isalnum()):
+            raise UnknownLanguage(f"{language!r} is not the name of a program")
+        job = self._job(code, language, cwd, env, stdin, timeout, max_output, on_output)
+        return perform(self._runtime, self._runtime.execute, job)
+
+    def spawn(
+        self,
+        command: str,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
+        timeout: float | None = None,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+    ) -> RunningCommand:
+        """Starts a command and returns at once. Without `stdin`, its input stays open to `write`."""
+        from .running import RunningCommand
+
+        runtime = require_open(self._runtime)
+        return RunningCommand(
+            self._job(command, None, cwd, env, None, timeout, max_output, None),
+            lambda job: perform(runtime, runtime.execute, job),
+            None if stdin is None else to_bytes(stdin),
+        )
+
+    def _job(
+        self,
+        command: str,
+        language: str | None,
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+        stdin: bytes | str | None,
+        timeout: float | None,
+        max_output: int | None,
+        on_output: OnOutput | None,
+    ) -> Job:
+        return Job(
+            command,
+            language=language,
+            cwd=None if cwd is None else self.absolute(cwd),
+            env=check_environment(env),
+            stdin=None if stdin is None else to_bytes(stdin),
+            timeout=timeout,
+            max_output=max_output,
+            on_output=on_output,
+        )
+
+    def session(self) -> Session:
+        """A new persistent shell."""
+        require_open(self._runtime)
+        return Session(self._sessions)
+
+    def read_chunks(self, path: Path) -> Iterator[bytes]:
+        """A file's content in pieces, for one too large to hold."""
+        return require_open(self._runtime).read(self.absolute(path))
+
+    def read_bytes(self, path: Path) -> bytes:
+        return b"".join(self.read_chunks(path))
+
+    def read_text(self, path: Path, encoding: str = "utf-8", errors: str = "strict") -> str:
+        """Line endings are left as they are."""
+        return self.read_bytes(path).decode(encoding, errors)
+
+    def write_bytes(self, path: Path, data: bytes) -> None:
+        """Makes the parent folders too."""
+        content = data if type(data) is bytes else bytes(memoryview(data))
+        require_open(self._runtime).write(self.absolute(path), content)
+
+    def write_text(
+        self, path: Path, text: str, encoding: str = "utf-8", errors: str = "strict"
+    ) -> None:
+        self.write_bytes(path, text.encode(encoding, errors))
+
+    def stat(self, path: Path, *, follow_symlinks: bool = True) -> FileInfo:
+        return require_open(self._runtime).stat(self.absolute(path), follow_symlinks)
+
+    def exists(self, path: Path) -> bool:
+        try:
+            self.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
+    def list_dir(self, path: Path = ".") -> list[FileInfo]:
+        """Sorted by name. Links are not followed."""
+        absolute = self.workdir if path == "." else self.absolute(path)
+        return sorted(require_open(self._runtime).list_dir(absolute))
+
+    def make_dir(self, path: Path) -> None:
+        """Makes a folder and its parents, if they are missing."""
+        require_open(self._runtime).make_dir(self.absolute(path))
+
+    def remove(self, path: Path) -> None:
+        """Removes a file, link or tree. The working directory and those above it are refused."""
+        require_open(self._runtime).remove(self.absolute(path))
+
+    def editing(self) -> AbstractContextManager[object]:
+        """Hold this from reading a file to writing it back, so that no parallel edit is lost."""
+        return self._runtime.edit_lock
+
+    def restricted(self) -> RestrictedSandbox:
+        return RestrictedSandbox(self._sessions)
+
+    @property
+    def aio(self) -> AsyncRestrictedSandbox:
+        """The same methods, awaitable. Cancelling the task kills the command."""
+        from .aio import AsyncRestrictedSandbox
+
+        return AsyncRestrictedSandbox(self)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._runtime.name} {self.workdir}>"

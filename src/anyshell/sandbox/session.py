@@ -1,0 +1,163 @@
+"""A shell that keeps its directory, variables and functions between commands."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Self
+
+from ..errors import SandboxUnavailable
+from .cancellation import checkpoint
+from .execution import perform, require_open, to_bytes
+from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
+from .results import Result
+from .runtime import Runtime, Shell
+from .settings import check_environment
+
+if TYPE_CHECKING:
+    from .aio import AsyncSession
+
+
+def quote(text: str) -> str:
+    """One shell word. `shlex.quote` would do, but for the time that importing it takes."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+class Sessions:
+    """What the sessions of one sandbox have in common."""
+
+    __slots__ = ("generation", "inherited", "latest", "runtime")
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.latest: Session | None = None
+        """The one used last, whose state a snapshot or fork takes."""
+        self.inherited: Callable[[], Shell] | None = None
+        """Opens a shell in the state that a fork or restore brought."""
+        self.generation = 0
+
+    def inherit(self, open_shell: Callable[[], Shell] | None) -> None:
+        """Every session, open or yet to be, goes on from this state."""
+        self.inherited = open_shell
+        self.latest = None
+        self.generation += 1
+
+
+class Session:
+    """Commands run one at a time, and survive `exit`, `set -e`, a syntax error and a timeout."""
+
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._lock = allocate_lock()
+        self._shell: Shell | None = None
+        self._job: Job | None = None
+        self._generation = sessions.generation
+        self._restarted = self._closed = False
+
+    def _acquire(self) -> None:
+        while not self._lock.acquire(timeout=0.05):
+            checkpoint()
+
+    def _current_shell(self) -> Shell:
+        sessions = self._sessions
+        require_open(sessions.runtime)
+        if self._closed:
+            raise SandboxUnavailable("this session is closed")
+        if self._generation != sessions.generation:
+            self._drop_shell()
+            self._generation, self._restarted = sessions.generation, False
+        if self._shell is None:
+            inherited = None if self._restarted else sessions.inherited
+            self._shell = (inherited or sessions.runtime.open_shell)()
+        return self._shell
+
+    @contextmanager
+    def borrow(self) -> Iterator[Shell]:
+        """The runtime's shell, between commands. For saving its state."""
+        self._acquire()
+        try:
+            yield self._current_shell()
+        finally:
+            self._lock.release()
+
+    def run(
+        self,
+        command: str,
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+        on_output: OnOutput | None = None,
+    ) -> Result:
+        """As `Sandbox.run`. `cwd` is a `cd` first, so it stays; `env` is for this command only."""
+        if cwd is not None or env:
+            command = _within(command, cwd, check_environment(env))
+        job = Job(
+            command,
+            stdin=None if stdin is None else to_bytes(stdin),
+            timeout=timeout,
+            max_output=max_output,
+            on_output=on_output,
+        )
+        self._acquire()
+        try:
+            shell = self._current_shell()
+            self._sessions.latest, self._job = self, job
+            return perform(self._sessions.runtime, shell.execute, job)
+        finally:
+            self._job = None
+            self._lock.release()
+
+    def signal(self, number: int) -> None:
+        """From another thread: signals the command that is running, if there is one."""
+        if job := self._job:
+            job.signal(int(number))
+
+    def state(self) -> str:
+        """A script that gives another shell this one's directory, variables and functions."""
+        from .shell_state import capture
+
+        with self.borrow() as shell:
+            return capture(self._sessions.runtime, shell)
+
+    def _drop_shell(self) -> None:
+        shell, self._shell = self._shell, None
+        if shell is not None and not self._sessions.runtime.closed:
+            shell.close()
+
+    def restart(self) -> None:
+        """Kills what the session is running and starts afresh. Files stay."""
+        self.signal(9)
+        with self._lock:
+            self._drop_shell()
+            self._generation, self._restarted = self._sessions.generation, True
+
+    def close(self) -> None:
+        self._closed = True
+        self.restart()
+        if self._sessions.latest is self:
+            self._sessions.latest = None
+
+    @property
+    def aio(self) -> AsyncSession:
+        from .aio import AsyncSession
+
+        return AsyncSession(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _within(command: str, cwd: str | None, env: dict[str, str]) -> str:
+    for name in env:
+        if not (name.isascii() and name.isidentifier()):
+            raise ValueError(f"{name!r} cannot be the name of a shell variable")
+    enter = "" if cwd is None else f"cd -- {quote(cwd)} && "
+    assignments = "".join(f"{name}={quote(value)} " for name, value in env.items())
+    return f"{enter}{assignments}eval {quote(command)}"

@@ -1,0 +1,85 @@
+"""The options that mean the same on every runtime."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, get_args
+
+from ..errors import Unsupported
+
+HostPath = str | os.PathLike[str]
+MountMode = Literal["copy-on-write", "read-only", "read-write"]
+
+
+class Mount(NamedTuple):
+    """A host folder or file at `target`. The memory runtime also takes an fsspec filesystem."""
+
+    source: Any
+    target: str = "/workspace"
+    mode: MountMode = "copy-on-write"
+
+
+Mounts = Iterable[Mount] | Mapping[str, Any]
+"""Mounts, or `{target: source}` for copy-on-write ones."""
+
+
+class Limits(NamedTuple):
+    """`None` leaves a limit at the runtime's default. One that it cannot enforce is an error."""
+
+    memory: int | None = None
+    """Bytes."""
+    disk: int | None = None
+    """Bytes."""
+    processes: int | None = None
+    cpus: float | None = None
+
+    def require(self, runtime: str, *enforced: str) -> None:
+        for name, value in self._asdict().items():
+            if value is not None and name not in enforced:
+                raise Unsupported(f"the {runtime} runtime cannot enforce a limit on {name}")
+            if value is not None and not value > 0:
+                raise ValueError(f"the limit on {name} must be positive, not {value!r}")
+
+
+class LazyFile(NamedTuple):
+    """A file whose content is fetched when it is first read."""
+
+    load: Callable[[], bytes | str]
+    size: int
+    """In bytes. Listings show it before the file is loaded."""
+
+
+Files = Mapping[str, bytes | str | LazyFile]
+
+
+def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:
+    """The mounts with real host paths and plain targets, each after any that it lies within."""
+    if not mounts:
+        return ()
+    if isinstance(mounts, Mapping):
+        mounts = [Mount(source, target) for target, source in mounts.items()]
+    checked = []
+    for source, target, mode in (Mount(*mount) for mount in mounts):
+        if mode not in get_args(MountMode):
+            raise ValueError(f"a mount's mode is one of {get_args(MountMode)}, not {mode!r}")
+        target = posixpath.normpath(target)
+        if not target.startswith("/") or not target.strip("/"):
+            raise ValueError(f"a mount's target must be an absolute path below /, not {target!r}")
+        if isinstance(source, str | os.PathLike):
+            source = os.path.realpath(os.path.expanduser(source), strict=True)
+        checked.append(Mount(source, target, mode))
+    return tuple(sorted(checked, key=lambda mount: mount.target))
+
+
+def check_environment(env: Mapping[str, str] | None) -> dict[str, str]:
+    """A copy of `env`. Errors name the variable and never show its value."""
+    if not env:
+        return {}
+    for name, value in env.items():
+        if not isinstance(name, str) or not name or "=" in name or "\0" in name:
+            raise ValueError(f"{name!r} cannot be the name of an environment variable")
+        if not isinstance(value, str) or "\0" in value:
+            raise ValueError(f"the value of {name} must be a string without NUL characters")
+    return dict(env)

@@ -1,0 +1,76 @@
+"""What one sandbox may use, and the gauge that measures its memory."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import NamedTuple
+
+MIB = 1 << 20
+
+
+class Budget(NamedTuple):
+    memory: int = 640 * MIB
+    """Bytes of working memory for the sandbox's commands, files aside."""
+    disk: int = 512 * MIB
+    """Bytes of files held in memory. Each file also counts 1 KiB."""
+    processes: int = 1024
+    """Processes alive at once."""
+
+    @property
+    def largest_value(self) -> int:
+        """The most that one string or buffer may hold, leaving room for a copy of it."""
+        return self.memory * 2 // 5
+
+
+def in_mib(size: int) -> str:
+    return f"{size / MIB:.4g} MiB"
+
+
+if sys.platform == "linux":
+    import resource
+
+    _statm = -1
+
+    def _open_counter() -> None:
+        global _statm
+        try:
+            _statm = os.open("/proc/self/statm", os.O_RDONLY)
+        except OSError:
+            _statm = -1
+
+    _open_counter()
+    os.register_at_fork(after_in_child=_open_counter)
+
+    def _sample() -> tuple[int, int, int]:
+        if _statm < 0:
+            return 0, 0, 0
+        return (
+            int(os.pread(_statm, 64, 0).split()[1]) * resource.getpagesize(),
+            resource.getrusage(resource.RUSAGE_THREAD).ru_minflt,
+            resource.getrusage(resource.RUSAGE_SELF).ru_minflt,
+        )
+
+else:
+
+    def _sample() -> tuple[int, int, int]:
+        return 0, 0, 0
+
+
+class MemoryGauge:
+    """How much the host process has grown because of this thread.
+
+    Counting every object would slow every command, so this takes the growth of the resident set
+    and gives the thread its share by page faults. Only Linux has the counters; elsewhere it
+    reads zero, and only single values are bounded.
+    """
+
+    __slots__ = ("_disk", "_start")
+
+    def __init__(self, disk_used: int) -> None:
+        self._start = _sample()
+        self._disk = disk_used
+
+    def read(self, disk_used: int) -> int:
+        resident, own, everyone = (a - b for a, b in zip(_sample(), self._start, strict=True))
+        return max(0, resident * own // max(everyone, 1) - max(0, disk_used - self._disk))

@@ -1,0 +1,322 @@
+"""The tree of names: resolving paths, changing directories, and copy-on-write forks."""
+
+from __future__ import annotations
+
+from errno import (
+    EACCES,
+    EBUSY,
+    EEXIST,
+    EINVAL,
+    EISDIR,
+    ELOOP,
+    ENAMETOOLONG,
+    ENOENT,
+    ENOSPC,
+    ENOTDIR,
+    ENOTEMPTY,
+    EPERM,
+    EROFS,
+    EXDEV,
+)
+from os import W_OK, X_OK
+from stat import S_IFDIR, S_IFLNK, S_IFREG
+from time import time_ns
+
+from .budget import in_mib
+from .faults import os_error
+from .nodes import USER_ID, Directory, File, Inode, Node, Stat
+from .stores import Store, Stored
+
+_NODE_COST = 1024
+_MAX_LINKS = 40
+_MAX_NAME = 255
+_MAX_PATH = 4096
+
+Place = tuple[Node, list[str], Node | None]
+"""The directory that holds a path's last name, the path's real names, and what it names."""
+
+
+class FileSystem:
+    __slots__ = ("baselines", "capacity", "latest", "mount_points", "root", "token", "used")
+
+    def __init__(self, root: Node, capacity: int) -> None:
+        self.root = root
+        self.capacity = capacity
+        self.used = 0
+        self.token = object()
+        self.latest: dict[Node, Node] = {}
+        """This filesystem's own version of each shared node that it has changed."""
+        self.baselines: dict[tuple[Store, str], Stat] = {}
+        """How each mounted file looked when the sandbox first changed, moved or removed it."""
+        self.mount_points: tuple[Node, ...] = ()
+
+    def fork(self) -> FileSystem:
+        """An independent copy. Both sides give up their nodes, and copy one when they write it."""
+        twin = FileSystem(self.root, self.capacity)
+        twin.used = self.used
+        twin.latest = self.latest.copy()
+        twin.baselines = self.baselines.copy()
+        twin.mount_points = self.mount_points
+        self.token = object()
+        return twin
+
+    def current(self, node: Node) -> Node:
+        return self.latest.get(node.origin or node, node)
+
+    def locate(self, path: str, follow: bool = True) -> Place:
+        """Resolves an absolute path. Only its last name may be missing."""
+        if len(path) >= _MAX_PATH:
+            raise os_error(ENAMETOOLONG)
+        if "\0" in path:
+            raise os_error(EINVAL)
+        latest = self.latest
+        node = root = latest.get(self.root, self.root)
+        above: list[Node] = []
+        names: list[str] = []
+        parts = path.split("/")
+        parts.reverse()
+        links = 0
+        while parts:
+            name = parts.pop()
+            if not name:
+                if node.kind != S_IFDIR:
+                    raise os_error(ENOTDIR)
+                continue
+            if type(node) is Directory:
+                if not node.mode & 0o100:
+                    raise os_error(EACCES)
+            elif node.kind != S_IFDIR:
+                raise os_error(ENOTDIR)
+            if name == ".":
+                continue
+            if name == "..":
+                if above:
+                    node = above.pop()
+                    names.pop()
+                continue
+            child = node.lookup(name)
+            if child is None:
+                if len(name) > 63 and len(name.encode(errors="surrogateescape")) > _MAX_NAME:
+                    raise os_error(ENAMETOOLONG)
+                if any(parts):
+                    raise os_error(ENOENT)
+                names.append(name)
+                return node, names, None
+            child = latest.get(child, child)
+            if child.kind == S_IFLNK and (parts or follow):
+                links += 1
+                if links > _MAX_LINKS:
+                    raise os_error(ELOOP)
+                target = child.read_link()
+                parts += reversed(target.split("/"))
+                if target.startswith("/"):
+                    node, above, names = root, [], []
+                continue
+            above.append(node)
+            names.append(name)
+            node = child
+        return above[-1] if above else root, names, node
+
+    def require_room(self, size: int) -> None:
+        if size > 0 and self.used + size > self.capacity:
+            limit = in_mib(self.capacity)
+            raise OSError(ENOSPC, f"No space left on device (the disk limit is {limit})")
+
+    def charge(self, size: int) -> None:
+        self.require_room(size)
+        self.used += size
+
+    def writable(self, node: Node, *, with_content: bool = True) -> Inode | Stored:
+        """The version of `node` to change: our own copy, or the node of a read-write mount."""
+        origin = node.origin or node
+        node = self.latest.get(origin, node)
+        if isinstance(node, Inode):
+            if node.owner is self.token:
+                return node
+            twin = node.copy()
+        else:
+            assert isinstance(node, Stored)
+            if node.store.read_only:
+                raise os_error(EROFS)
+            if not node.store.copy_on_write:
+                return node
+            status = self._remember(node)
+            if with_content and node.kind == S_IFREG:
+                self.charge(status.st_size)
+            twin = node.copy(status, with_content=with_content)
+        twin.origin = origin
+        twin.owner = self.token
+        self.latest[origin] = twin
+        return twin
+
+    def _remember(self, node: Stored) -> Stat:
+        status = node.stat()
+        self.baselines.setdefault((node.store, node.path), status)
+        return status
+
+    def _edit(self, directory: Node) -> Directory | Stored:
+        """A directory, ready for a name to be added or removed."""
+        if not directory.permits(W_OK | X_OK):
+            read_only = isinstance(directory, Stored) and directory.store.read_only
+            raise os_error(EROFS if read_only else EACCES)
+        edited = self.writable(directory)
+        if isinstance(edited, Stored):
+            return edited
+        assert isinstance(edited, Directory)
+        edited.mtime = edited.ctime = time_ns()
+        return edited
+
+    def create(self, place: Place, new: Inode) -> Node:
+        directory, names, existing = place
+        if existing is not None:
+            raise os_error(EEXIST)
+        directory = self._edit(directory)
+        if isinstance(directory, Stored):
+            path = f"{directory.path}/{names[-1]}"
+            directory.store.create(path, new)
+            return Stored(directory.store, path, new.kind)
+        self.charge(_NODE_COST + (len(new.data) if isinstance(new, File) else 0))
+        new.owner = self.token
+        directory.children[names[-1]] = new
+        directory.nlink += new.kind == S_IFDIR
+        return new
+
+    def link(self, node: Node, place: Place) -> None:
+        directory, names, existing = place
+        if existing is not None:
+            raise os_error(EEXIST)
+        if node.kind == S_IFDIR:
+            raise os_error(EPERM)
+        directory = self._edit(directory)
+        if _outside(directory) is not _outside(node):
+            raise os_error(EXDEV)
+        node = self.writable(node)
+        if isinstance(directory, Stored):
+            assert isinstance(node, Stored)
+            directory.store.link(node.path, f"{directory.path}/{names[-1]}")
+            return
+        assert isinstance(node, Inode)
+        self.charge(_NODE_COST)
+        node.nlink += 1
+        node.ctime = time_ns()
+        directory.children[names[-1]] = node.origin or node
+
+    def remove(self, place: Place, *, directory: bool) -> None:
+        parent, names, node = place
+        if node is None:
+            raise os_error(ENOENT)
+        self._check_removable(node, names, directory)
+        parent = self._edit(parent)
+        if isinstance(parent, Stored):
+            parent.store.remove(f"{parent.path}/{names[-1]}", node.kind)
+        else:
+            parent.drop(names[-1])
+            self._release(parent, node)
+
+    def _check_removable(self, node: Node, names: list[str], directory: bool) -> None:
+        if directory != (node.kind == S_IFDIR):
+            raise os_error(ENOTDIR if directory else EISDIR)
+        self._check_movable(node, names)
+        if directory and node.entries():
+            raise os_error(ENOTEMPTY)
+
+    def _check_movable(self, node: Node, names: list[str]) -> None:
+        if not names or (node.origin or node) in self.mount_points:
+            raise os_error(EBUSY)
+        if isinstance(node, Inode) and node.uid != USER_ID and len(names) == 1:
+            raise os_error(EACCES)  # the user may add to / but not take /usr or /dev away
+
+    def _release(self, parent: Directory, node: Node) -> None:
+        """Accounts for one name of `node` having gone."""
+        parent.nlink -= node.kind == S_IFDIR
+        if isinstance(node, Stored):
+            self._remember(node)
+            return
+        assert isinstance(node, Inode)
+        origin = node.origin or node
+        if not isinstance(origin, Stored):
+            self.used -= _NODE_COST
+        last = node.nlink <= 1 or node.kind == S_IFDIR
+        if not last or node.owner is self.token:
+            node = self.writable(node)
+            assert isinstance(node, Inode)
+            node.nlink = 0 if last else node.nlink - 1
+        if last:
+            self.latest.pop(origin, None)
+            if isinstance(node, File):
+                self.used -= len(node.data)
+
+    def rename(self, source: Place, target: Place) -> None:
+        old_parent, old_names, node = source
+        new_parent, new_names, replaced = target
+        if node is None:
+            raise os_error(ENOENT)
+        if replaced is node:
+            return
+        self._check_movable(node, old_names)
+        if _outside(old_parent) is not _outside(new_parent):
+            raise os_error(EXDEV)
+        is_directory = node.kind == S_IFDIR
+        if is_directory and new_names[: len(old_names)] == old_names:
+            raise os_error(EINVAL)
+        if replaced is not None:
+            self._check_removable(replaced, new_names, is_directory)
+        old_parent, new_parent = self._edit(old_parent), self._edit(new_parent)
+        if isinstance(old_parent, Stored) or isinstance(new_parent, Stored):
+            assert isinstance(node, Stored) and isinstance(new_parent, Stored)
+            node.store.rename(node.path, f"{new_parent.path}/{new_names[-1]}")
+            return
+        if isinstance(node, Stored):
+            self._remember(node)
+        if replaced is not None:
+            self._release(new_parent, replaced)
+        old_parent.drop(old_names[-1])
+        new_parent.children[new_names[-1]] = node.origin or node
+        old_parent.nlink -= is_directory
+        new_parent.nlink += is_directory
+
+    def change(self, node: Node, mode: int | None, times: tuple[int, int] | None) -> None:
+        """Sets a node's mode, or its access and modification times."""
+        if isinstance(node, Inode) and node.uid != USER_ID:
+            raise os_error(EPERM)
+        node = self.writable(node)
+        if isinstance(node, Stored):
+            if mode is not None:
+                node.store.set_mode(node.path, mode)
+            if times is not None:
+                node.store.set_times(node.path, *times)
+            return
+        if mode is not None:
+            node.mode = mode & 0o7777
+        if times is not None:
+            node.atime, node.mtime = times
+        node.ctime = time_ns()
+
+    def graft(self, path: str, node: Node) -> None:
+        """Puts `node` at `path` whatever the permissions, making the directories above it."""
+        parent_path, _, name = path.rpartition("/")
+        try:
+            parent = self.locate(parent_path or "/")[2]
+        except FileNotFoundError:
+            parent = None
+        if parent is None:
+            self.graft(parent_path, parent := Directory(0o755))
+        if parent.kind != S_IFDIR:
+            raise os_error(ENOTDIR, parent_path)
+        if isinstance(parent, Stored) and _outside(parent):
+            parent.covered = {**(parent.covered or {}), name: node}
+            return
+        directory = self.writable(parent)
+        assert isinstance(directory, Directory)
+        directory.nlink += node.kind == S_IFDIR and directory.lookup(name) is None
+        directory.children[name] = node
+
+    def mount(self, path: str, store: Store) -> None:
+        node = Stored(store, "", store.stat("").kind)
+        self.graft(path, node)
+        self.mount_points += (node,)
+
+
+def _outside(node: Node) -> Store | None:
+    """The store that `node` belongs to, unless changes to it are made in memory."""
+    return node.store if isinstance(node, Stored) and not node.store.copy_on_write else None

@@ -1,0 +1,237 @@
+"""One machine: its filesystem, its processes, and the calls that enter it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from time import monotonic
+from typing import Any
+
+from greenlet import getcurrent
+
+from .budget import Budget, MemoryGauge, in_mib
+from .descriptors import DeviceFile, OpenFile
+from .faults import Killed, LimitExceeded
+from .filesystem import FileSystem
+from .nodes import Device
+from .pipes import Pipe
+from .process import SIGKILL, Main, Process
+from .scheduler import NEVER, Hub, Task, Turn
+
+PROGRAM_MAGIC = b"\x7fELF\0anyshell:"
+"""An executable that holds this and a name runs the program of that name, so copies work too."""
+
+_NULL = Device("null")
+_MAX_NOTICES = 8
+_loaded: dict[str, Main] = {}
+
+
+class _MeteredHub(Hub):
+    __slots__ = ("_gauge", "kernel", "memory")
+
+    def __init__(self, kernel: Kernel) -> None:
+        Hub.__init__(self, kernel.turn)
+        self.kernel = kernel
+        self.memory = 0
+        self._gauge: MemoryGauge | None = None
+
+    def on_slice(self, task: Task) -> None:
+        kernel = self.kernel
+        if self._gauge is None:
+            self._gauge = MemoryGauge(kernel.files.used)
+            return
+        grown = self._gauge.read(kernel.files.used) - self.memory
+        self.memory += grown
+        kernel.memory_used += grown
+        if grown > 0 and kernel.memory_used > kernel.budget.memory and task.process is not None:
+            kernel.abort(task.process, LimitExceeded("memory", in_mib(kernel.budget.memory)))
+
+    def finish(self) -> None:
+        self.kernel.memory_used -= self.memory
+        self.kernel.hubs.discard(self)
+        self.leave_turn()
+
+
+class Call(_MeteredHub):
+    """One entry into the machine from outside, run on the caller's thread."""
+
+    __slots__ = ("_notices", "outlets", "timed_out")
+
+    def __init__(self, kernel: Kernel, timeout: float | None = None) -> None:
+        _MeteredHub.__init__(self, kernel)
+        self.deadline = NEVER if timeout is None else monotonic() + timeout
+        self.timed_out = False
+        self.outlets: tuple[OpenFile, ...] = ()
+        """The caller's standard output and error."""
+        self._notices: tuple[str, ...] = ()
+
+    def notify(self, line: str) -> None:
+        """Puts a line on the caller's standard error, once."""
+        if self.outlets and line not in self._notices and len(self._notices) < _MAX_NOTICES:
+            self._notices += (line,)
+            self.outlets[-1].write(line.encode("utf-8", "surrogateescape"))
+
+    def signal(self, number: int) -> None:
+        """Signals every process of this call. Needs the turn: from outside, `post` it."""
+        for process in list(self.kernel.processes.values()):
+            if process.origin is self:
+                process.signal(number)
+
+    def on_deadline(self) -> None:
+        self.timed_out = True
+        self.signal(SIGKILL)
+
+    def execute(
+        self, process: Process, main: Main, *, stays: bool, last: Callable[[], object]
+    ) -> int:
+        """Runs `main` as `process` and returns its status.
+
+        A process that `stays` can run again. `last` runs before anything else can.
+        """
+        status = 128 + SIGKILL
+
+        def body() -> None:
+            nonlocal status
+            try:
+                status = process.attempt(main)
+            finally:
+                if stays:
+                    process.reap()
+                else:
+                    process.exit(status)
+                self.live -= 1
+
+        kernel = self.kernel
+        self.take_turn()
+        try:
+            kernel.hubs.add(self)
+            kernel.processes[process.pid] = process
+            process.origin = self
+            process.task = Task(self, body)
+            if kernel.halted:
+                process.signal(SIGKILL)
+            try:
+                self.run()
+            except BaseException:  # Ctrl-C in the caller: leave nothing half-run
+                self.take_turn()
+                self.signal(SIGKILL)
+                self.ready.extend(self._stranded())
+                self.run()
+                raise
+        finally:
+            self.deadline = NEVER
+            last()
+            self.finish()
+        return status
+
+    def _stranded(self) -> list[Task]:
+        """Tasks that an exception in the hub took off the queue before they could run."""
+        tasks = {process.task for process in self.kernel.processes.values()}
+        ours = [task for task in tasks if task.hub is self and not task.greenlet.dead]
+        self.live = len(ours)
+        return [task for task in ours if task not in self.ready]
+
+
+class Kernel:
+    def __init__(
+        self,
+        files: FileSystem,
+        programs: Mapping[str, str | Main],
+        budget: Budget,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.files = files
+        self.programs = programs
+        """By name: the function, or "module:function" to import when it is first run."""
+        self.budget = budget
+        self.largest_value = budget.largest_value
+        self.options = options
+        """Settings of the sandbox that programs read, such as `python_packages`."""
+        self.turn = Turn()
+        self.processes: dict[int, Process] = {}
+        self.hubs: set[Hub] = set()
+        self.fifos: dict[int, Pipe] = {}
+        self.last_pid = 99
+        self.memory_used = 0
+        self.halted = False
+
+    def program(self, content: bytes) -> Main | None:
+        """The program that an executable file with this content stands for."""
+        if not content.startswith(PROGRAM_MAGIC):
+            return None
+        found = self.programs.get(content[len(PROGRAM_MAGIC) :].decode(errors="replace"))
+        if not isinstance(found, str):
+            return found
+        if found not in _loaded:
+            module, _, function = found.partition(":")
+            _loaded[found] = getattr(import_module(module), function)
+        return _loaded[found]
+
+    def fork(self) -> Kernel:
+        """A machine with a copy of these files and no processes."""
+        twin = Kernel(self.files.fork(), self.programs, self.budget, self.options)
+        twin.last_pid = self.last_pid
+        return twin
+
+    def null(self) -> OpenFile:
+        """`/dev/null`, open both ways."""
+        return DeviceFile(self.turn, os.O_RDWR, _NULL)
+
+    def abort(self, process: Process, reason: LimitExceeded) -> None:
+        """Ends the whole call that `process` belongs to: its loop or its siblings would go on."""
+        assert process.origin is not None
+        process.origin.notify(f"{process.name}: {reason}\n")
+        process.origin.signal(SIGKILL)
+
+    def make_room(self, parent: Process) -> None:
+        """At the process limit: lets jobs that are ready finish, else ends the flood."""
+        parent.sleep(0.02)
+        if len(self.processes) >= self.budget.processes:
+            self.abort(parent, LimitExceeded("processes", str(self.budget.processes)))
+            parent.task.raise_pending()
+
+    def start_thread(self, process: Process, main: Main) -> None:
+        from threading import Thread
+
+        hub = _MeteredHub(self)
+
+        def body() -> None:
+            try:
+                process.call(main)
+            finally:
+                hub.live -= 1
+
+        def run() -> None:
+            self.turn.redeem(ticket)
+            hub.holds_turn = True
+            hub.greenlet = getcurrent()
+            task.greenlet = type(hub.greenlet)(body)
+            try:
+                hub.run()
+            finally:
+                hub.finish()
+
+        doomed = process.task.pending
+        task = process.task = Task(hub, body)
+        if self.halted or (isinstance(doomed, Killed) and doomed.signal == SIGKILL):
+            process.signal(SIGKILL)
+        ticket = self.turn.enqueue()
+        try:
+            Thread(target=run, name="anyshell-job", daemon=True).start()
+        except RuntimeError:
+            assert ticket is not None
+            self.turn.waiting.remove(ticket)
+            process.exit(128 + SIGKILL)
+            raise LimitExceeded("processes", "the host has no more threads") from None
+        self.hubs.add(hub)
+
+    def halt(self) -> None:
+        """From any thread, without waiting: kills every process, now and from now on."""
+        self.halted = True
+        for hub in list(self.hubs):
+            hub.post(self._kill_all)
+
+    def _kill_all(self) -> None:
+        for process in list(self.processes.values()):
+            process.signal(SIGKILL)

@@ -1,0 +1,283 @@
+"""Runs a sandbox's tasks one at a time.
+
+A task is a greenlet, and a hub runs the tasks of one thread. A call runs on its caller's thread;
+what may outlive a call, such as a background job, gets a thread and a hub of its own. Hubs take
+turns, so kernel code needs no other lock: it is interrupted only where it blocks or polls.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import LockType, _local, allocate_lock
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, TypeVar
+
+from greenlet import getcurrent, greenlet
+
+from .faults import Killed
+
+T = TypeVar("T")
+
+SLICE = 0.01
+NEVER = float("inf")
+_LONGEST_NAP = 3600.0
+_FRAMES_A_STACK = 250
+
+this_thread = _local()
+"""`turn` is that of the sandbox which the thread is running."""
+
+
+class Turn:
+    """A first-come, first-served lock, so that jobs start in the order that they were made."""
+
+    __slots__ = ("_guard", "_held", "current", "waiting")
+    current: Task
+
+    def __init__(self) -> None:
+        self._guard = allocate_lock()
+        self._held = False
+        self.waiting: list[LockType] = []
+
+    def enqueue(self) -> LockType | None:
+        """Takes the turn if it is free, else returns a ticket that `redeem` waits on."""
+        with self._guard:
+            if not self._held:
+                self._held = True
+                return None
+            ticket = allocate_lock()
+            ticket.acquire()
+            self.waiting.append(ticket)
+            return ticket
+
+    def redeem(self, ticket: LockType | None) -> None:
+        if ticket is None:
+            return
+        try:
+            ticket.acquire()
+        except BaseException:
+            with self._guard:
+                granted = ticket not in self.waiting
+                if not granted:
+                    self.waiting.remove(ticket)
+            if granted:
+                self.release()
+            raise
+
+    def acquire(self) -> None:
+        self.redeem(self.enqueue())
+
+    def release(self, *_: object) -> None:
+        with self._guard:
+            if self.waiting:
+                self.waiting.pop(0).release()
+            else:
+                self._held = False
+
+    __enter__ = acquire
+    __exit__ = release
+
+
+class Task:
+    """One line of execution. Processes that run in the foreground share their parent's."""
+
+    __slots__ = ("blocked", "due", "greenlet", "hub", "pending", "process", "wake_at")
+
+    def __init__(self, hub: Hub, body: Callable[[], object]) -> None:
+        self.hub = hub
+        self.greenlet = greenlet(body, hub.greenlet)
+        self.blocked = False
+        self.due = 0.0
+        """Once `time.monotonic()` passes this, call `pause`. Hot loops may test it inline."""
+        self.wake_at = NEVER
+        self.pending: BaseException | None = None
+        self.process: Any = None
+        """The innermost process that is running on this task."""
+        hub.live += 1
+        hub.ready.append(self)
+
+    def pause(self) -> None:
+        """Lets other tasks run, and raises what a signal or the deadline has left pending."""
+        if self.pending is None:
+            self.hub.ready.append(self)
+            self.hub.greenlet.switch()
+        if self.pending is not None:
+            self.raise_pending()
+
+    def raise_pending(self) -> None:
+        pending, self.pending = self.pending, None
+        if isinstance(pending, Killed) and pending.signal == 9:
+            # SIGKILL stays pending, so that no clean-up code can block or carry on.
+            self.pending = Killed(pending.pid, 9)
+            self.due = 0.0
+        if pending is not None:
+            raise pending
+
+    def block(self, until: float = NEVER) -> None:
+        """Sleeps until `wake`, or the monotonic time `until`. May return early: test in a loop."""
+        if self.pending is None:
+            self.suspend(until)
+        if self.pending is not None:
+            self.raise_pending()
+
+    def suspend(self, until: float = NEVER) -> None:
+        """As `block`, but deaf to signals."""
+        hub = self.hub
+        self.blocked = True
+        if until != NEVER:
+            self.wake_at = until
+            hub.sleepers.add(self)
+        hub.greenlet.switch()
+
+    def wake(self) -> None:
+        """Needs the turn. Any other thread goes through `hub.post(task.wake)`."""
+        if self.blocked:
+            self.blocked = False
+            hub = self.hub
+            hub.sleepers.discard(self)
+            hub.ready.append(self)
+            if hub.idle:
+                hub.ring()
+
+    def deepen(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls `function`, on a fresh stack if this one is getting deep.
+
+        A greenlet counts its frames from where it was started, so one started by the hub has
+        nearly all of Python's recursion limit before it.
+        """
+        try:
+            sys._getframe(_FRAMES_A_STACK)
+        except ValueError:
+            pass
+        else:
+            return self._on_fresh_stack(function, arguments)
+        return function(*arguments)
+
+    def _on_fresh_stack(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        hub, outer = self.hub, self.greenlet
+        results: list[T] = []
+        errors: list[BaseException] = []
+
+        def body() -> None:
+            try:
+                results.append(function(*arguments))
+            except BaseException as error:
+                errors.append(error.with_traceback(None))
+            self.greenlet = outer
+            hub.ready.appendleft(self)
+
+        self.greenlet = greenlet(body, hub.greenlet)
+        hub.ready.appendleft(self)
+        hub.greenlet.switch()
+        if errors:
+            raise errors.pop()
+        return results.pop()
+
+
+def wake_all(waiters: list[Task]) -> None:
+    for task in waiters:
+        task.wake()
+    waiters.clear()
+
+
+class Hub:
+    """The tasks of one thread."""
+
+    __slots__ = (
+        "_bell",
+        "_inbox",
+        "deadline",
+        "greenlet",
+        "holds_turn",
+        "idle",
+        "live",
+        "ready",
+        "sleepers",
+        "turn",
+    )
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.greenlet = getcurrent()
+        self.ready: deque[Task] = deque()
+        self.sleepers: set[Task] = set()
+        self.live = 0
+        self.idle = False
+        self.holds_turn = False
+        self.deadline = NEVER
+        self._inbox: list[Callable[[], object]] = []
+        self._bell = allocate_lock()
+        self._bell.acquire()
+
+    def post(self, action: Callable[[], object]) -> None:
+        """From any thread: has the hub run `action`, which must not block, within one slice."""
+        self._inbox.append(action)
+        self.ring()
+
+    def ring(self) -> None:
+        try:
+            self._bell.release()
+        except RuntimeError:
+            pass  # already rung
+
+    def on_deadline(self) -> None:
+        """Runs once when `deadline` passes."""
+
+    def on_slice(self, task: Task) -> None:
+        """Runs each time that the hub has been busy for a slice, with the task that ran last."""
+
+    def take_turn(self) -> None:
+        if not self.holds_turn:
+            self.turn.acquire()
+            self.holds_turn = True
+
+    def leave_turn(self) -> None:
+        if self.holds_turn:
+            self.holds_turn = False
+            self.turn.release()
+
+    def run(self) -> None:
+        """Runs until every task has ended. The caller holds the turn."""
+        outer, this_thread.turn = getattr(this_thread, "turn", None), self.turn
+        try:
+            self._run()
+        finally:
+            this_thread.turn = outer
+
+    def _run(self) -> None:
+        ready, turn, inbox = self.ready, self.turn, self._inbox
+        now = monotonic()
+        slice_end = now + SLICE
+        while self.live:
+            while inbox:
+                inbox.pop(0)()
+            if now >= self.deadline:
+                self.deadline = NEVER
+                self.on_deadline()
+            if self.sleepers:
+                rested = [task for task in self.sleepers if task.wake_at <= now]
+                wake_all(sorted(rested, key=lambda task: task.wake_at))
+            if not ready:
+                self._nap(now)
+                now = monotonic()
+                continue
+            task = turn.current = ready.popleft()
+            task.due = slice_end if task.pending is None else 0.0
+            task.greenlet.switch()
+            now = monotonic()
+            if now >= slice_end and self.live:
+                self.on_slice(task)
+                if turn.waiting:
+                    self.leave_turn()
+                    self.take_turn()
+                    now = monotonic()
+                slice_end = now + SLICE
+
+    def _nap(self, now: float) -> None:
+        until = min([self.deadline, *(task.wake_at for task in self.sleepers)])
+        self.idle = True
+        self.leave_turn()
+        self._bell.acquire(timeout=max(0.0, min(until - now, _LONGEST_NAP)))
+        self.take_turn()
+        self.idle = False

@@ -1,0 +1,140 @@
+"""Files that live outside the sandbox's memory, and the nodes that stand for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from errno import ENOTDIR, EROFS
+from stat import S_IFDIR, S_IFLNK, S_IFREG
+from typing import Protocol
+
+from .faults import os_error
+from .nodes import Directory, Fifo, File, Inode, Node, Stat, Symlink
+
+
+class Blob(Protocol):
+    """An open file of a store."""
+
+    def read(self, size: int, offset: int) -> bytes: ...
+    def write(self, data: bytes, offset: int) -> None: ...
+    def truncate(self, size: int) -> None: ...
+    def size(self) -> int: ...
+    def close(self) -> None: ...
+
+
+class Store:
+    """A tree to mount. Paths are "" for its root and "/a/b" below it, and hold no link or `..`.
+
+    A store never follows a symbolic link: the kernel does, inside the sandbox's own tree.
+    """
+
+    copy_on_write = True
+    """Whether changes stay in memory. If not, they go to the store, unless it is `read_only`."""
+    read_only = False
+
+    def stat(self, path: str) -> Stat:
+        raise NotImplementedError
+
+    def kind(self, path: str) -> int | None:
+        try:
+            return self.stat(path).kind
+        except FileNotFoundError:
+            return None
+
+    def list(self, path: str) -> Iterable[tuple[str, int]]:
+        """The name and kind of each entry of a directory."""
+        raise NotImplementedError
+
+    def open(self, path: str, flags: int) -> Blob:
+        raise NotImplementedError
+
+    def read_link(self, path: str) -> str:
+        raise NotImplementedError
+
+    def create(self, path: str, like: Inode) -> None:
+        raise os_error(EROFS)
+
+    def remove(self, path: str, kind: int) -> None:
+        raise os_error(EROFS)
+
+    def rename(self, path: str, new_path: str) -> None:
+        raise os_error(EROFS)
+
+    def link(self, path: str, new_path: str) -> None:
+        raise os_error(EROFS)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        raise os_error(EROFS)
+
+    def set_times(self, path: str, atime: int, mtime: int) -> None:
+        raise os_error(EROFS)
+
+
+class Stored(Node):
+    """A file of a store. It keeps no attributes or content, so it is never out of date."""
+
+    __slots__ = ("covered", "kind", "known", "path", "store")
+
+    def __init__(self, store: Store, path: str, kind: int) -> None:
+        self.origin = self.owner = None
+        self.store = store
+        self.path = path
+        self.kind = kind
+        self.known: dict[str, Stored] | None = None
+        """Children seen so far. Copies are found by a node's identity, so it must stay."""
+        self.covered: dict[str, Node] | None = None
+        """Other mounts directly below."""
+
+    def stat(self) -> Stat:
+        return self.store.stat(self.path)
+
+    def permits(self, access: int) -> bool:
+        return self.stat().st_mode >> 6 & access == access
+
+    def _child(self, name: str, kind: int) -> Stored:
+        if self.known is None:
+            self.known = {}
+        child = self.known.get(name)
+        if child is None or child.kind != kind:
+            child = self.known[name] = Stored(self.store, f"{self.path}/{name}", kind)
+        return child
+
+    def lookup(self, name: str) -> Node | None:
+        if self.kind != S_IFDIR:
+            raise os_error(ENOTDIR)
+        if self.covered and name in self.covered:
+            return self.covered[name]
+        kind = self.store.kind(f"{self.path}/{name}")
+        return None if kind is None else self._child(name, kind)
+
+    def entries(self) -> list[tuple[str, Node]]:
+        if self.kind != S_IFDIR:
+            raise os_error(ENOTDIR)
+        found: list[tuple[str, Node]] = [
+            (name, self._child(name, kind)) for name, kind in self.store.list(self.path)
+        ]
+        return list((dict(found) | self.covered).items()) if self.covered else found
+
+    def read_link(self) -> str:
+        return self.store.read_link(self.path) if self.kind == S_IFLNK else super().read_link()
+
+    def copy(self, status: Stat, *, with_content: bool) -> Inode:
+        """The same file as a node in memory."""
+        twin: Inode
+        if self.kind == S_IFDIR:
+            twin = Directory(0, self)
+        elif self.kind == S_IFLNK:
+            twin = Symlink(self.read_link())
+        elif self.kind == S_IFREG:
+            twin = File(0, b"".join(self.chunks()) if with_content else b"")
+        else:
+            twin = Fifo(0)
+        return twin.adopt(status)
+
+    def chunks(self) -> Iterator[bytes]:
+        blob, offset = self.store.open(self.path, 0), 0
+        try:
+            while chunk := blob.read(1 << 20, offset):
+                offset += len(chunk)
+                yield chunk
+        finally:
+            blob.close()

@@ -1,0 +1,273 @@
+"""The one option parser. A command's declaration also yields its `--help` and its docs.
+
+    @command(
+        "head [OPTION]... [FILE]...",
+        "Print the start of each FILE.",
+        {
+            "-n --lines=NUM": "print the first NUM lines",
+            "-q --quiet --silent": "never name the files",
+            "--color[=WHEN]": "an optional value",
+            "-w=COLS": "a short option with a value and no long name",
+            "--follow": None,  # GNU has it and we do not: it fails by name
+        },
+        numeric="lines",  # -5 means --lines=5
+    )
+    def head(process: Process, options: Options) -> int: ...
+
+An option's key is its first long name, or else its letter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, NoReturn, TypeVar, overload
+
+from .kernel import Exit, Process
+
+T = TypeVar("T")
+_NO_VALUE, _NEEDS_VALUE, _MAY_HAVE_VALUE = range(3)
+OPERAND = ""
+"""The key under which `Options.ordered` lists operands."""
+
+
+class UsageError(Exception):
+    """Ends the command with the message, GNU's "Try 'NAME --help'" and its usage status."""
+
+
+class Options(dict[str, str]):
+    """The last value of each option given, by key. One given without a value has ""."""
+
+    __slots__ = ("operands", "ordered")
+    operands: list[str]
+    ordered: list[tuple[str, str]]
+    """Every option and operand, in the order given."""
+
+    def all(self, key: str) -> list[str]:
+        return [value for name, value in self.ordered if name == key] if key in self else []
+
+    def last(self, *keys: str) -> str | None:
+        """Which of these rival options came last."""
+        for name, _ in reversed(self.ordered):
+            if name in keys:
+                return name
+        return None
+
+    @overload
+    def choice(self, key: str, choices: Mapping[str, T], default: T) -> T: ...
+    @overload
+    def choice(self, key: str, choices: Mapping[str, T]) -> T | None: ...
+    def choice(self, key: str, choices: Mapping[str, T], default: T | None = None) -> T | None:
+        """What the option's value, or an unambiguous start of one, stands for in `choices`."""
+        word = self.get(key)
+        if word is None:
+            return default
+        if word in choices:
+            return choices[word]
+        found = [meaning for name, meaning in choices.items() if name.startswith(word)]
+        if found and all(meaning == found[0] for meaning in found):
+            return found[0]
+        valid = "".join(f"\n  - ‘{name}’" for name in choices if name)
+        problem = "ambiguous" if found else "invalid"
+        raise UsageError(f"{problem} argument ‘{word}’ for ‘--{key}’\nValid arguments are:{valid}")
+
+
+class _Option(NamedTuple):
+    key: str
+    takes: int
+    supported: bool
+
+
+Body = Callable[[Process, Options], int]
+
+
+class Command:
+    """A declared program. Calling it with a process parses the arguments and runs it."""
+
+    def __init__(
+        self,
+        body: Body,
+        usage: str,
+        summary: str,
+        options: Mapping[str, str | None],
+        *,
+        usage_status: int = 1,
+        numeric: str | None = None,
+        stop_at_operand: bool = False,
+        raw: bool = False,
+        rewrite: Callable[[list[str]], list[str]] | None = None,
+        version: str = "(GNU coreutils) 9.1",
+        differences: str = "",
+    ) -> None:
+        self.body = body
+        self.usage = usage
+        self.name = usage.partition(" ")[0]
+        self.summary = summary
+        self.options = options
+        self.usage_status = usage_status
+        self.numeric = numeric
+        self.stop_at_operand = stop_at_operand
+        self.raw = raw
+        self.rewrite = rewrite
+        self.version = version
+        self.differences = differences
+        self._spellings: dict[str, _Option] = {}
+
+    def __call__(self, process: Process) -> int:
+        try:
+            return self.body(process, self.parse(process, process.argv[1:]))
+        except UsageError as error:
+            process.error(f"{error}\n{self._hint(process)}")
+            return self.usage_status
+
+    def _hint(self, process: Process) -> str:
+        return f"Try '{process.name} --help' for more information."
+
+    def _index(self) -> dict[str, _Option]:
+        spellings = {}
+        for declaration, meaning in self.options.items():
+            names, equals, _ = declaration.partition("=")
+            takes = (
+                _MAY_HAVE_VALUE if names.endswith("[") else _NEEDS_VALUE if equals else _NO_VALUE
+            )
+            words = names.rstrip("[").split()
+            key = next((word[2:] for word in words if word.startswith("--")), words[0][1:])
+            for word in words:
+                # As in GNU, "-p --preserve[=LIST]" gives only the long form a value.
+                bare = takes == _MAY_HAVE_VALUE and len(words) > 1 and not word.startswith("--")
+                spellings[word] = _Option(key, _NO_VALUE if bare else takes, meaning is not None)
+        for key in ("help", "version"):
+            spellings.setdefault(f"--{key}", _Option(key, _NO_VALUE, True))
+        self._spellings = spellings
+        return spellings
+
+    def parse(self, process: Process, words: list[str]) -> Options:
+        """As `getopt_long` does. Answers `--help` and `--version` and ends the process."""
+        parsed = Options()
+        operands = parsed.operands = []
+        ordered = parsed.ordered = []
+        if self.raw:
+            if words in (["--help"], ["--version"]):
+                self._answer(process, words[0][2:])
+            operands += words
+            return parsed
+        if self.rewrite is not None:
+            words = self.rewrite(words)
+        rest = iter(words)
+        for word in rest:
+            if len(word) < 2 or word[0] != "-" or word == "--":
+                if word == "--":
+                    found = list(rest)
+                else:
+                    found = [word, *rest] if self.stop_at_operand else [word]
+                operands += found
+                ordered += [(OPERAND, operand) for operand in found]
+                continue
+            following = word[1:]
+            while following:
+                value: str | None
+                if word[1] == "-":
+                    option, value = self._long(process, word)
+                    following = ""
+                else:
+                    option, value, following = self._short(process, following)
+                if value is None and (value := next(rest, None)) is None:
+                    raise UsageError(
+                        f"option '{word}' requires an argument"
+                        if word[1] == "-"
+                        else f"option requires an argument -- '{word[-1]}'"
+                    )
+                if option.key in ("help", "version") and option.takes == _NO_VALUE:
+                    self._answer(process, option.key)
+                parsed[option.key] = value
+                ordered.append((option.key, value))
+        return parsed
+
+    def _long(self, process: Process, word: str) -> tuple[_Option, str | None]:
+        """The option and its value, or `None` for a value that is in the next word."""
+        spellings = self._spellings or self._index()
+        name, equals, value = word.partition("=")
+        if name not in spellings:
+            names = [spelling for spelling in spellings if spelling.startswith(name)]
+            if not names:
+                self._refuse(process, f"unrecognized option '{word}'")
+            if len({spellings[spelling] for spelling in names}) > 1:
+                listed = " ".join(f"'{spelling}'" for spelling in names)
+                raise UsageError(f"option '{word}' is ambiguous; possibilities: {listed}")
+            name = names[0]
+        option = spellings[name]
+        if not option.supported:
+            self._refuse(process, f"option '{name}' is not supported in this sandbox")
+        if equals and option.takes == _NO_VALUE:
+            raise UsageError(f"option '{name}' doesn't allow an argument")
+        return option, None if option.takes == _NEEDS_VALUE and not equals else value
+
+    def _short(self, process: Process, letters: str) -> tuple[_Option, str | None, str]:
+        """The first option of a cluster, its value, and the rest of the cluster."""
+        option = (self._spellings or self._index()).get("-" + letters[0])
+        if option is None:
+            rest = letters.lstrip("0123456789")
+            if self.numeric is None or rest == letters:
+                self._refuse(process, f"invalid option -- '{letters[0]}'")
+            return _Option(self.numeric, _NEEDS_VALUE, True), letters.removesuffix(rest), rest
+        if not option.supported:
+            self._refuse(process, f"option '-{letters[0]}' is not supported in this sandbox")
+        if option.takes == _NO_VALUE:
+            return option, "", letters[1:]
+        return option, letters[1:] or (None if option.takes == _NEEDS_VALUE else ""), ""
+
+    def _refuse(self, process: Process, message: str) -> NoReturn:
+        process.report(message)
+        process.write_error(self._hint(process) + "\n")
+        raise Exit(self.usage_status)
+
+    def _answer(self, process: Process, question: str) -> NoReturn:
+        version = f"{self.name} {self.version}\nReimplemented by anyshell."
+        process.print(self.help() if question == "help" else version)
+        raise Exit(0)
+
+    def help(self) -> str:
+        lines = [f"Usage: {self.usage}", self.summary, ""]
+        for declaration, meaning in self.options.items():
+            if meaning is not None:
+                names = declaration.replace(" -", ", -")
+                if "--" not in names:
+                    names = names.replace("[=", "[").replace("=", " ")
+                lines.append(f"  {names:<28}  {meaning}")
+        if self.differences:
+            lines += ["", f"In this sandbox: {self.differences}"]
+        return "\n".join(lines).rstrip()
+
+
+def command(
+    usage: str,
+    summary: str,
+    options: Mapping[str, str | None] | None = None,
+    *,
+    usage_status: int = 1,
+    numeric: str | None = None,
+    stop_at_operand: bool = False,
+    raw: bool = False,
+    rewrite: Callable[[list[str]], list[str]] | None = None,
+    version: str = "(GNU coreutils) 9.1",
+    differences: str = "",
+) -> Callable[[Body], Command]:
+    """Declares a program.
+
+    `usage_status` is the exit status for bad usage. `numeric` is the key that `-NUM` sets. With
+    `stop_at_operand`, options end at the first operand, as for `env` and `xargs`. A `raw` command,
+    such as `find` or `echo`, gets every word as an operand and parses them itself. `rewrite` turns
+    an older syntax into options first. `differences` says how it departs from the real program.
+    """
+    return lambda body: Command(
+        body,
+        usage,
+        summary,
+        options or {},
+        usage_status=usage_status,
+        numeric=numeric,
+        stop_at_operand=stop_at_operand,
+        raw=raw,
+        rewrite=rewrite,
+        version=version,
+        differences=differences,
+    )

@@ -1,0 +1,3 @@
+"""Real CPython on WebAssembly."""
+
+PROGRAMS: dict[str, str] = {}
