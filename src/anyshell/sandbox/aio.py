@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -23,14 +23,16 @@ U = TypeVar("U")
 # Commands mostly wait, so the loop's own small pool would let a few sleepers starve the rest.
 _workers = ThreadPoolExecutor(4096, "anyshell")
 _TIME_TO_DIE = 2.0
+_callers_loop: ContextVar[asyncio.AbstractEventLoop] = ContextVar("anyshell_callers_loop")
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Awaits blocking anyshell code. Cancelling the task kills the command that it is running."""
-    scope = CancelScope()
+    scope, loop = CancelScope(), asyncio.get_running_loop()
 
     def run() -> T:
         current_scope.set(scope)
+        _callers_loop.set(loop)
         checkpoint()
         return work(*args, **kwargs)
 
@@ -43,6 +45,32 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
         ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         await asyncio.wait([ending], timeout=_TIME_TO_DIE)
         raise
+
+
+def resolve(awaitable: Awaitable[T]) -> T:
+    """The reverse of `in_thread`: blocking code waits for the application's coroutine.
+
+    It runs on the loop that is awaiting this code, where its connections and locks belong, or on
+    a loop of its own if the call was a blocking one.
+    """
+
+    async def run() -> T:
+        scope, task = current_scope.get(), asyncio.current_task()
+        if scope is None or task is None:
+            return await awaitable
+        with scope.on_cancel(lambda: task.get_loop().call_soon_threadsafe(task.cancel)):
+            return await awaitable
+
+    loop = _callers_loop.get(None)
+    running: Future[T]
+    if loop is None or not loop.is_running():
+        running = _workers.submit(copy_context().run, asyncio.run, run())
+    else:
+        running = asyncio.run_coroutine_threadsafe(run(), loop)
+    try:
+        return running.result()
+    finally:
+        checkpoint()
 
 
 class _Facade(Generic[T]):

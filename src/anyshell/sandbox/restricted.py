@@ -41,6 +41,11 @@ class RestrictedSandbox:
     def workdir(self) -> str:
         return self._runtime.workdir
 
+    @property
+    def scratch_dir(self) -> str:
+        """A private folder for files that are no part of the work, such as saved output."""
+        return self._runtime.scratch_dir
+
     def describe(self) -> Description:
         return require_open(self._runtime).describe()
 
@@ -101,7 +106,7 @@ class RestrictedSandbox:
         timeout: float | None = None,
         max_output: int | None = DEFAULT_MAX_OUTPUT,
     ) -> RunningCommand:
-        """Starts a command and returns at once. Without `stdin`, its input stays open to `write`."""
+        """Starts a command and returns at once. Without `stdin`, it waits for `write`."""
         from .running import RunningCommand
 
         runtime = require_open(self._runtime)

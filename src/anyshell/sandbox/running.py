@@ -185,7 +185,7 @@ class RunningCommand:
         self.signal(SIGKILL)
 
     def wait(self, timeout: float | None = None) -> Result:
-        """The result, with all the output. Raises `TimeoutError`, and lets it run on, if not yet."""
+        """The result, with all the output. After `timeout`: `TimeoutError`, and it runs on."""
         exchange = self._exchange
         with exchange.changed:
             exchange.waiters += 1

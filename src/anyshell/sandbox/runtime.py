@@ -36,6 +36,8 @@ class Runtime(ABC):
     id: str
     """`NAME:...`. For a runtime that outlives its client, all that `anyshell.attach` needs."""
     workdir: str
+    scratch_dir = "/tmp"
+    """A folder outside the working directory that is private to the sandbox and goes with it."""
     mounts: tuple[Mount, ...] = ()
 
     def __init__(self) -> None:

@@ -31,7 +31,8 @@ PROGRAMS: dict[str, str] = {
 }
 
 _ETC = {
-    "passwd": f"root:x:0:0:root:/root:/bin/bash\n{USER_NAME}:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n",
+    "passwd": "root:x:0:0:root:/root:/bin/bash\n"
+    f"{USER_NAME}:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n",
     "group": f"root:x:0:\n{USER_NAME}:x:{USER_ID}:\n",
     "hostname": f"{HOSTNAME}\n",
     "hosts": f"127.0.0.1\tlocalhost {HOSTNAME}\n",

@@ -14,7 +14,7 @@ _DEFAULT_BUDGET = Budget()
 
 
 class MemorySandbox(Sandbox):
-    """bash, GNU-style commands and CPython on files in memory, with no way to the host but mounts."""
+    """bash, GNU-style commands and CPython in memory, with no way to the host but mounts."""
 
     def __init__(
         self,

@@ -1,0 +1,194 @@
+"""What every tool has in common: its settings, its sandbox, and the path of a call."""
+
+from __future__ import annotations
+
+from _thread import RLock
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack
+
+from ..errors import UnknownLanguage
+from ..runtimes import sandbox_class
+from ..sandbox.job import DEFAULT_TIMEOUT, OnOutput
+from ..sandbox.restricted import RestrictedSandbox
+from ..sandbox.session import Session
+from .hooks import After, Approve, Before, Hooks, ToolCall
+from .schema import Schema, ToolError, check
+
+R = TypeVar("R")
+
+DEFAULT_MAX_TIMEOUT = 600.0
+DEFAULT_MAX_CHARACTERS = 30_000
+
+
+class SharedSettings(TypedDict, total=False):
+    instructions: str
+    """Added to the end of the description."""
+    cwd: str
+    """Where commands start and relative paths lead. It is made if it is missing."""
+    timeout: float
+    """Seconds that a call gets when the model names none."""
+    max_timeout: float
+    """The most that the model may ask for."""
+    max_output: int
+    """Characters of each stream that the model sees."""
+    before: Before | Sequence[Before]
+    approve: Approve
+    after: After | Sequence[After]
+
+
+class Settings(SharedSettings, total=False):
+    name: str
+    description: str
+    """Replaces the description that is built from the sandbox."""
+
+
+class Binding:
+    """The sandbox of a tool or a set of tools. Given none, it makes an in-memory one when used."""
+
+    def __init__(self, sandbox: RestrictedSandbox | None) -> None:
+        self.given = sandbox is not None
+        self.lock = RLock()
+        self.session: Session | None = None
+        """That of the set's `bash` tool, whose state its background jobs start from."""
+        self._sandbox = sandbox and sandbox.restricted()
+
+    @property
+    def sandbox(self) -> RestrictedSandbox:
+        with self.lock:
+            if self._sandbox is None:
+                self._sandbox = sandbox_class("memory")().restricted()
+            return self._sandbox
+
+
+Target = RestrictedSandbox | Binding | None
+
+
+class Reply(NamedTuple):
+    value: Any
+    """What calling the tool returns: a dict or text."""
+    is_error: bool
+    """The call was not carried out. A command that ran and failed is not an error."""
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
+        import orjson
+
+        return orjson.dumps(self.value).decode()
+
+
+class Tool(ABC, Generic[R]):
+    """Call it with keywords, or `await tool.aio(...)`. It never closes its sandbox."""
+
+    default_name: ClassVar[str]
+    output_schema: ClassVar[Schema | None] = None
+    """`None` for a tool that returns text."""
+    read_only: ClassVar[bool] = False
+
+    def __init__(self, sandbox: Target = None, **settings: Unpack[Settings]) -> None:
+        if unknown := settings.keys() - Settings.__optional_keys__:
+            raise TypeError(f"{self.default_name}() has no setting {min(unknown)!r}")
+        self._binding = sandbox if isinstance(sandbox, Binding) else Binding(sandbox)
+        self._settings: dict[str, Any] = dict(settings)
+        self.name = settings.get("name", self.default_name)
+        ceiling = settings.get("max_timeout")
+        self.timeout = settings.get("timeout", min(DEFAULT_TIMEOUT, ceiling or DEFAULT_TIMEOUT))
+        self.max_timeout = max(DEFAULT_MAX_TIMEOUT, self.timeout) if ceiling is None else ceiling
+        self.max_output = settings.get("max_output", DEFAULT_MAX_CHARACTERS)
+        if not 0 < self.timeout <= self.max_timeout:
+            raise ValueError("timeout must be positive and no more than max_timeout")
+        if self.max_output < 1:
+            raise ValueError("max_output must be a positive number of characters")
+        self._hooks = Hooks(settings.get("before"), settings.get("approve"), settings.get("after"))
+
+    @property
+    def sandbox(self) -> RestrictedSandbox:
+        return self._binding.sandbox
+
+    @property
+    def has_sandbox(self) -> bool:
+        """Whether it was given one. If not, a framework may put it `on` its agent's."""
+        return self._binding.given
+
+    def on(self, sandbox: Target) -> Self:
+        """A tool with the same settings, and no state, over another sandbox."""
+        return type(self)(sandbox, **self._settings)
+
+    @cached_property
+    def cwd(self) -> str:
+        if "cwd" not in self._settings:
+            return self.sandbox.workdir
+        self.sandbox.make_dir(self._settings["cwd"])
+        return self.sandbox.absolute(self._settings["cwd"])
+
+    @cached_property
+    def description(self) -> str:
+        text = self._settings.get("description") or self._describe()
+        return "\n\n".join(filter(None, [text, self._settings.get("instructions")]))
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        return self._input_schema()
+
+    def __call__(self, /, **arguments: Any) -> R:
+        value: R = self.reply(arguments).value
+        return value
+
+    async def aio(self, /, **arguments: Any) -> R:
+        """Cancelling the task kills the command."""
+        value: R = (await self.reply_aio(arguments)).value
+        return value
+
+    def reply(self, arguments: Mapping[str, Any], on_output: OnOutput | None = None) -> Reply:
+        """Answers a model's call. Only a dead sandbox, or a hook's own exception, is raised."""
+        try:
+            call = ToolCall(self.name, self._check(arguments))
+            call = self._hooks.admit(call, self.input_schema)
+            try:
+                value = self._run(on_output, **call.arguments)
+            except OSError as error:
+                place = f"{error.filename}: " if error.filename else ""
+                raise ToolError(f"{place}{error.strerror or error}") from error
+        except (ToolError, UnknownLanguage) as error:
+            return Reply(self._failure(f"Error: {error}"), True)
+        return Reply(self._hooks.finish(call, value), False)
+
+    async def reply_aio(
+        self, arguments: Mapping[str, Any], on_output: OnOutput | None = None
+    ) -> Reply:
+        """`on_output` is called on a worker thread."""
+        from ..sandbox.aio import in_thread
+
+        return await in_thread(self.reply, arguments, on_output)
+
+    def close(self) -> None:
+        """Ends any shell, interpreter or job that the tool keeps. Closing the sandbox does too."""
+
+    def _check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        if not isinstance(arguments, Mapping):
+            raise ToolError("the arguments must be a JSON object")
+        return check(self.input_schema, arguments)
+
+    @abstractmethod
+    def _describe(self) -> str: ...
+
+    @abstractmethod
+    def _input_schema(self) -> Schema: ...
+
+    @abstractmethod
+    def _run(self, *arguments: Any, **keywords: Any) -> R:
+        """Takes `on_output`, then the checked arguments as keywords."""
+
+    @abstractmethod
+    def _failure(self, message: str) -> R: ...
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+
+class TextTool(Tool[str]):
+    def _failure(self, message: str) -> str:
+        return message

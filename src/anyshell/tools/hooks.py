@@ -1,0 +1,107 @@
+"""Lets the application see, rewrite, refuse or hold a tool call, and rework its result."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .schema import Schema, ToolError, check
+
+if TYPE_CHECKING:
+    from ..syntax.inspection import Inspection
+
+
+class ToolCall:
+    def __init__(self, tool: str, arguments: dict[str, Any]) -> None:
+        self.tool = tool
+        self.arguments = arguments
+
+    @property
+    def command(self) -> str | None:
+        """The shell command, if the call has one."""
+        return self.arguments.get("command")
+
+    @cached_property
+    def script(self) -> Inspection | None:
+        """The programs and redirections in `command`, and what cannot be known before it runs.
+
+        `None` for a call with no command, such as Python code or a job's input, of which the
+        parser can tell nothing.
+        """
+        from ..syntax import inspect
+
+        return None if self.command is None else inspect(self.command)
+
+    def __repr__(self) -> str:
+        return f"<ToolCall {self.tool}>"
+
+
+class Refuse(NamedTuple):
+    """Returned by a `before` hook: nothing runs, and the model is told why."""
+
+    reason: str
+
+
+class Ask(NamedTuple):
+    """Returned by a `before` hook: the call runs only if `approve` says yes."""
+
+    reason: str
+
+
+Verdict = Refuse | Ask | Mapping[str, Any] | str | None
+"""`None` lets a call go on. A mapping replaces some of its arguments, and a string its command."""
+Before = Callable[[ToolCall], Verdict | Awaitable[Verdict]]
+Approve = Callable[[ToolCall, str], bool | Awaitable[bool]]
+After = Callable[[ToolCall, Any], Any]
+"""Returns the result to give the model, or `None` to keep it."""
+
+
+def _settled(value: Any) -> Any:
+    if isinstance(value, Awaitable):
+        from ..sandbox.aio import resolve
+
+        return resolve(value)
+    return value
+
+
+def _listed(hooks: Any) -> Sequence[Any]:
+    return () if hooks is None else (hooks,) if callable(hooks) else tuple(hooks)
+
+
+class Hooks:
+    def __init__(
+        self,
+        before: Before | Sequence[Before] | None,
+        approve: Approve | None,
+        after: After | Sequence[After] | None,
+    ) -> None:
+        self._before: Sequence[Before] = _listed(before)
+        self._approve = approve
+        self._after: Sequence[After] = _listed(after)
+
+    def admit(self, call: ToolCall, schema: Schema) -> ToolCall:
+        """The call as it is to run. Approval is asked last, for what will really run."""
+        questions = []
+        for hook in self._before:
+            verdict = _settled(hook(call))
+            if isinstance(verdict, Refuse):
+                raise ToolError(f"the call was refused: {verdict.reason}")
+            if isinstance(verdict, Ask):
+                questions.append(verdict.reason)
+            elif isinstance(verdict, str | Mapping):
+                changed = {"command": verdict} if isinstance(verdict, str) else verdict
+                call = ToolCall(call.tool, check(schema, {**call.arguments, **changed}))
+            elif verdict is not None:
+                raise TypeError(f"a before hook cannot return {type(verdict).__name__}")
+        if questions:
+            reason = "; ".join(questions)
+            if self._approve is None or not _settled(self._approve(call, reason)):
+                raise ToolError(f"the call needs approval and did not get it: {reason}")
+        return call
+
+    def finish(self, call: ToolCall, result: Any) -> Any:
+        for hook in self._after:
+            reworked = _settled(hook(call, result))
+            result = result if reworked is None else reworked
+        return result
