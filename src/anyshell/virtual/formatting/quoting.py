@@ -35,5 +35,5 @@ def backslash_quote(text: str) -> str:
 
 
 def curly_quote(text: str) -> str:
-    """As GNU's messages show an argument that is not a file's name: `invalid number: ‘1x’`."""
+    """As GNU's messages show an argument that is not a file's name."""
     return f"‘{_escaped(text, _CONTROLS)}’"
