@@ -1,0 +1,293 @@
+"""What a pattern's tree tells about matching it, before any subject is seen."""
+
+from __future__ import annotations
+
+from .tree import (
+    ASCII,
+    EVERY,
+    HIGH,
+    LOWER,
+    NEWLINE,
+    UPPER,
+    Anchor,
+    Chars,
+    Choice,
+    Group,
+    Node,
+    Reference,
+    Repeat,
+    Sequence,
+    Text,
+    Verbatim,
+)
+
+_STOP = 1 << 256  # in a set of next characters: the match may end here
+_PLAIN = ("(", "(?:")
+_LOOKS = ("(?=", "(?!", "(?<=", "(?<!")
+_ENDS = ("$", "\\z")
+# The most steps that one match may take on an engine that cannot be interrupted.
+_STEP_LIMIT = 4_000_000
+
+
+class Ambiguity:
+    """How many ways a backtracking matcher may have to try.
+
+    A choice whose options start with different characters costs nothing, since all but one fail
+    at once. From one start there are at most `factor * length ** degree` ways.
+    """
+
+    __slots__ = ("_fold", "degree", "factor", "first", "loops", "opaque", "stops_early")
+
+    def __init__(self, tree: Node, fold: bool) -> None:
+        self._fold = fold
+        self.degree = 0
+        self.factor = 1
+        self.loops = False
+        self.opaque = False  # no bound is known
+        self.stops_early = False  # ending the match can be preferred to going on
+        self.first = self._walk(tree, _STOP)
+
+    @property
+    def deterministic(self) -> bool:
+        return not (self.opaque or self.degree or self.stops_early) and self.factor == 1
+
+    @property
+    def safe_length(self) -> int:
+        """The longest subject on which a search is sure to be brief."""
+        if self.opaque or self.factor > _STEP_LIMIT:
+            return -1
+        return int((_STEP_LIMIT / self.factor) ** (1 / (1 + self.degree + self.loops)))
+
+    def _walk(self, node: Node, follow: int) -> int:
+        """Count the node's ambiguities, and return the characters that it can start with."""
+        if isinstance(node, Text):
+            if not node.text:
+                return follow
+            self.loops |= len(node.text) > 200
+            code = ord(node.text[0])
+            return self._folded(1 << code if code < 128 else HIGH)
+        if isinstance(node, Chars):
+            if node.negated:
+                return EVERY & ~(node.mask & ASCII)
+            return self._folded(node.mask | (HIGH if node.wide else 0))
+        if isinstance(node, Sequence):
+            for item in reversed(node.items):
+                follow = self._walk(item, follow)
+            return follow
+        if isinstance(node, Repeat):
+            return self._repeat(node, follow)
+        if isinstance(node, Choice):
+            return self._choice(node, follow)
+        if isinstance(node, Anchor):
+            return follow
+        if isinstance(node, Group) and node.opener in _PLAIN:
+            return self._walk(node.item, follow)
+        if isinstance(node, Group) and node.opener in _LOOKS and isinstance(node.item, Chars):
+            return follow
+        self.opaque = True
+        return EVERY | _STOP
+
+    def _folded(self, mask: int) -> int:
+        return mask | (mask & UPPER) << 32 | (mask & LOWER) >> 32 if self._fold else mask
+
+    def _choice(self, node: Choice, follow: int) -> int:
+        seen = clashes = 0
+        degree, factor = self.degree, self.factor
+        worst_degree, worst_factor = degree, factor
+        for item in node.items:
+            self.stops_early |= bool(seen & _STOP)
+            self.degree, self.factor = degree, factor
+            first = self._walk(item, follow)
+            worst_degree = max(worst_degree, self.degree)
+            worst_factor = max(worst_factor, self.factor)
+            clashes += bool(first & seen)
+            seen |= first
+        self.degree, self.factor = worst_degree, worst_factor * (1 + clashes)
+        return seen
+
+    def _repeat(self, node: Repeat, follow: int) -> int:
+        self.stops_early |= node.mode == "?"
+        self.opaque |= node.mode == "+"
+        before = (self.degree, self.factor)
+        if node.high == 1 or isinstance(node.item, Text | Chars):
+            first = self._walk(node.item, follow)
+        else:
+            first = self._walk(node.item, follow | self._first(node.item))
+            self.opaque |= before != (self.degree, self.factor)
+        if node.high != 1 and nullable(node.item):
+            self.opaque = True
+        long = node.high is None or node.high > 16
+        self.loops |= long
+        if node.low != node.high and first & follow:
+            if long:
+                self.degree += 1
+            else:
+                self.factor *= (node.high or 0) - node.low + 1
+        return first if node.low else first | follow
+
+    def _first(self, node: Node) -> int:
+        """A superset of the characters that the node can consume first."""
+        if isinstance(node, Text | Chars):
+            return self._walk(node, 0)
+        if isinstance(node, Group | Repeat):
+            return self._first(node.item)
+        first = 0
+        if isinstance(node, Sequence | Choice):
+            for item in node.items:
+                first |= self._first(item)
+                if isinstance(node, Sequence) and not nullable(item):
+                    break
+        return first
+
+
+def nullable(node: Node) -> bool:
+    """Whether the node may match without consuming anything."""
+    if isinstance(node, Text):
+        return not node.text
+    if isinstance(node, Chars):
+        return False
+    if isinstance(node, Sequence):
+        return all(map(nullable, node.items))
+    if isinstance(node, Choice):
+        return any(map(nullable, node.items))
+    if isinstance(node, Repeat):
+        return not node.low or nullable(node.item)
+    return not isinstance(node, Group) or node.opener in _LOOKS or nullable(node.item)
+
+
+def walk(tree: Node) -> list[Node]:
+    """Every node of the tree."""
+    nodes = [tree]
+    for node in nodes:
+        if isinstance(node, Sequence | Choice):
+            nodes += node.items
+        elif isinstance(node, Repeat | Group | Reference) and node.item is not None:
+            nodes.append(node.item)
+    return nodes
+
+
+def unrolled_size(node: Node) -> int:
+    """The size of the program once each repeat is written out its least number of times."""
+    if isinstance(node, Sequence | Choice):
+        return sum(map(unrolled_size, node.items))
+    if isinstance(node, Repeat):
+        return (node.low + 1) * unrolled_size(node.item) if node.low else unrolled_size(node.item)
+    return unrolled_size(node.item) if isinstance(node, Group) else 1
+
+
+def reads_bytes(tree: Node, fold: bool) -> bool:
+    """Whether matching UTF-8 byte by byte gives the same answer as matching characters."""
+    if nullable(tree):
+        return False
+    for node in walk(tree):
+        if isinstance(node, Text):
+            if fold and not node.text.isascii():
+                return False
+        elif isinstance(node, Chars):
+            if node.negated or node.wide:
+                return False
+        elif isinstance(node, Anchor):
+            if node.kind in ("<", ">", "\\b", "\\B", "(?<!\\w)", "(?!\\w)"):
+                return False
+        elif isinstance(node, Verbatim) and node.source == "\\X":
+            return False
+        elif isinstance(node, Group) and node.opener == "(?i:":
+            fold = True
+    return True
+
+
+def greedy_is_longest(node: Node, fold: bool, to_line_end: bool) -> bool:
+    """Whether the first match that backtracking finds is sure to be POSIX's longest."""
+    items = _flat(node)
+    if _runs_to_end(items, to_line_end) or all(_keeps_order(item, fold) for item in items):
+        return True
+    if Ambiguity(node, fold).deterministic:
+        return True
+    if len(items) != 1 or not isinstance(items[0], Choice):
+        return False
+    seen = 0
+    for branch in items[0].items:
+        if _runs_to_end(_flat(branch), to_line_end) and not seen:
+            continue
+        first = Ambiguity(branch, fold).first
+        if first & (seen | _STOP) or not greedy_is_longest(branch, fold, to_line_end):
+            return False
+        seen |= first
+    return True
+
+
+def ends_first(tree: Node, to_line_end: bool) -> Node:
+    """Move alternatives that run to the end forward: when one matches, none is longer."""
+    if not isinstance(tree, Choice) or any(isinstance(node, Group) for node in walk(tree)):
+        return tree
+    return Choice(sorted(tree.items, key=lambda item: not _runs_to_end(_flat(item), to_line_end)))
+
+
+def _flat(node: Node) -> list[Node]:
+    if isinstance(node, Sequence):
+        return [leaf for item in node.items for leaf in _flat(item)]
+    return _flat(node.item) if isinstance(node, Group) and node.opener in _PLAIN else [node]
+
+
+def _runs_to_end(items: list[Node], to_line_end: bool) -> bool:
+    last = items[-1]
+    if isinstance(last, Anchor):
+        return last.kind == "\\z" or (to_line_end and last.kind in _ENDS)
+    return (
+        isinstance(last, Repeat)
+        and last.high is None
+        and not last.mode
+        and isinstance(last.item, Chars)
+        and last.item.negated
+        and not last.item.wide
+        and not last.item.mask & ~(NEWLINE if to_line_end else 0)
+    )
+
+
+def _keeps_order(node: Node, fold: bool) -> bool:
+    """Whether, of two ways to match the node, the later start can always have the later end.
+
+    In a row of such nodes the greedy match ends every node as late as any match can.
+    """
+    if isinstance(node, Repeat):
+        item = node.item
+        single = isinstance(item, Chars) or (isinstance(item, Text) and len(item.text) == 1)
+        return single and not node.mode
+    if isinstance(node, Choice):
+        words = [item.text for item in node.items if isinstance(item, Text)]
+        if len(words) != len(node.items) or len(words) > 30:
+            return False
+        words = [word.lower() for word in words] if fold else words
+        return sum(word in other for word in words for other in words) == len(words)
+    return isinstance(node, Text | Chars | Anchor)
+
+
+def required(node: Node, fold: bool) -> tuple[str, ...]:
+    """Strings of which every match contains one; empty if none is known.
+
+    With `fold` they are ASCII, so that lowering the subject's bytes is enough to find them.
+    """
+    if isinstance(node, Text):
+        text = node.text
+        if fold and not text.isascii():
+            text = max("".join(c if c < "\x80" else "\n" for c in text).split("\n"), key=len)
+        return (text.lower() if fold else text,) if text else ()
+    if isinstance(node, Sequence):
+        return max((required(item, fold) for item in node.items), key=_selectivity)
+    if isinstance(node, Choice):
+        words: list[str] = []
+        for item in node.items:
+            found = required(item, fold)
+            words += found
+            if not found or len(words) > 32:
+                return ()
+        return tuple(dict.fromkeys(words))
+    if isinstance(node, Repeat):
+        return required(node.item, fold) if node.low else ()
+    if isinstance(node, Group) and node.opener in ("(", "(?:", "(?>", "(?=", "(?<="):
+        return required(node.item, fold)
+    return ()
+
+
+def _selectivity(words: tuple[str, ...]) -> float:
+    return min(8, *map(len, words)) - 0.3 * len(words) ** 0.5 if words else -9

@@ -1,0 +1,45 @@
+"""The pattern languages, the flags that modify them, and the error they raise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+FIXED = 0
+BRE = 1
+ERE = 2
+AWK = 3  # ERE with C escapes, also inside brackets, and \y for a word boundary
+EMACS = 4  # find's default
+PCRE = 5  # \w, \d and \s are ASCII, as in grep -P
+RUST = 6
+ONIGURUMA = 7  # as jq sets it up
+
+IGNORE_CASE = 1
+MULTILINE = 2  # ^ and $ also match at line breaks
+DOT_ALL = 4  # . matches a newline; the POSIX dialects do so unless MULTILINE
+VERBOSE = 8  # white space and comments are ignored (Perl's /x)
+LINES = 16  # the subject is a run of lines, and each is matched as if it stood alone
+WORD = 32  # no word character may touch the match
+WHOLE = 64  # the match must be the whole subject, or the whole line
+C_LOCALE = 128  # each byte of a bytes subject is a character
+FORGIVING = 256  # misplaced operators are taken as grep takes them, not refused
+LONGEST = 512  # prefer the longest match, as the POSIX dialects always do
+
+TOO_BIG = "Regular expression too big"
+MAX_NESTING = 100
+MAX_PATTERN_LENGTH = 4_000_000
+
+
+class PatternError(Exception):
+    """A pattern that cannot be compiled, worded as the dialect's own library words it."""
+
+    def __init__(self, message: str, start: int = 0, end: int = 0) -> None:
+        super().__init__(message)
+        self.message = message
+        self.start = start
+        self.end = max(end, start + 1)
+
+
+def locale_flags(environment: Mapping[str, str]) -> int:
+    """C_LOCALE if the environment names the C locale, else no flag."""
+    get = environment.get
+    return C_LOCALE if (get("LC_ALL") or get("LC_CTYPE") or get("LANG")) in ("C", "POSIX") else 0

@@ -1,0 +1,370 @@
+"""Compiled regular expressions: what commands call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, AnyStr, Protocol, TypeVar
+
+from .budget import reserve
+from .dialects import (
+    BRE,
+    FIXED,
+    IGNORE_CASE,
+    MAX_PATTERN_LENGTH,
+    ONIGURUMA,
+    PCRE,
+    TOO_BIG,
+    VERBOSE,
+    WHOLE,
+    WORD,
+    PatternError,
+)
+
+if TYPE_CHECKING:
+    import re
+
+    from .program import Program
+
+_ANY, _EXACT, _CAPTURED, _TO_LINE_END, _CAPTURED_TO_LINE_END = range(5)
+_SPECIAL = frozenset("\\.[*^$+?(){|\n")
+_BASIC_SPECIAL = frozenset("\\.[*^$\n")
+_ESCAPES = {ord(character): "\\" + character for character in "\\.[]*^$+?(){}|"}
+_CACHE_SIZE = 512
+_CACHED_LENGTH = 4096
+_LARGE_RESULT = 1 << 24
+_cache: dict[tuple[str | tuple[str, ...], int, int], Regex] = {}
+
+Text_co = TypeVar("Text_co", str, bytes, covariant=True)
+
+
+class Match(Protocol[Text_co]):
+    """Offsets count in the subject's own units: characters of a `str`, bytes of a `bytes`."""
+
+    def __getitem__(self, group: int, /) -> Text_co | Any: ...
+    def groups(self) -> tuple[Text_co | Any, ...]: ...
+    def start(self, group: int = 0, /) -> int: ...
+    def end(self, group: int = 0, /) -> int: ...
+    def span(self, group: int = 0, /) -> tuple[int, int]: ...
+
+
+def compile_regex(pattern: str | tuple[str, ...], dialect: int, flags: int = 0) -> Regex:
+    """Compile a pattern, or several of which any may match. Raises PatternError."""
+    key = (pattern, dialect, flags)
+    compiled = _cache.get(key)
+    if compiled is None:
+        sources = (pattern,) if isinstance(pattern, str) else pattern
+        length = sum(map(len, sources))
+        if length > MAX_PATTERN_LENGTH:
+            raise PatternError(TOO_BIG)
+        compiled = Regex(sources, dialect, flags)
+        if length <= _CACHED_LENGTH:
+            if len(_cache) >= _CACHE_SIZE:
+                _cache.clear()
+            _cache[key] = compiled
+    return compiled
+
+
+def escape_regex(text: str) -> str:
+    """A pattern that matches the text itself, in ERE and the Perl family."""
+    return text.translate(_ESCAPES)
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+class Regex:
+    """One pattern for `str` and `bytes` subjects alike."""
+
+    __slots__ = (
+        "_bytes",
+        "_nullable",
+        "_program",
+        "_quick_bytes",
+        "_quick_length",
+        "_quick_text",
+        "_sources",
+        "dialect",
+        "flags",
+        "groups",
+        "literal",
+        "names",
+        "warnings",
+    )
+
+    def __init__(self, sources: tuple[str, ...], dialect: int, flags: int) -> None:
+        self._sources = sources
+        self.dialect = dialect
+        self.flags = flags
+        self.groups = 0
+        self.names: dict[str, int] = {}  # each named group's number
+        self.warnings: list[str] = []
+        self.literal: str | None = None  # the only text that matches, if the pattern is just that
+        self._bytes = b""
+        self._program: Program | None = None
+        self._nullable: bool | None = None
+        self._quick_length = -1
+        self._quick_text: Callable[[Any], Any] | None = None
+        self._quick_bytes: Callable[[Any], Any] | None = None
+        plain = len(sources) == 1 and not flags & (IGNORE_CASE | WORD | WHOLE | VERBOSE)
+        special = _BASIC_SPECIAL if dialect == BRE else _SPECIAL
+        if plain and sources[0] and (dialect == FIXED or special.isdisjoint(sources[0])):
+            self.literal = sources[0]
+            self._bytes = _encode(sources[0])
+        else:
+            program = self.program
+            self.groups, self.names, self.warnings = program.groups, program.names, program.warnings
+            self._quick_length = program.safe_length
+
+    @property
+    def program(self) -> Program:
+        if self._program is None:
+            from .program import parse
+
+            self._program = parse(self._sources, self.dialect, self.flags)
+        return self._program
+
+    @property
+    def nullable(self) -> bool:
+        """Whether a match may be empty."""
+        if self._nullable is None:
+            from .analysis import nullable
+
+            self._nullable = self.literal is None and (
+                nullable(self.program.tree) or any("\\K" in source for source in self._sources)
+            )
+        return self._nullable
+
+    def _prepare(self, subject: str | bytes, shape: int) -> tuple[re.Pattern[Any], Any]:
+        """The engine for a subject, and the subject itself or, if need be, its decoded text."""
+        program = self._program or self.program
+        if isinstance(subject, str):
+            return program.engine(False, subject.isascii(), len(subject), shape), subject
+        if subject.isascii() or program.reads_bytes:
+            return program.engine(True, True, len(subject), shape), subject
+        return program.engine(False, False, len(subject), shape), _decode(subject)
+
+    def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
+        """The engine itself, for the hottest loops, and the longest subject that it may be given.
+
+        Subjects must be ASCII. Without `positions`, only whether it matches is right.
+        """
+        program = self.program
+        length = program.safe_length
+        return program.engine(binary, True, 0, positions), length if length >= 0 else 1 << 62
+
+    def test(self, subject: str | bytes) -> bool:
+        """Whether the pattern matches anywhere. Cheaper than `search`."""
+        if len(subject) <= self._quick_length and subject.isascii():
+            quick = self._quick_text if subject.__class__ is str else self._quick_bytes
+            if quick is None:
+                quick = self._prepare(subject, _ANY)[0].search
+                setattr(self, "_quick_text" if isinstance(subject, str) else "_quick_bytes", quick)
+            return quick(subject) is not None
+        if self.literal is not None:
+            return self.literal in subject if isinstance(subject, str) else self._bytes in subject
+        engine, text = self._prepare(subject, _ANY)
+        return engine.search(text) is not None
+
+    def search(self, subject: AnyStr, start: int = 0) -> Match[AnyStr] | None:
+        """The first match from `start` on; anchors still see the text before it."""
+        engine, text = self._prepare(subject, _EXACT)
+        if text is subject:
+            return engine.search(text, start)
+        found: Any = engine.search(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
+        return found and _EncodedMatch(found, 0, 0)
+
+    def match(self, subject: AnyStr, start: int = 0) -> Match[AnyStr] | None:
+        """The match that begins exactly at `start`."""
+        engine, text = self._prepare(subject, _EXACT)
+        if text is subject:
+            return engine.match(text, start)
+        found: Any = engine.match(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
+        return found and _EncodedMatch(found, 0, 0)
+
+    def finditer(self, subject: AnyStr) -> Iterator[Match[AnyStr]]:
+        """Successive matches. Only PCRE and Oniguruma count an empty one right after another."""
+        engine, text = self._prepare(subject, _EXACT)
+        matches: Iterator[Any] = engine.finditer(text)
+        if self.nullable and self.dialect not in (PCRE, ONIGURUMA):
+            matches = _without_adjoining_empty(matches)
+        return matches if text is subject else _encoded_matches(matches, text)
+
+    def findall(self, subject: AnyStr) -> list[AnyStr]:
+        """The text of each match that is not empty."""
+        engine, text = self._prepare(subject, _EXACT)
+        found = [each[0] for each in engine.finditer(text)] if self.groups else engine.findall(text)
+        if self.nullable:
+            found = list(filter(None, found))
+        return found if text is subject else list(map(_encode, found))  # type: ignore[arg-type]
+
+    def split(self, subject: AnyStr) -> list[AnyStr]:
+        """The text between matches, leaving out groups. An empty match separates nothing."""
+        if self.literal is not None:
+            return subject.split(self.literal if isinstance(subject, str) else self._bytes)
+        engine, text = self._prepare(subject, _EXACT)
+        if self.nullable:
+            pieces, start = [], 0
+            for found in engine.finditer(text):
+                if found[0]:
+                    pieces.append(text[start : found.start()])
+                    start = found.end()
+            pieces.append(text[start:])
+        else:
+            pieces = engine.split(text)
+            pieces = pieces[:: self.groups + 1] if self.groups else pieces
+        return pieces if text is subject else list(map(_encode, pieces))  # type: ignore[arg-type]
+
+    def substitute(
+        self,
+        template: Sequence[AnyStr | int] | Callable[[Match[AnyStr]], AnyStr],
+        subject: AnyStr,
+        count: int = 0,
+        skip: int = 0,
+    ) -> tuple[AnyStr, int]:
+        """Replace `count` matches (0: all) after the first `skip`; also says how many were.
+
+        A template is a function of the match, or pieces: text, and numbers of groups.
+        """
+        if callable(template) or skip or self.nullable:
+            return self._substitute_each(template, subject, count, skip)
+        if self.literal is None:
+            shape = _CAPTURED if 0 in template else _EXACT
+            return self._substitute_all(template, subject, count, shape)
+        old: Any = self.literal if isinstance(subject, str) else self._bytes
+        new = subject[:0].join([old if isinstance(piece, int) else piece for piece in template])
+        if len(subject) * len(new) > _LARGE_RESULT * len(old):
+            reserve(len(subject) + (count or subject.count(old)) * len(new))
+        result = subject.replace(old, new, count or -1)
+        if len(new) != len(old):
+            return result, (len(result) - len(subject)) // (len(new) - len(old))
+        return result, min(subject.count(old), count or len(subject))
+
+    def substitute_in_lines(self, template: Sequence[bytes | int], block: bytes) -> bytes | None:
+        """Replace the first match of each line, or give None if one scan cannot do that.
+
+        The pattern must have the LINES flag, and the block must end in a newline.
+        """
+        if self.program.searches_longest:
+            return None
+        shape = _CAPTURED_TO_LINE_END if 0 in template else _TO_LINE_END
+        return self._substitute_all([*template, self.groups + 1], block, 0, shape)[0]
+
+    def _substitute_all(
+        self, template: Sequence[AnyStr | int], subject: AnyStr, count: int, shape: int
+    ) -> tuple[AnyStr, int]:
+        """Split at the matches and weave the template in, with no Python step for each match."""
+        engine, text = self._prepare(subject, shape)
+        parts = engine.split(text, count)
+        if len(parts) == 1:
+            return subject, 0
+        shift = shape in (_CAPTURED, _CAPTURED_TO_LINE_END)
+        stride = self.groups + 1 + shift + (shape >= _TO_LINE_END)
+        matches = len(parts) // stride
+        pieces: Sequence[Any] = template
+        if text is not subject:
+            pieces = [_decode(piece) if isinstance(piece, bytes) else piece for piece in template]
+        if len(subject) * len(pieces) > 1 << 12:
+            fixed = sum(8 if isinstance(piece, int) else 8 + len(piece) for piece in pieces)
+            copies = 1 + sum(isinstance(piece, int) for piece in pieces)
+            if (size := matches * fixed + copies * len(subject)) > _LARGE_RESULT:
+                reserve(size)
+        if len(pieces) == 1 and not isinstance(pieces[0], int):
+            result = pieces[0].join(parts[::stride] if stride > 1 else parts)
+        else:
+            width = len(pieces) + 1
+            woven = [None, *pieces] * matches
+            woven.append(None)
+            woven[::width] = parts[::stride]
+            for index, piece in enumerate(pieces, 1):
+                if isinstance(piece, int):
+                    woven[index::width] = parts[piece + shift :: stride]
+            result = text[:0].join(filter(None, woven))
+        return result if text is subject else _encode(result), matches  # type: ignore[return-value]
+
+    def _substitute_each(
+        self,
+        template: Sequence[AnyStr | int] | Callable[[Match[AnyStr]], AnyStr],
+        subject: AnyStr,
+        count: int,
+        skip: int,
+    ) -> tuple[AnyStr, int]:
+        empty = subject[:0]
+        pieces: list[AnyStr] = []
+        copied = replaced = size = 0
+        allowed = _LARGE_RESULT
+        for found in self.finditer(subject):
+            if skip:
+                skip -= 1
+                continue
+            if callable(template):
+                new = template(found)
+            else:
+                new = empty.join([found[p] or empty if isinstance(p, int) else p for p in template])
+            start, end = found.span()
+            pieces += (subject[copied:start], new)
+            copied = end
+            replaced += 1
+            size += len(new) + 16
+            if size > allowed:
+                reserve(size + len(subject))
+                allowed += _LARGE_RESULT
+            if replaced == count:
+                break
+        if not replaced:
+            return subject, 0
+        pieces.append(subject[copied:])
+        return empty.join(pieces), replaced
+
+
+def _without_adjoining_empty(matches: Iterator[re.Match[Any]]) -> Iterator[re.Match[Any]]:
+    previous_end = -1
+    for found in matches:
+        if found.end() != previous_end:
+            previous_end = found.end()
+            yield found
+
+
+def _encoded_matches(matches: Iterator[re.Match[str]], text: str) -> Iterator[Any]:
+    index = offset = 0
+    for found in matches:
+        offset += len(_encode(text[index : found.start()]))
+        index = found.start()
+        yield _EncodedMatch(found, index, offset)
+
+
+class _EncodedMatch:
+    """A match in decoded text, seen as one in the bytes; character `index` is at byte `offset`."""
+
+    __slots__ = ("_index", "_match", "_offset")
+
+    def __init__(self, match: re.Match[str], index: int, offset: int) -> None:
+        self._match = match
+        self._index = index
+        self._offset = offset
+
+    def __getitem__(self, group: int) -> bytes | None:
+        text = self._match[group]
+        return None if text is None else _encode(text)
+
+    def groups(self) -> tuple[bytes | None, ...]:
+        return tuple(None if text is None else _encode(text) for text in self._match.groups())
+
+    def start(self, group: int = 0) -> int:
+        return self._byte_offset(self._match.start(group))
+
+    def end(self, group: int = 0) -> int:
+        return self._byte_offset(self._match.end(group))
+
+    def span(self, group: int = 0) -> tuple[int, int]:
+        return self.start(group), self.end(group)
+
+    def _byte_offset(self, index: int) -> int:
+        text = self._match.string
+        if index >= self._index:
+            return self._offset + len(_encode(text[self._index : index]))
+        return -1 if index < 0 else self._offset - len(_encode(text[index : self._index]))

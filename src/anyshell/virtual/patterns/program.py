@@ -1,0 +1,190 @@
+"""A parsed pattern, and the compiled forms of it that each kind of subject needs."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from . import analysis
+from .dialects import (
+    C_LOCALE,
+    FIXED,
+    IGNORE_CASE,
+    LINES,
+    LONGEST,
+    MULTILINE,
+    PCRE,
+    TOO_BIG,
+    WHOLE,
+    WORD,
+    PatternError,
+)
+from .emit import Emitter
+from .engines import compile_bounded, compile_source
+from .posix import PosixParser
+from .tree import (
+    WORD_CLASS,
+    Anchor,
+    Chars,
+    Choice,
+    Group,
+    Node,
+    Sequence,
+    Text,
+    choice,
+    sequence,
+    trie,
+)
+
+# The shapes in which a pattern is compiled.
+ANY = 0  # only whether it matches counts
+EXACT = 1  # where it matches counts too
+CAPTURED = 2  # as EXACT, inside one more group that comes first
+TO_LINE_END = 3  # as EXACT, then the rest of the line in one more group that comes last
+CAPTURED_TO_LINE_END = 4
+
+_MAX_UNROLLED = 300_000
+
+
+class Program:
+    __slots__ = (
+        "_engines",
+        "_reads_bytes",
+        "_searches_longest",
+        "any_byte",
+        "flags",
+        "fold",
+        "groups",
+        "names",
+        "safe_length",
+        "tree",
+        "warnings",
+        "words",
+    )
+
+    def __init__(self, tree: Node, flags: int, *, any_byte: bool = False) -> None:
+        self.tree = tree
+        self.flags = flags
+        self.fold = bool(flags & IGNORE_CASE)
+        self.any_byte = any_byte  # a negated set matches an undecodable byte too
+        self.groups = 0
+        self.names: dict[str, int] = {}
+        self.warnings: list[str] = []
+        self.words: list[str] = []  # the pattern's alternatives, if each is a literal
+        self.safe_length = analysis.Ambiguity(tree, self.fold).safe_length
+        self._reads_bytes: bool | None = True if flags & C_LOCALE else None
+        self._searches_longest: bool | None = None if flags & LONGEST else False
+        self._engines: dict[tuple[bool, bool, bool, int], re.Pattern[Any]] = {}
+
+    @property
+    def reads_bytes(self) -> bool:
+        """Whether bytes can be matched without decoding them, whatever they hold."""
+        if self._reads_bytes is None:
+            self._reads_bytes = analysis.reads_bytes(self.tree, self.fold)
+        return self._reads_bytes
+
+    @property
+    def searches_longest(self) -> bool:
+        """Whether the engine has to try every way of matching in order to find the longest."""
+        if self._searches_longest is None:
+            by_line = bool(self.flags & LINES)
+            self._searches_longest = not analysis.greedy_is_longest(self.tree, self.fold, by_line)
+        return self._searches_longest
+
+    def engine(self, binary: bool, narrow: bool, length: int, shape: int) -> re.Pattern[Any]:
+        """The compiled pattern for subjects of a type and length; `narrow` ones are ASCII."""
+        key = (binary, narrow, length > self.safe_length, shape)
+        engine = self._engines.get(key)
+        if engine is None:
+            engine = self._engines[key] = self._compile(*key)
+        return engine
+
+    def _compile(self, binary: bool, narrow: bool, slow: bool, shape: int) -> re.Pattern[Any]:
+        captured = shape in (CAPTURED, CAPTURED_TO_LINE_END)
+        emitter = Emitter(
+            narrow=narrow,
+            lines=bool(self.flags & LINES),
+            raw=bool(self.flags & C_LOCALE),
+            any_byte=self.any_byte,
+            shift=captured,
+        )
+        text = emitter.emit(Group(self.tree) if captured else self.tree)
+        if shape >= TO_LINE_END:
+            text += "(.*\\n)"
+        source = text.encode("latin-1") if binary else text
+        posix = shape != ANY and self.searches_longest
+        if slow or posix or emitter.needs_regex:
+            return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix)
+        return compile_source(source, fold=self.fold, narrow=narrow)
+
+
+def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:
+    """The program that matches any one of the patterns."""
+    if flags & C_LOCALE:
+        sources = tuple(s.encode("utf-8", "surrogateescape").decode("latin-1") for s in sources)
+    if dialect < PCRE:
+        flags |= LONGEST
+        parser: Any = PosixParser(dialect, flags)
+    else:
+        from .perl import PerlParser
+
+        if len(sources) == 1 and sources[0].startswith("(?i)"):
+            flags |= IGNORE_CASE
+        parser = PerlParser(dialect, flags)
+    try:
+        tree = choice([Text(s) if dialect == FIXED else parser.parse(s) for s in sources])
+        if any("{" in source for source in sources) and analysis.unrolled_size(tree) > max(
+            _MAX_UNROLLED, len(sources)
+        ):
+            raise PatternError(TOO_BIG)
+        words = _words(tree, flags)
+        if flags & LONGEST:
+            tree = _longest_first(tree, flags)
+        program = Program(_delimited(tree, dialect, flags), flags)
+    except RecursionError:
+        raise PatternError(TOO_BIG) from None
+    program.groups, program.names, program.warnings = parser.groups, parser.names, parser.warnings
+    program.words = words
+    if program.safe_length < 0:
+        # Only `regex` can tell whether it accepts the rarer constructs: ask now, not mid-match.
+        program.engine(False, False, 0, ANY)
+    return program
+
+
+def _words(tree: Node, flags: int) -> list[str]:
+    while isinstance(tree, Group) and tree.opener in ("(", "(?:"):
+        tree = tree.item
+    branches = tree.items if isinstance(tree, Choice) else [tree]
+    words = [branch.text for branch in branches if isinstance(branch, Text)]
+    if len(words) < len(branches):
+        return []
+    if flags & IGNORE_CASE:
+        words = [_lowered(word, flags) for word in words]
+    return list(dict.fromkeys(words))
+
+
+def _lowered(word: str, flags: int) -> str:
+    if word.isascii():
+        return word.lower()
+    limit = "\x7f" if flags & C_LOCALE else "\U0010ffff"
+    return "".join(c.lower() if c <= limit and len(c.lower()) == 1 else c for c in word)
+
+
+def _longest_first(tree: Node, flags: int) -> Node:
+    if isinstance(tree, Group):
+        return Group(_longest_first(tree.item, flags), tree.opener)
+    if isinstance(tree, Choice) and (words := _words(tree, flags)):
+        return trie(words)
+    return analysis.ends_first(tree, bool(flags & LINES))
+
+
+def _delimited(tree: Node, dialect: int, flags: int) -> Node:
+    if flags & WHOLE:
+        start, end = ("^", "$") if flags & MULTILINE else ("\\A", "\\z")
+        return sequence([Anchor(start), tree, Anchor(end)])
+    if flags & WORD:
+        if dialect == PCRE:
+            letter = Chars(WORD_CLASS[0])
+            return Sequence([Group(letter, "(?<!"), tree, Group(letter, "(?!")])
+        return sequence([Anchor("(?<!\\w)"), tree, Anchor("(?!\\w)")])
+    return tree
