@@ -14,7 +14,7 @@ GLOB_ATOMS = ["a", "b", "é", "*", "*", "?", "[ab]", "[!a]", "[[:alpha:]]", r"\*
 
 
 def real(argv, data=b""):
-    return subprocess.run(argv, input=data, capture_output=True, env=ENVIRONMENT, check=False)
+    return subprocess.run(argv, input=data, capture_output=True, env=ENVIRONMENT, timeout=10)
 
 
 def random_regex(rng, depth=0):

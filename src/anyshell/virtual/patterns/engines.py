@@ -22,9 +22,7 @@ def compile_source(source: Any, *, fold: bool, narrow: bool) -> re.Pattern[Any]:
         raise PatternError(TOO_BIG) from None
 
 
-def compile_bounded(
-    source: str | bytes, *, fold: bool, narrow: bool, posix: bool
-) -> re.Pattern[Any]:
+def compile_bounded(source: Any, *, fold: bool, narrow: bool, posix: bool) -> re.Pattern[Any]:
     """The pattern on `regex`, with the methods of `re.Pattern` that this package calls."""
     import regex
 
