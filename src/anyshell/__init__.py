@@ -23,6 +23,11 @@ from .sandbox.settings import LazyFile, Limits, Mount
 if TYPE_CHECKING:
     from . import tools as tools
     from .runtimes.memory import MemorySandbox as MemorySandbox
+    from .runtimes.memory.host_commands import CommandContext as CommandContext
+    from .runtimes.memory.host_commands import command as command
+    from .sandbox.versions import Change as Change
+    from .sandbox.versions import Checkpoint as Checkpoint
+    from .sandbox.workspace.changes import Changes as Changes
     from .sandbox.network import NetworkPolicy as NetworkPolicy
     from .sandbox.running import RunningCommand as RunningCommand
 
@@ -30,6 +35,11 @@ __version__ = "0.1.0"
 
 _LAZY = {
     **{name: f"runtimes.{runtime}" for runtime, name in runtimes.BUILT_IN.items()},
+    "Change": "sandbox.versions",
+    "Changes": "sandbox.workspace.changes",
+    "Checkpoint": "sandbox.versions",
+    "CommandContext": "runtimes.memory.host_commands",
+    "command": "runtimes.memory.host_commands",
     "NetworkPolicy": "sandbox.network",
     "RunningCommand": "sandbox.running",
 }
@@ -55,9 +65,7 @@ __all__ = [
 ]
 
 
-def open(runtime: str = "memory", *arguments: Any, **options: Any) -> Sandbox:
-    """A new sandbox. The options are those of the runtime's class, such as `MemorySandbox`."""
-    return runtimes.sandbox_class(runtime)(*arguments, **options)
+open = runtimes.open_sandbox
 
 
 def attach(sandbox_id: str, **options: Any) -> Sandbox:

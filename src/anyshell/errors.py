@@ -26,6 +26,6 @@ class Conflict(SandboxError):
 
     def __init__(self, paths: list[str]) -> None:
         super().__init__(
-            f"changed on the host meanwhile, so nothing was applied: {', '.join(paths)}"
+            f"changed on the host meanwhile, so nothing was written: {', '.join(paths)}"
         )
         self.paths = paths

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import Any
 
 from ..sandbox.base import Sandbox
 
@@ -23,6 +24,11 @@ def sandbox_class(runtime: str) -> type[Sandbox]:
     if runtime not in _loaded:
         _loaded[runtime] = _load(runtime)
     return _loaded[runtime]
+
+
+def open_sandbox(runtime: str = "memory", *arguments: Any, **options: Any) -> Sandbox:
+    """A new sandbox. The options are those of the runtime's class, such as `MemorySandbox`."""
+    return sandbox_class(runtime)(*arguments, **options)
 
 
 def _load(runtime: str) -> type[Sandbox]:

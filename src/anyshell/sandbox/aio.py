@@ -160,6 +160,12 @@ class AsyncRestrictedSandbox(_Facade[RestrictedSandbox]):
 class AsyncSandbox(AsyncRestrictedSandbox):
     upload = _awaitable(Sandbox.upload)
     download = _awaitable(Sandbox.download)
+    fork = _awaitable(Sandbox.fork)
+    checkpoint = _awaitable(Sandbox.checkpoint)
+    changes = _awaitable(Sandbox.changes)
+    undo = _awaitable(Sandbox.undo)
+    snapshot = _awaitable(Sandbox.snapshot)
+    restore = _awaitable(Sandbox.restore)
     close = _awaitable(Sandbox.close)
     detach = _awaitable(Sandbox.detach)
     destroy = _awaitable(Sandbox.destroy)

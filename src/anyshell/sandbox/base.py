@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self
 
 from ..errors import Unsupported
@@ -12,9 +12,12 @@ from .restricted import Path, RestrictedSandbox
 from .runtime import Runtime
 from .session import Sessions
 from .settings import Files, HostPath, LazyFile
+from .versions import Checkpoint
+from .workspace.history import History, take_checkpoint
 
 if TYPE_CHECKING:
     from .aio import AsyncSandbox
+    from .workspace.changes import Changes
 
 
 class Sandbox(RestrictedSandbox):
@@ -23,12 +26,21 @@ class Sandbox(RestrictedSandbox):
     def __init__(self, runtime: Runtime, *, files: Files | None = None) -> None:
         super().__init__(Sessions(runtime))
         try:
+            self._history = history = History(runtime)
             for path, content in (files or {}).items():
-                data = content.load() if isinstance(content, LazyFile) else content
-                self.write_bytes(path, to_bytes(data))
+                if isinstance(content, LazyFile):
+                    self._add_lazy_file(path, content)
+                else:
+                    self.write_bytes(path, to_bytes(content))
+            if files and not history.starts:
+                history.starts = {runtime.workdir: take_checkpoint(runtime, runtime.workdir)}
         except BaseException:
             self.close()
             raise
+
+    def _add_lazy_file(self, path: str, file: LazyFile) -> None:
+        """Real programs cannot ask for a file as they read it, so it is loaded now."""
+        self.write_bytes(path, to_bytes(file.load()))
 
     @classmethod
     def attach(cls, sandbox_id: str) -> Self:
@@ -58,6 +70,93 @@ class Sandbox(RestrictedSandbox):
         if not found.is_dir and os.path.isdir(target):
             target = os.path.join(target, os.path.basename(os.fspath(path)))
         host_tree.write_tree(target, self._runtime.read_tree(self.absolute(path)))
+
+    def fork(self) -> Self:
+        """An independent sandbox with these files, and the state of the session used last."""
+        runtime = require_open(self._runtime)
+        for mount in runtime.mounts:
+            if mount.mode == "read-write":
+                raise Unsupported(f"a fork would share the read-write mount at {mount.target}")
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        whole = runtime.fork()
+        RestrictedSandbox.__init__(twin, Sessions(copy := whole or runtime.sibling()))
+        twin._history = self._history.copy()
+        try:
+            if whole is None:
+                from .workspace.replacing import copy_files
+
+                copy_files(runtime, copy, self._history)
+            with self._sessions.stateful() as session:
+                twin._sessions.inherit(session and session.transplant(copy))
+        except BaseException:
+            twin.close()
+            raise
+        return twin
+
+    def checkpoint(self, path: Path | None = None) -> Checkpoint:
+        """Marks the workspace's files as they are, for `changes` and `undo`."""
+        runtime, history = require_open(self._runtime), self._history
+        root = history.default_root(runtime) if path is None else self.absolute(path)
+        history.last = take_checkpoint(runtime, root)
+        return history.last
+
+    def changes(
+        self,
+        since: Checkpoint | None = None,
+        *,
+        path: Path | None = None,
+        exclude: Iterable[str] = (".git",),
+    ) -> Changes:
+        """What differs from a checkpoint, or else from the mounted folder or the initial files.
+
+        `path` picks one of several mounts. `exclude` holds glob patterns for names or paths; by
+        default `.git`, where applying could plant a hook that the host would run.
+        """
+        root = None if path is None else self.absolute(path)
+        return self._history.changes(require_open(self._runtime), since, root, exclude)
+
+    def undo(self, checkpoint: Checkpoint | None = None) -> None:
+        """Takes the files back to a checkpoint: by default the last, or else how they began."""
+        from .workspace.replacing import put
+
+        runtime, history = require_open(self._runtime), self._history
+        target = checkpoint or history.last or history.starts.get(history.default_root(runtime))
+        if target is None:
+            raise ValueError("there is no checkpoint to go back to")
+        found = self.changes(target, exclude=()).with_directories
+        put(runtime, target.root, {change.path: change.old for change in found})
+
+    def snapshot(self, host_file: HostPath, *, changes_only: bool = False) -> None:
+        """Saves the workspace, and the state of the session used last, as a tar file.
+
+        With `changes_only` it holds just `changes()`, for a sandbox on the same mounted folder.
+        """
+        from .workspace import replacing, snapshots
+
+        runtime, path = require_open(self._runtime), os.fspath(host_file)
+        with self._sessions.stateful() as session:
+            shell = session and session.capture()
+        if changes_only:
+            snapshots.save_changes(path, self.changes(exclude=()).with_directories, shell)
+        else:
+            snapshots.save(path, replacing.own_tree(runtime, runtime.read_tree(self.workdir)), shell)
+
+    def restore(self, host_file: HostPath, *, max_size: int = 16 << 30) -> None:
+        """Replaces the workspace and the sessions' state with a snapshot's, from any runtime.
+
+        Raises `SnapshotError`, with nothing changed, for one that is damaged, newer, larger than
+        `max_size` bytes or the disk, or whose paths leave the workspace.
+        """
+        from .workspace import snapshots
+
+        runtime = require_open(self._runtime)
+        with open(host_file, "rb") as file:
+            snapshot = snapshots.load(file, max_size)
+            root = self.workdir if snapshot.base is None else self._history.default_root(runtime)
+            snapshots.restore(runtime, snapshot, root)
+        shell = snapshot.shell
+        self._sessions.inherit(shell and (lambda: shell.open_shell(runtime)))
 
     def close(self) -> None:
         """Destroys what this object created, and only lets go of what it attached to."""

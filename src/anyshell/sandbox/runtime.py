@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..errors import Unsupported
 from .job import Job
 from .results import Description, FileInfo
 from .settings import Mount
 from .trees import TreeEntry
+from .versions import Checkpoint
 
 
 class Shell(ABC):
@@ -23,6 +24,10 @@ class Shell(ABC):
     @abstractmethod
     def close(self) -> None:
         """Ends the shell and its background jobs."""
+
+    def transplant(self, fork: Runtime) -> Callable[[], Shell] | None:
+        """A way to open shells in this state in a fork, if there is a quicker one than a script."""
+        return None
 
 
 class Runtime(ABC):
@@ -94,6 +99,17 @@ class Runtime(ABC):
 
     @abstractmethod
     def describe(self) -> Description: ...
+
+    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint | None:
+        """A checkpoint of `root`, if there is a quicker way than to copy it.
+
+        With `opening`, it is a copy-on-write mount that nothing has touched yet.
+        """
+        return None
+
+    def fork(self) -> Runtime | None:
+        """A copy with all the files, if there is a quicker way than to fill a `sibling`."""
+        return None
 
     def sibling(self) -> Runtime:
         """A new runtime with the same settings and an empty working directory, for `fork`."""

@@ -17,6 +17,7 @@ from .settings import check_environment
 
 if TYPE_CHECKING:
     from .aio import AsyncSession
+    from .shell_state import ShellState
 
 
 def quote(text: str) -> str:
@@ -43,6 +44,15 @@ class Sessions:
         self.latest = None
         self.generation += 1
 
+    @contextmanager
+    def stateful(self) -> Iterator[Session | None]:
+        """The session whose state a snapshot or fork takes, if any has state."""
+        if self.latest is not None or self.inherited is None:
+            yield self.latest
+        else:
+            with Session(self) as session:
+                yield session
+
 
 class Session:
     """Commands run one at a time, and survive `exit`, `set -e`, a syntax error and a timeout."""
@@ -52,6 +62,8 @@ class Session:
         self._lock = allocate_lock()
         self._shell: Shell | None = None
         self._job: Job | None = None
+        self._spill: Job | None = None
+        """Holds what background jobs printed while the state was read, for the next command."""
         self._generation = sessions.generation
         self._restarted = self._closed = False
 
@@ -106,6 +118,11 @@ class Session:
         try:
             shell = self._current_shell()
             self._sessions.latest, self._job = self, job
+            if self._spill is not None:
+                spilt, self._spill = self._spill.result(0), None
+                job.stdout(spilt.stdout_bytes)
+                job.stderr(spilt.stderr_bytes)
+                job.notice = spilt.notice
             return perform(self._sessions.runtime, shell.execute, job)
         finally:
             self._job = None
@@ -118,10 +135,22 @@ class Session:
 
     def state(self) -> str:
         """A script that gives another shell this one's directory, variables and functions."""
+        return self.capture().script(self._sessions.runtime.workdir)
+
+    def capture(self) -> ShellState:
         from .shell_state import capture
 
         with self.borrow() as shell:
-            return capture(self._sessions.runtime, shell)
+            self._spill = self._spill or Job("")
+            return capture(self._sessions.runtime, shell, self._spill)
+
+    def transplant(self, fork: Runtime) -> Callable[[], Shell]:
+        """A way to open shells in this state in a fork of the runtime."""
+        with self.borrow() as shell:
+            if quick := shell.transplant(fork):
+                return quick
+        state = self.capture()
+        return lambda: state.open_shell(fork)
 
     def _drop_shell(self) -> None:
         shell, self._shell = self._shell, None

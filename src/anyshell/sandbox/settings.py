@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
 from typing import Any, Literal, NamedTuple, get_args
 
 from ..errors import Unsupported
@@ -14,7 +15,7 @@ MountMode = Literal["copy-on-write", "read-only", "read-write"]
 
 
 class Mount(NamedTuple):
-    """A host folder or file at `target`. The memory runtime also takes an fsspec filesystem."""
+    """A host folder or file at `target`. In memory, also an fsspec URL or filesystem."""
 
     source: Any
     target: str = "/workspace"
@@ -67,7 +68,9 @@ def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:
         target = posixpath.normpath(target)
         if not target.startswith("/") or not target.strip("/"):
             raise ValueError(f"a mount's target must be an absolute path below /, not {target!r}")
-        if isinstance(source, str | os.PathLike):
+        if isinstance(source, str) and "://" in source:
+            source = import_module("fsspec").get_mapper(source)
+        elif isinstance(source, str | os.PathLike):
             source = os.path.realpath(os.path.expanduser(source), strict=True)
         checked.append(Mount(source, target, mode))
     return tuple(sorted(checked, key=lambda mount: mount.target))

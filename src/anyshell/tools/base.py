@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
 from ..errors import UnknownLanguage
-from ..runtimes import sandbox_class
+from ..runtimes import open_sandbox
 from ..sandbox.job import DEFAULT_TIMEOUT, OnOutput
 from ..sandbox.restricted import RestrictedSandbox
 from ..sandbox.session import Session
@@ -58,7 +58,7 @@ class Binding:
     def sandbox(self) -> RestrictedSandbox:
         with self.lock:
             if self._sandbox is None:
-                self._sandbox = sandbox_class("memory")().restricted()
+                self._sandbox = open_sandbox("memory").restricted()
             return self._sandbox
 
 

@@ -24,12 +24,12 @@ class _Skill(NamedTuple):
 
 
 def _load(path: Path) -> tuple[str, _Skill]:
-    from ruamel.yaml import YAML, YAMLError
+    from yaml import YAMLError, safe_load
 
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     parts = re.match(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)", text, re.DOTALL)
     try:
-        header = parts and YAML(typ="safe").load(parts[1])
+        header = parts and safe_load(parts[1])
     except YAMLError as error:
         raise ValueError(f"the front matter of {path} is not YAML: {error}") from error
     if not parts or not isinstance(header, dict) or not header.get("description"):

@@ -3,33 +3,57 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
-from stat import S_IFDIR
+from stat import S_IFDIR, S_IFREG
 
-from ...errors import UnknownLanguage
+from ...errors import UnknownLanguage, Unsupported
 from ...sandbox import runtime
 from ...sandbox.execution import to_bytes
 from ...sandbox.job import SIGKILL, Job
 from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
-from ...sandbox.settings import Mount
+from ...sandbox.settings import LazyFile, Mount
 from ...sandbox.trees import TreeEntry
+from ...sandbox.versions import Checkpoint
+from ...virtual.bash import Shell as Bash
 from ...virtual.kernel import Kernel, Main, Process
 from ...virtual.kernel.host import HostStore
+from ...virtual.kernel.stores import Store, Stored
 from . import files
 from .calls import Terminal, run_job
 
 _numbers = count(1)
 
 
-class MemoryShell(runtime.Shell):
-    def __init__(self, process: Process) -> None:
-        from ...virtual.bash import Shell
+def _store(mount: Mount) -> Store:
+    read_only = mount.mode == "read-only"
+    if isinstance(mount.source, str):
+        copy_on_write = mount.mode == "copy-on-write"
+        return HostStore(mount.source, copy_on_write=copy_on_write, read_only=read_only)
+    if mount.mode == "read-write":
+        raise Unsupported("an fsspec filesystem mounts copy-on-write or read-only")
+    from .stores import FsspecStore
 
+    return FsspecStore(mount.source, read_only=read_only)
+
+
+class MemoryShell(runtime.Shell):
+    def __init__(self, process: Process, like: Bash | None = None) -> None:
         self.process = process
         self.terminal = Terminal(process)
-        self.bash = Shell(process)
+        self.bash = Bash(process) if like is None else like.clone(process)
+
+    def _copy(self, kernel: Kernel) -> MemoryShell:
+        old = self.process
+        with old.kernel.turn:
+            return MemoryShell(Process(kernel, old.argv, old.env, old.cwd, old.umask), self.bash)
+
+    def transplant(self, fork: runtime.Runtime) -> Callable[[], MemoryShell]:
+        assert isinstance(fork, MemoryRuntime)
+        kernel = fork.kernel
+        pattern = self._copy(kernel)
+        return lambda: pattern._copy(kernel)
 
     def execute(self, job: Job) -> int:
         def main(process: Process) -> int:
@@ -58,12 +82,30 @@ class MemoryRuntime(runtime.Runtime):
 
     def mount(self, mounts: tuple[Mount, ...]) -> None:
         self.mounts = mounts
-        for source, target, mode in mounts:
-            store = HostStore(
-                source, copy_on_write=mode == "copy-on-write", read_only=mode == "read-only"
-            )
-            self.kernel.files.mount(target, store)
+        for mount in mounts:
+            self.kernel.files.mount(mount.target, _store(mount))
         self._calls().makedirs(self.workdir)
+
+    def add_lazy_file(self, path: str, file: LazyFile) -> None:
+        from .stores import LazyStore
+
+        self.write(path, b"")
+        self.kernel.files.graft(self._calls().realpath(path), Stored(LazyStore(file), "", S_IFREG))
+
+    def frozen(self) -> Kernel:
+        """A private copy of the machine's files, to read without holding the turn."""
+        with self.kernel.turn:
+            return self.kernel.fork()
+
+    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint:
+        from .checkpoints import ForkedTree
+
+        return ForkedTree(root, self.frozen().files, opening=opening)
+
+    def fork(self) -> MemoryRuntime:
+        twin = MemoryRuntime(self.frozen(), self.env, self.workdir)
+        twin.mounts = self.mounts
+        return twin
 
     def _calls(self, umask: int = 0o022) -> Process:
         """A process that never runs, through which to make file calls while holding the turn."""
@@ -90,9 +132,7 @@ class MemoryRuntime(runtime.Runtime):
         return run_job(job, process, Terminal(process), main, stays=False)
 
     def _shell(self, job: Job) -> Main:
-        from ...virtual.bash import Shell
-
-        return lambda process: Shell(process).run(job.command)
+        return lambda process: Bash(process).run(job.command)
 
     def _interpreter(self, job: Job, process: Process) -> Main:
         language = job.language or ""
@@ -152,9 +192,7 @@ class MemoryRuntime(runtime.Runtime):
             files.remove(calls, path)
 
     def read_tree(self, path: str) -> Iterator[TreeEntry]:
-        with self.kernel.turn:
-            frozen = self.kernel.fork()
-        return files.read_tree(Process(frozen, ["anyshell"], {}, "/"), path)
+        return files.read_tree(Process(self.frozen(), ["anyshell"], {}, "/"), path)
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
         with self.kernel.turn:
@@ -168,7 +206,8 @@ class MemoryRuntime(runtime.Runtime):
             "This is an in-memory Unix with the usual GNU commands. It has no git, compiler or "
             "package manager, and python3 has the standard library."
         )
-        return Description("bash", programs, "none", (note,))
+        options = self.kernel.options
+        return Description("bash", programs, str(options["network"] or "none"), (note, *options["notes"]))
 
     def close(self) -> None:
         self.kernel.halt()

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from ...sandbox.base import Sandbox
-from ...sandbox.settings import Files, Limits, Mounts, check_environment, check_mounts
+from ...sandbox.settings import Files, LazyFile, Limits, Mounts, check_environment, check_mounts
 from ...virtual.image import ENVIRONMENT, WORKSPACE, boot
 from ...virtual.kernel import Budget, Main
 from .runtime import MemoryRuntime
+
+if TYPE_CHECKING:
+    from ...sandbox.network import Network
+    from .host_commands import HostCommand
 
 _DEFAULT_BUDGET = Budget()
 
 
 class MemorySandbox(Sandbox):
     """bash, GNU-style commands and CPython in memory, with no way to the host but mounts."""
+
+    _runtime: MemoryRuntime
 
     def __init__(
         self,
@@ -24,14 +31,41 @@ class MemorySandbox(Sandbox):
         env: Mapping[str, str] | None = None,
         workdir: str = WORKSPACE,
         limits: Limits | None = None,
+        network: Network = False,
+        commands: Iterable[HostCommand] = (),
         python_packages: Iterable[str] = (),
+        javascript: bool = False,
     ) -> None:
         budget = _DEFAULT_BUDGET
         if limits is not None:
             limits.require("memory", *Budget._fields)
             budget = Budget(**{name: size for name, size in limits._asdict().items() if size})
+        packages = (python_packages,) if isinstance(python_packages, str) else (*python_packages,)
+        notes = [f"Python also has: {', '.join(packages)}."] if packages else []
+        options: dict[str, object] = {"python_packages": packages, "network": None, "notes": notes}
         programs: dict[str, str | Main] = {}
-        kernel = boot(budget, {"python_packages": tuple(python_packages)}, programs)
+        if network:
+            from ...virtual.network import PROGRAMS, Client
+
+            options["network"] = Client(network)
+            programs |= PROGRAMS
+        if javascript:
+            programs |= _javascript_programs()
+        for command in commands:
+            if not hasattr(command, "description"):
+                raise TypeError(f"decorate {command!r} with @anyshell.command")
+            programs[command.name] = command
+            notes.append(f"The command `{command.name}`: {command.description or 'see its --help'}")
+        kernel = boot(budget, options, programs)
         runtime = MemoryRuntime(kernel, ENVIRONMENT | check_environment(env), workdir)
         runtime.mount(check_mounts(mounts))
         super().__init__(runtime, files=files)
+
+    def _add_lazy_file(self, path: str, file: LazyFile) -> None:
+        self._runtime.add_lazy_file(self.absolute(path), file)
+
+
+def _javascript_programs() -> dict[str, str]:
+    from ...virtual import javascript
+
+    return {name: f"{javascript.__name__}.{target}" for name, target in javascript.PROGRAMS.items()}

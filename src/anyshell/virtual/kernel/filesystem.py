@@ -142,8 +142,11 @@ class FileSystem:
                 return node
             status = self._remember(node)
             if with_content and node.kind == S_IFREG:
-                self.charge(status.st_size)
+                self.require_room(status.st_size)
             twin = node.copy(status, with_content=with_content)
+            if origin in self.latest:  # a slow store let another task copy it first
+                return self.writable(origin)
+            self.used += twin.size() if isinstance(twin, File) else 0
         twin.origin = origin
         twin.owner = self.token
         self.latest[origin] = twin

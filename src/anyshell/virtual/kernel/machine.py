@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextvars import copy_context
 from importlib import import_module
 from time import monotonic
 from typing import Any
@@ -56,12 +57,14 @@ class _MeteredHub(Hub):
 class Call(_MeteredHub):
     """One entry into the machine from outside, run on the caller's thread."""
 
-    __slots__ = ("_notices", "outlets", "timed_out")
+    __slots__ = ("_notices", "context", "outlets", "timed_out")
 
     def __init__(self, kernel: Kernel, timeout: float | None = None) -> None:
         _MeteredHub.__init__(self, kernel)
         self.deadline = NEVER if timeout is None else monotonic() + timeout
         self.timed_out = False
+        self.context = copy_context()
+        """The caller's context variables, for its own code that the call runs."""
         self.outlets: tuple[OpenFile, ...] = ()
         """The caller's standard output and error."""
         self._notices: tuple[str, ...] = ()

@@ -40,6 +40,10 @@ class Store:
         except FileNotFoundError:
             return None
 
+    def length(self, path: str) -> int:
+        """A file's exact size, where `stat` may give only what was announced."""
+        return self.stat(path).st_size
+
     def list(self, path: str) -> Iterable[tuple[str, int]]:
         """The name and kind of each entry of a directory."""
         raise NotImplementedError
@@ -129,6 +133,9 @@ class Stored(Node):
         else:
             twin = Fifo(0)
         return twin.adopt(status)
+
+    def length(self) -> int:
+        return self.store.length(self.path)
 
     def chunks(self) -> Iterator[bytes]:
         blob, offset = self.store.open(self.path, 0), 0

@@ -1,0 +1,144 @@
+"""Files from anywhere: lazy files and fsspec filesystems as stores for the kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from errno import EACCES, EIO, ENOENT, EROFS
+from stat import S_IFDIR, S_IFREG
+from time import time_ns
+from typing import Any, TypeVar
+
+from ...sandbox.execution import to_bytes
+from ...sandbox.settings import LazyFile
+from ...virtual.kernel import USER_ID, Stat, current_process, os_error
+from ...virtual.kernel.stores import Store
+
+T = TypeVar("T")
+_BLOCK = 4 << 20
+
+
+def _fetch(work: Callable[[], T]) -> T:
+    """Runs the application's code so that a timeout can leave it, and a failure is an errno."""
+    process = current_process()
+    try:
+        return work() if process is None else process.offload(work)
+    except (FileNotFoundError, PermissionError) as error:
+        raise os_error(ENOENT if isinstance(error, FileNotFoundError) else EACCES) from error
+    except Exception as error:
+        # Its message may hold a credential, so the model gets only its kind.
+        raise OSError(EIO, f"Input/output error ({type(error).__name__})") from error
+
+
+def _stat(kind: int, identity: object, size: int, time: int) -> Stat:
+    mode = kind | (0o755 if kind == S_IFDIR else 0o644)
+    return Stat(mode, hash(identity) % (1 << 48), 0, 1, USER_ID, USER_ID, size, time, time, time)
+
+
+class _Blocks:
+    """A file that is fetched a block at a time, keeping the last."""
+
+    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
+        self._fetch = fetch
+        self._size = size
+        self._start, self._block = 0, b""
+
+    def read(self, size: int, offset: int) -> bytes:
+        end = min(offset + size, self._size)
+        if offset < end and not self._start <= offset <= end <= self._start + len(self._block):
+            self._block = self._fetch(offset, min(max(end, offset + _BLOCK), self._size))
+            self._start = offset
+        return self._block[offset - self._start : end - self._start] if offset < end else b""
+
+    def write(self, data: bytes, offset: int) -> None:
+        raise os_error(EROFS)
+
+    def truncate(self, size: int) -> None:
+        raise os_error(EROFS)
+
+    def size(self) -> int:
+        return self._size
+
+    def close(self) -> None:
+        self._block = b""
+
+
+class LazyStore(Store):
+    """One file, loaded once."""
+
+    def __init__(self, file: LazyFile) -> None:
+        self._file = file
+        self._content: bytes | None = None
+        self._time = time_ns()
+
+    def _load(self) -> bytes:
+        if self._content is None:
+            self._content = _fetch(lambda: to_bytes(self._file.load()))
+        return self._content
+
+    def stat(self, path: str) -> Stat:
+        size = self._file.size if self._content is None else len(self._content)
+        return _stat(S_IFREG, self, size, self._time)
+
+    def length(self, path: str) -> int:
+        return len(self._load())
+
+    def open(self, path: str, flags: int) -> _Blocks:
+        content = self._load()
+        return _Blocks(lambda start, end: content[start:end], len(content))
+
+
+class FsspecStore(Store):
+    """A filesystem, or a folder of one as `fs.get_mapper(path)`. Each folder is listed once."""
+
+    def __init__(self, source: Any, *, read_only: bool) -> None:
+        is_folder = hasattr(source, "fs") and hasattr(source, "root")
+        self._fs, root = (source.fs, source.root) if is_folder else (source, "")
+        if not hasattr(self._fs, "cat_file"):
+            raise TypeError(f"cannot mount a {type(source).__name__}: give a path or an fsspec filesystem")
+        self._root = root.rstrip("/") or self._fs.root_marker
+        self.read_only = read_only
+        self.copy_on_write = not read_only
+        self._time = time_ns()
+        self._listings: dict[str, dict[str, Stat]] = {}
+
+    def _real(self, path: str) -> str:
+        if not self._root:
+            return path[1:]
+        return f"{self._root.rstrip('/')}{path}" or "/"
+
+    def _listing(self, path: str) -> dict[str, Stat]:
+        if path not in self._listings:
+            real, listing = self._real(path), {}
+            for found in _fetch(lambda: self._fs.ls(real, detail=True)):
+                full = found["name"].rstrip("/")
+                name = full.rpartition("/")[2]
+                # Object stores list a folder's own marker, and allow any key.
+                if name not in ("", ".", "..") and full.strip("/") != real.strip("/"):
+                    kind = S_IFDIR if found["type"] == "directory" else S_IFREG
+                    size = 4096 if kind == S_IFDIR else found.get("size") or 0
+                    listing[name] = _stat(kind, (self, full), size, self._modified(found))
+            self._listings[path] = dict(sorted(listing.items()))
+        return self._listings[path]
+
+    def _modified(self, found: dict[str, Any]) -> int:
+        when = found.get("mtime") or found.get("LastModified") or found.get("last_modified")
+        seconds = when.timestamp() if isinstance(when, datetime) else when
+        return int(seconds * 1e9) if isinstance(seconds, int | float) else self._time
+
+    def stat(self, path: str) -> Stat:
+        if not path:
+            return _stat(S_IFDIR, self, 4096, self._time)
+        folder, _, name = path.rpartition("/")
+        if (status := self._listing(folder).get(name)) is None:
+            raise os_error(ENOENT)
+        return status
+
+    def list(self, path: str) -> Iterable[tuple[str, int]]:
+        return [(name, status.kind) for name, status in self._listing(path).items()]
+
+    def open(self, path: str, flags: int) -> _Blocks:
+        def fetch(start: int, end: int) -> bytes:
+            return _fetch(lambda: bytes(self._fs.cat_file(self._real(path), start=start, end=end)))
+
+        return _Blocks(fetch, self.stat(path).st_size)
