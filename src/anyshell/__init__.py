@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from .runtimes.memory import MemorySandbox as MemorySandbox
     from .runtimes.memory.host_commands import CommandContext as CommandContext
     from .runtimes.memory.host_commands import command as command
+    from .sandbox.network import NetworkPolicy as NetworkPolicy
+    from .sandbox.running import RunningCommand as RunningCommand
     from .sandbox.versions import Change as Change
     from .sandbox.versions import Checkpoint as Checkpoint
     from .sandbox.workspace.changes import Changes as Changes
-    from .sandbox.network import NetworkPolicy as NetworkPolicy
-    from .sandbox.running import RunningCommand as RunningCommand
 
 __version__ = "0.1.0"
 

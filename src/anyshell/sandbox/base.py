@@ -81,7 +81,7 @@ class Sandbox(RestrictedSandbox):
         twin.__dict__.update(self.__dict__)
         whole = runtime.fork()
         RestrictedSandbox.__init__(twin, Sessions(copy := whole or runtime.sibling()))
-        twin._history = self._history.copy()
+        twin._history = self._history.copy(copy.workdir)
         try:
             if whole is None:
                 from .workspace.replacing import copy_files
@@ -125,7 +125,9 @@ class Sandbox(RestrictedSandbox):
         if target is None:
             raise ValueError("there is no checkpoint to go back to")
         found = self.changes(target, exclude=()).with_directories
-        put(runtime, target.root, {change.path: change.old for change in found})
+        put(
+            runtime, target.within(self.workdir).root, {change.path: change.old for change in found}
+        )
 
     def snapshot(self, host_file: HostPath, *, changes_only: bool = False) -> None:
         """Saves the workspace, and the state of the session used last, as a tar file.
@@ -140,7 +142,9 @@ class Sandbox(RestrictedSandbox):
         if changes_only:
             snapshots.save_changes(path, self.changes(exclude=()).with_directories, shell)
         else:
-            snapshots.save(path, replacing.own_tree(runtime, runtime.read_tree(self.workdir)), shell)
+            snapshots.save(
+                path, replacing.own_tree(runtime, runtime.read_tree(self.workdir)), shell
+            )
 
     def restore(self, host_file: HostPath, *, max_size: int = 16 << 30) -> None:
         """Replaces the workspace and the sessions' state with a snapshot's, from any runtime.

@@ -85,7 +85,9 @@ def capture(runtime: Runtime, shell: Shell, spill: Job) -> ShellState:
         directory = posixpath.relpath(directory, runtime.workdir)
     changed = {key: text for key, text in now.items() if before.get(key) != text}
     names = {name for kind, name in now if kind in _VARIABLES}
-    statements = [f"unset {name}" for kind, name in before if kind in _VARIABLES and name not in names]
+    statements = [
+        f"unset {name}" for kind, name in before if kind in _VARIABLES and name not in names
+    ]
     # Syntax options go before the functions that need them, and `set -e` and `-x` last.
     for wanted in ("shopt", "variable", "function", "setting", "set"):
         statements += [text for (kind, _), text in changed.items() if kind == wanted]

@@ -42,6 +42,18 @@ class Checkpoint(ABC):
     """A state of a folder in the sandbox, to compare with or return to."""
 
     root: str
+    workdir = ""
+    """That of the sandbox which made it."""
+
+    def within(self, workdir: str) -> Checkpoint:
+        """This checkpoint for a fork, whose working directory may be another."""
+        if self.workdir in ("", workdir) or not f"{self.root}/".startswith(f"{self.workdir}/"):
+            return self
+        moved = object.__new__(type(self))
+        vars(moved).update(
+            vars(self), root=workdir + self.root[len(self.workdir) :], workdir=workdir
+        )
+        return moved
 
     @abstractmethod
     def differences(self, runtime: object, excluded: Excluded) -> Iterator[Change]:

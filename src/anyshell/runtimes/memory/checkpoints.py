@@ -70,7 +70,11 @@ class ForkedTree(Checkpoint):
                 versions = _version(old), _version(new)
                 if not same(*versions):
                     yield Change(path, *versions, self._is_stale(after, top, path, old))
-            elif old is new and isinstance(old, Stored) and (old.store, old.path) not in changed_folders:
+            elif (
+                old is new
+                and isinstance(old, Stored)
+                and (old.store, old.path) not in changed_folders
+            ):
                 continue
             olds, news = _children(before, old), _children(after, new)
             for name in olds.keys() | news.keys():

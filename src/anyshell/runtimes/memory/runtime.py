@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from stat import S_IFDIR, S_IFREG
+from typing import Any
 
 from ...errors import UnknownLanguage, Unsupported
 from ...sandbox import runtime
@@ -16,7 +17,6 @@ from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from ...sandbox.settings import LazyFile, Mount
 from ...sandbox.trees import TreeEntry
 from ...sandbox.versions import Checkpoint
-from ...virtual.bash import Shell as Bash
 from ...virtual.kernel import Kernel, Main, Process
 from ...virtual.kernel.host import HostStore
 from ...virtual.kernel.stores import Store, Stored
@@ -39,7 +39,9 @@ def _store(mount: Mount) -> Store:
 
 
 class MemoryShell(runtime.Shell):
-    def __init__(self, process: Process, like: Bash | None = None) -> None:
+    def __init__(self, process: Process, like: Any | None = None) -> None:
+        from ...virtual.bash import Shell as Bash
+
         self.process = process
         self.terminal = Terminal(process)
         self.bash = Bash(process) if like is None else like.clone(process)
@@ -132,6 +134,8 @@ class MemoryRuntime(runtime.Runtime):
         return run_job(job, process, Terminal(process), main, stays=False)
 
     def _shell(self, job: Job) -> Main:
+        from ...virtual.bash import Shell as Bash
+
         return lambda process: Bash(process).run(job.command)
 
     def _interpreter(self, job: Job, process: Process) -> Main:
@@ -207,7 +211,9 @@ class MemoryRuntime(runtime.Runtime):
             "package manager, and python3 has the standard library."
         )
         options = self.kernel.options
-        return Description("bash", programs, str(options["network"] or "none"), (note, *options["notes"]))
+        return Description(
+            "bash", programs, str(options["network"] or "none"), (note, *options["notes"])
+        )
 
     def close(self) -> None:
         self.kernel.halt()

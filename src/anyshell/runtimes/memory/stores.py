@@ -95,7 +95,9 @@ class FsspecStore(Store):
         is_folder = hasattr(source, "fs") and hasattr(source, "root")
         self._fs, root = (source.fs, source.root) if is_folder else (source, "")
         if not hasattr(self._fs, "cat_file"):
-            raise TypeError(f"cannot mount a {type(source).__name__}: give a path or an fsspec filesystem")
+            raise TypeError(
+                f"cannot mount a {type(source).__name__}: give a path or an fsspec filesystem"
+            )
         self._root = root.rstrip("/") or self._fs.root_marker
         self.read_only = read_only
         self.copy_on_write = not read_only

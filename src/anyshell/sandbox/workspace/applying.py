@@ -36,7 +36,9 @@ def _conflicts(root: str, changes: dict[str, Change], overwrite: bool) -> list[s
         if change.stale and not overwrite:
             sound = False
         if _is_directory(change.old) and change.new and not _is_directory(change.new):
-            sound = sound and all(f"{path}/{name}" in changes for name in os.listdir(below(root, path)))
+            sound = sound and all(
+                f"{path}/{name}" in changes for name in os.listdir(below(root, path))
+            )
         if not sound:
             found.append(path)
     return found
@@ -48,7 +50,9 @@ def apply(root: str, changes: Sequence[Change], overwrite: bool) -> None:
     for change in changes:
         now = host_version(root, check_relative(change.path))
         if not same(now, change.new):
-            pending[change.path] = change._replace(old=now, stale=change.stale or not same(now, change.old))
+            pending[change.path] = change._replace(
+                old=now, stale=change.stale or not same(now, change.old)
+            )
     if conflicts := _conflicts(root, pending, overwrite):
         raise Conflict(conflicts)
     for path in pending:

@@ -28,11 +28,13 @@ def shared_below(runtime: Runtime, root: str) -> list[str]:
 
 
 def take_checkpoint(runtime: Runtime, root: str) -> Checkpoint:
-    if quick := runtime.checkpoint(root):
-        return quick
-    from .saved import SavedTree
+    taken = runtime.checkpoint(root)
+    if taken is None:
+        from .saved import SavedTree
 
-    return SavedTree(root, runtime.read_tree(root))
+        taken = SavedTree(root, runtime.read_tree(root))
+    taken.workdir = runtime.workdir
+    return taken
 
 
 def _opening_state(runtime: Runtime, mount: Mount) -> Checkpoint:
@@ -57,9 +59,10 @@ class History:
         self.applied: dict[str, dict[str, Version | None]] = {}
         """By folder: what this sandbox has itself written to the host."""
 
-    def copy(self) -> History:
+    def copy(self, workdir: str) -> History:
         twin = History(None)
-        twin.starts, twin.last = self.starts, self.last
+        starts = (start.within(workdir) for start in self.starts.values())
+        twin.starts, twin.last = {start.root: start for start in starts}, self.last
         twin.applied = {root: dict(paths) for root, paths in self.applied.items()}
         return twin
 
@@ -79,6 +82,7 @@ class History:
         from .changes import Changes
         from .saved import SavedTree
 
+        since = since and since.within(runtime.workdir)
         root = since.root if since else posixpath.normpath(root or self.default_root(runtime))
         if since is None and root not in self.starts and root != runtime.workdir:
             raise ValueError(f"{root} is neither a copy-on-write mount nor the working directory")
@@ -95,9 +99,7 @@ class History:
 
         start = since or self.starts.get(root) or SavedTree(root, ())
         applied = self.applied.setdefault(root, {})
-        found = [
-            _fresh_if_ours(change, applied) for change in start.differences(runtime, excluded)
-        ]
+        found = [_fresh_if_ours(change, applied) for change in start.differences(runtime, excluded)]
         sources = (it.source for it in runtime.mounts if it.target == root)
         return Changes(found, next((it for it in sources if isinstance(it, str)), None), applied)
 

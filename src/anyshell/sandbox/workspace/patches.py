@@ -26,7 +26,9 @@ def _name(side: bytes, path: str) -> bytes:
 
 
 def _mode(version: Version) -> bytes:
-    return b"120000" if version.kind == "symlink" else b"100755" if version.mode & 0o100 else b"100644"
+    return (
+        b"120000" if version.kind == "symlink" else b"100755" if version.mode & 0o100 else b"100644"
+    )
 
 
 def _object_id(version: Version | None) -> bytes:
@@ -45,7 +47,9 @@ def _literal(data: bytes) -> Iterator[bytes]:
     yield b"\n"
 
 
-def file_patch(path: str, old: Version | None, new: Version | None, binary: bool) -> Iterator[bytes]:
+def file_patch(
+    path: str, old: Version | None, new: Version | None, binary: bool
+) -> Iterator[bytes]:
     """The lines for one file or link. Without `binary`, such content is only mentioned."""
     if old and new and old.kind != new.kind:
         yield from file_patch(path, old, None, binary)

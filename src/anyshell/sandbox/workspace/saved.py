@@ -48,7 +48,9 @@ class Spool:
             return None
         version, offset, size = self.index[path]
         starts = range(offset, offset + size, 1 << 30)
-        pieces = (os.pread(self._file.fileno(), min(1 << 30, offset + size - at), at) for at in starts)
+        pieces = (
+            os.pread(self._file.fileno(), min(1 << 30, offset + size - at), at) for at in starts
+        )
         return version._replace(data=b"".join(pieces))
 
 
@@ -68,7 +70,9 @@ class SavedTree(Checkpoint):
             gone.pop(path, None)
             if not same(old := self._spool.get(path), new):
                 yield Change(path, old, new)
-        yield from (Change(path, self._spool.get(path), None) for path in gone if not excluded(path))
+        yield from (
+            Change(path, self._spool.get(path), None) for path in gone if not excluded(path)
+        )
 
 
 class _Seen(NamedTuple):
@@ -79,7 +83,9 @@ class _Seen(NamedTuple):
 
 def _seen(status: os.stat_result) -> _Seen:
     is_directory = stat.S_ISDIR(status.st_mode)
-    return _Seen(status.st_mode, *((0, 0) if is_directory else (status.st_size, status.st_mtime_ns)))
+    return _Seen(
+        status.st_mode, *((0, 0) if is_directory else (status.st_size, status.st_mtime_ns))
+    )
 
 
 def host_version(root: str, path: str) -> Version | None:

@@ -54,7 +54,8 @@ def save(
 ) -> None:
     manifest = {"format": FORMAT, "shell": shell and shell._asdict(), "base": base}
     content = chain(
-        _member(MANIFEST, json.dumps(manifest, indent=1).encode()), tar_tree.pack(entries, WORKSPACE)
+        _member(MANIFEST, json.dumps(manifest, indent=1).encode()),
+        tar_tree.pack(entries, WORKSPACE),
     )
     digest = hashlib.sha256()
     with (
@@ -194,7 +195,9 @@ def _restore_changes(
     stored = dict(versions(entries, lambda path: False))
     wanted = {path: stored.get(path) for path in base}
     present = {path: _fingerprint(_version_in(runtime, root, path)) for path in base}
-    moved_on = [path for path in base if present[path] not in (base[path], _fingerprint(wanted[path]))]
+    moved_on = [
+        path for path in base if present[path] not in (base[path], _fingerprint(wanted[path]))
+    ]
     if moved_on:
         raise Conflict(moved_on)
     put(runtime, root, wanted)
