@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from io import FileIO
 from time import monotonic
+from typing import BinaryIO
 
 from ..errors import SandboxUnavailable
 from .cancellation import current_scope
-from .job import Job
+from .job import Feed, Job
 from .results import Result
 from .runtime import Runtime
+
+Input = bytes | str | BinaryIO
+"""Standard input: all of it, or a binary file to stream from."""
 
 
 def require_open(runtime: Runtime) -> Runtime:
@@ -27,6 +32,30 @@ def to_bytes(data: bytes | str) -> bytes:
     )
 
 
+class _FileFeed:
+    """Gives up on a quiet pipe once the command has ended, as a `Feed` must."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.ended = False
+
+    def read(self) -> bytes:
+        from select import select
+
+        # Only an unbuffered file's descriptor tells whether a read would wait.
+        while isinstance(self._file, FileIO) and not select([self._file], [], [], 0.1)[0]:
+            if self.ended:
+                return b""
+        read = getattr(self._file, "read1", self._file.read)
+        return b"" if self.ended else to_bytes(read(1 << 18))
+
+
+def to_input(stdin: Input | None) -> bytes | Feed | None:
+    if stdin is None:
+        return None
+    return _FileFeed(stdin) if hasattr(stdin, "read") else to_bytes(stdin)  # type: ignore[arg-type]
+
+
 def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result:
     """Runs a job, with cancellation, a log record and a trace span.
 
@@ -35,10 +64,14 @@ def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result
     """
     require_open(runtime)
     began = monotonic()
-    if "opentelemetry.trace" in sys.modules:
-        result = _traced(runtime, execute, job)
-    else:
-        result = _cancellable(execute, job)
+    try:
+        if "opentelemetry.trace" in sys.modules:
+            result = _traced(runtime, execute, job)
+        else:
+            result = _cancellable(execute, job)
+    finally:
+        if isinstance(job.stdin, _FileFeed):
+            job.stdin.ended = True
     if logging := sys.modules.get("logging"):
         logging.getLogger("anyshell").debug(
             "%s ran %s: exit %d in %.1f ms",

@@ -9,7 +9,7 @@ from errno import EINVAL, ENOENT
 from typing import TYPE_CHECKING
 
 from ..errors import UnknownLanguage
-from .execution import perform, require_open, to_bytes
+from .execution import Input, perform, require_open, to_bytes, to_input
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
 from .results import Description, FileInfo, Result
 from .session import Session, Sessions
@@ -64,7 +64,7 @@ class RestrictedSandbox:
         *,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
-        stdin: bytes | str | None = None,
+        stdin: Input | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         max_output: int | None = DEFAULT_MAX_OUTPUT,
         on_output: OnOutput | None = None,
@@ -84,7 +84,7 @@ class RestrictedSandbox:
         *,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
-        stdin: bytes | str | None = None,
+        stdin: Input | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         max_output: int | None = DEFAULT_MAX_OUTPUT,
         on_output: OnOutput | None = None,
@@ -122,7 +122,7 @@ class RestrictedSandbox:
         language: str | None,
         cwd: Path | None,
         env: Mapping[str, str] | None,
-        stdin: bytes | str | None,
+        stdin: Input | None,
         timeout: float | None,
         max_output: int | None,
         on_output: OnOutput | None,
@@ -132,7 +132,7 @@ class RestrictedSandbox:
             language=language,
             cwd=None if cwd is None else self.absolute(cwd),
             env=check_environment(env),
-            stdin=None if stdin is None else to_bytes(stdin),
+            stdin=to_input(stdin),
             timeout=timeout,
             max_output=max_output,
             on_output=on_output,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from ..errors import SandboxUnavailable
 from .cancellation import checkpoint
-from .execution import perform, require_open, to_bytes
+from .execution import Input, perform, require_open, to_input
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
 from .results import Result
 from .runtime import Runtime, Shell
@@ -99,7 +99,7 @@ class Session:
         *,
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
-        stdin: bytes | str | None = None,
+        stdin: Input | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         max_output: int | None = DEFAULT_MAX_OUTPUT,
         on_output: OnOutput | None = None,
@@ -109,7 +109,7 @@ class Session:
             command = _within(command, cwd, check_environment(env))
         job = Job(
             command,
-            stdin=None if stdin is None else to_bytes(stdin),
+            stdin=to_input(stdin),
             timeout=timeout,
             max_output=max_output,
             on_output=on_output,

@@ -1,4 +1,4 @@
-"""A session's directory, variables and functions as data, and back again, in any runtime's shell."""
+"""A session's directory, variables and functions as data, and back again, in any shell."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ Records = dict[tuple[str, str], str]
 
 
 class ShellState(NamedTuple):
-    """How a session differs from a new one. The sandbox's own `env`, secrets and all, is not in it."""
+    """How a session differs from a new one, so the sandbox's `env` and its secrets stay out."""
 
     directory: str
     """Relative to the working directory, if it is inside it."""

@@ -61,6 +61,13 @@ class MemorySandbox(Sandbox):
         runtime.mount(check_mounts(mounts))
         super().__init__(runtime, files=files)
 
+    @staticmethod
+    def prepare() -> None:
+        """Does the one-time build of the in-memory Python now, rather than in the first call."""
+        from ...virtual import python
+
+        python.prepare()
+
     def _add_lazy_file(self, path: str, file: LazyFile) -> None:
         self._runtime.add_lazy_file(self.absolute(path), file)
 

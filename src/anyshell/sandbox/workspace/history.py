@@ -19,7 +19,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def shared_below(runtime: Runtime, root: str) -> list[str]:
-    """The read-only and read-write mounts below `root`. They are the host's, not the workspace's."""
+    """The read-only and read-write mounts below `root`. Their files are the host's."""
     return [
         posixpath.relpath(mount.target, root)
         for mount in runtime.mounts

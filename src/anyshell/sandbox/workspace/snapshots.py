@@ -96,6 +96,11 @@ def load(file: IO[bytes], max_size: int) -> Snapshot:
         raise SnapshotError(f"the snapshot is damaged or unsafe: {error}") from error
 
 
+def holds_changes_only(path: str) -> bool:
+    with open(path, "rb") as file:
+        return load(file, os.fstat(file.fileno()).st_size).base is not None
+
+
 def _small_member(archive: tarfile.TarFile, member: tarfile.TarInfo | None, name: str) -> bytes:
     if member is None or member.name != name or not member.isreg() or member.issparse():
         raise ValueError(f"{name} is missing, so it is cut short or is no anyshell snapshot")

@@ -1,0 +1,5 @@
+"""The `anyshell` command."""
+
+from .main import main
+
+__all__ = ["main"]
