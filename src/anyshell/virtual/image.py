@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from importlib import import_module
 from typing import Any
 
-from . import commands, python
+from . import commands
 from .kernel import DEFAULT_PATH, HOME, HOSTNAME, USER_ID, USER_NAME, Budget, Kernel, Main
 from .kernel.filesystem import FileSystem
 from .kernel.machine import PROGRAM_MAGIC
@@ -22,10 +23,17 @@ ENVIRONMENT = {
     "USER": USER_NAME,
 }
 
+
+def programs_of(package: str) -> dict[str, str]:
+    """The programs that a package beside this module lists, with their modules' full names."""
+    found = import_module(f"{__package__}.{package}")
+    return {name: f"{found.__name__}.{target}" for name, target in found.PROGRAMS.items()}
+
+
 _SHELL = f"{__package__}.bash.programs"
 PROGRAMS: dict[str, str] = {
     **commands.PROGRAMS,
-    **{name: f"{python.__name__}.{target}" for name, target in python.PROGRAMS.items()},
+    **programs_of("python"),
     **{name: f"{_SHELL}:{name}" for name in ("bash", "sh", "test", "kill")},
     "[": f"{_SHELL}:test",
 }

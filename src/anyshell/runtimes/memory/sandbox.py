@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...sandbox.base import Sandbox
 from ...sandbox.settings import Files, LazyFile, Limits, Mounts, check_environment, check_mounts
-from ...virtual.image import ENVIRONMENT, WORKSPACE, boot
+from ...virtual.image import ENVIRONMENT, WORKSPACE, boot, programs_of
 from ...virtual.kernel import Budget, Main
 from .runtime import MemoryRuntime
 
@@ -45,12 +45,12 @@ class MemorySandbox(Sandbox):
         options: dict[str, object] = {"python_packages": packages, "network": None, "notes": notes}
         programs: dict[str, str | Main] = {}
         if network:
-            from ...virtual.network import PROGRAMS, Client
+            from .http import HttpClient
 
-            options["network"] = Client(network)
-            programs |= PROGRAMS
+            options["network"] = HttpClient(network)
+            programs |= programs_of("network")
         if javascript:
-            programs |= _javascript_programs()
+            programs |= programs_of("javascript")
         for command in commands:
             if not hasattr(command, "description"):
                 raise TypeError(f"decorate {command!r} with @anyshell.command")
@@ -70,9 +70,3 @@ class MemorySandbox(Sandbox):
 
     def _add_lazy_file(self, path: str, file: LazyFile) -> None:
         self._runtime.add_lazy_file(self.absolute(path), file)
-
-
-def _javascript_programs() -> dict[str, str]:
-    from ...virtual import javascript
-
-    return {name: f"{javascript.__name__}.{target}" for name, target in javascript.PROGRAMS.items()}

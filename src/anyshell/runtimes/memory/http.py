@@ -1,0 +1,155 @@
+"""The host's side of `curl` and `wget`: one request at a time, under the network policy."""
+
+from __future__ import annotations
+
+import socket
+import ssl
+from functools import cache
+from ipaddress import ip_address
+from time import monotonic
+
+import httpx
+
+from ...sandbox.network import Network, NetworkPolicy, Place, is_public
+from ...virtual.network.protocol import Request, Response, TransferError
+
+DEFAULT_MAX_BYTES = 100 << 20
+DEFAULT_TIMEOUT = 60.0
+# With these a script could reach another site behind the same address, or confuse the framing.
+_RESERVED = {"host", "content-length", "transfer-encoding", "upgrade"}
+_OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override"}
+_SHORTEST_SECRET = 8
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _resolve(host: str, port: int) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+
+
+class HttpClient:
+    def __init__(self, network: Network) -> None:
+        self._is_open = network is True
+        self._policy = network if isinstance(network, NetworkPolicy) else NetworkPolicy(())
+        values = (value for added in self._policy.headers.values() for value in added.values())
+        # The token of "Bearer TOKEN" may be echoed by itself.
+        pieces = {piece for value in values for piece in (value, value.rpartition(" ")[2])}
+        self._secrets = [piece.encode() for piece in pieces if len(piece) >= _SHORTEST_SECRET]
+
+    def __str__(self) -> str:
+        return f"curl and wget reach {'public addresses' if self._is_open else self._policy}"
+
+    def send(self, request: Request) -> Response:
+        try:
+            url = httpx.URL(request.url)
+            if url.scheme not in ("http", "https"):
+                raise TransferError(1, f'Protocol "{url.scheme}" not supported')
+            port = url.port or (443 if url.scheme == "https" else 80)
+            path = url.raw_path.partition(b"?")[0].decode()
+            place = Place(url.scheme, url.raw_host.decode(), port, path)
+            if not place.host or not 0 < port < 1 << 16:
+                raise httpx.InvalidURL(request.url)
+        except (httpx.InvalidURL, UnicodeError):
+            raise TransferError(3, "URL using bad/illegal format or missing URL") from None
+        self._check(request, place)
+        deadline = monotonic() + min(request.timeout, self._policy.timeout or DEFAULT_TIMEOUT)
+        for address in self._addresses(place):
+            try:
+                return self._exchange(request, url, place, address, deadline)
+            except httpx.ConnectError as error:
+                if "SSL" in str(error):
+                    raise TransferError(60, f"SSL problem with {place.host}: {error}") from None
+            except httpx.TimeoutException:
+                raise TransferError(28, "Operation timed out") from None
+            except (httpx.HTTPError, ValueError) as error:
+                raise TransferError(56, f"The transfer failed ({type(error).__name__})") from None
+        raise TransferError(7, f"Failed to connect to {place.host} port {port}")
+
+    def _check(self, request: Request, place: Place) -> None:
+        refusal = None if self._is_open else self._policy.refusal(request.method, place)
+        for name, value in request.headers:
+            if name.lower() in _RESERVED:
+                refusal = refusal or f"the {name} header cannot be set in this sandbox"
+            elif name.lower() in _OVERRIDES and not self._is_open:
+                refusal = refusal or self._policy.refusal(value.upper(), place)
+        if refusal:
+            raise TransferError(7, f"{request.url} is refused: {refusal}", by_policy=True)
+
+    def _addresses(self, place: Place) -> list[str]:
+        """The name is looked up once, and the connection is made to what was judged."""
+        try:
+            found = [ip_address(place.host)]
+        except ValueError:
+            try:
+                found = [
+                    *map(ip_address, (self._policy.resolver or _resolve)(place.host, place.port))
+                ]
+            except (OSError, UnicodeError):
+                found = []
+        if not found:
+            raise TransferError(6, f"Could not resolve host: {place.host}")
+        allowed = [str(it) for it in found if is_public(it) or self._policy.names(place.host, it)]
+        if not allowed:
+            message = f"{place.host} is refused: it is at a private address"
+            raise TransferError(7, f"{message}, which the network policy does not name", True)
+        return list(dict.fromkeys(allowed))
+
+    def _exchange(
+        self, request: Request, url: httpx.URL, place: Place, address: str, deadline: float
+    ) -> Response:
+        secret = self._policy.secret_headers(place)
+        headers = httpx.Headers(
+            [
+                (b"Host", url.netloc),
+                *(
+                    (name.encode(), value.encode(errors="surrogateescape"))
+                    for name, value in request.headers
+                ),
+            ]
+        )
+        headers.update(secret)
+        if secret and "Accept-Encoding" in headers:
+            headers["Accept-Encoding"] = "gzip, deflate"  # so that an echo can be found
+        outgoing = httpx.Request(
+            request.method,
+            url.copy_with(host=address, username=None, password=None),
+            headers=headers,
+            content=request.body,
+            extensions={
+                "sni_hostname": place.host,
+                "timeout": httpx.Timeout(max(0.001, deadline - monotonic())).as_dict(),
+            },
+        )
+        with httpx.HTTPTransport(verify=_tls() if url.scheme == "https" else False) as transport:
+            response = transport.handle_request(outgoing)
+            body = self._body(response, deadline, decode=request.decompress or bool(secret))
+        return Response(
+            response.status_code,
+            self._masked(response.extensions.get("reason_phrase", b"")).decode("latin-1"),
+            [
+                (name.decode("latin-1"), self._masked(value).decode(errors="surrogateescape"))
+                for name, value in response.headers.raw
+            ],
+            self._masked(body),
+        )
+
+    def _body(self, response: httpx.Response, deadline: float, *, decode: bool) -> bytes:
+        limit = self._policy.max_bytes or DEFAULT_MAX_BYTES
+        chunks, size = [], 0
+        for chunk in response.iter_bytes() if decode else response.iter_raw():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > limit:
+                raise TransferError(63, f"The response is past the limit of {limit} bytes", True)
+            if monotonic() > deadline:
+                raise httpx.ReadTimeout("")
+        return b"".join(chunks)
+
+    def _masked(self, data: bytes) -> bytes:
+        """A server may send a secret back."""
+        for secret in sorted(self._secrets, key=len):
+            data = data.replace(secret, b"*" * len(secret))
+        return data

@@ -1,0 +1,3 @@
+"""Programs for web pages that need no network."""
+
+PROGRAMS = {"html-to-markdown": "html_to_markdown:html_to_markdown"}
