@@ -88,7 +88,7 @@ class Sandbox(RestrictedSandbox):
 
                 copy_files(runtime, copy, self._history)
             with self._sessions.stateful() as session:
-                twin._sessions.inherit(session and session.transplant(copy))
+                twin._sessions.inherit(session.transplant(copy) if session else None)
         except BaseException:
             twin.close()
             raise
@@ -138,7 +138,7 @@ class Sandbox(RestrictedSandbox):
 
         runtime, path = require_open(self._runtime), os.fspath(host_file)
         with self._sessions.stateful() as session:
-            shell = session and session.capture()
+            shell = session.capture() if session else None
         if changes_only:
             snapshots.save_changes(path, self.changes(exclude=()).with_directories, shell)
         else:

@@ -155,7 +155,7 @@ def _checked(
     return entry
 
 
-def _all_text(values: Any, container: type) -> bool:
+def _all_text(values: Any, container: type[Iterable[Any]]) -> bool:
     return isinstance(values, container) and all(isinstance(value, str) for value in values)
 
 

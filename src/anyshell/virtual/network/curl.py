@@ -130,7 +130,8 @@ def _headers(process: Process, options: Options, for_body: Headers) -> Headers:
 
 
 def _request(process: Process, options: Options, url: str) -> Request:
-    method, body, for_body = "POST", bodies.data(process, options), []
+    method, body = "POST", bodies.data(process, options)
+    for_body: Headers = []
     if "upload-file" in options:
         method, body = "PUT", bodies.read(process, options["upload-file"])
         url += quote(encode(posixpath.basename(options["upload-file"]))) * url.endswith("/")

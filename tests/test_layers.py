@@ -1,0 +1,60 @@
+"""Imports run one way."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import anyshell
+
+ROOT = Path(anyshell.__file__).parent
+LEAVES = {"errors", "syntax", "linediff"}
+MAY_IMPORT = {
+    "errors": set(),
+    "syntax": set(),
+    "linediff": set(),
+    "virtual": {"syntax", "linediff"},
+    "sandbox": LEAVES,
+    "runtimes": LEAVES | {"sandbox", "virtual"},
+    "pool": LEAVES | {"sandbox", "runtimes"},
+    "tools": LEAVES | {"sandbox", "runtimes"},
+    "testing": LEAVES | {"sandbox", "runtimes", "tools"},
+    "integrations": LEAVES | {"sandbox", "runtimes", "tools"},
+    "cli": LEAVES | {"sandbox", "runtimes", "tools", "integrations", "pool", "__version__"},
+}
+
+
+def imports_of(path):
+    package = ".".join(path.relative_to(ROOT.parent).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def ours_imported_by(part):
+    paths = [*ROOT.glob(f"{part}/**/*.py"), *ROOT.glob(f"{part}.py")]
+    assert paths
+    return {name for path in paths for name in imports_of(path) if name.startswith("anyshell.")}
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_a_layer_imports_only_those_below_it(layer):
+    allowed = MAY_IMPORT[layer] | {layer}
+    assert not {name for name in ours_imported_by(layer) if name.split(".")[1] not in allowed}
+
+
+def test_the_kernel_knows_nothing_above_it():
+    assert all(".virtual.kernel." in name for name in ours_imported_by("virtual/kernel"))
+
+
+def test_commands_do_not_see_the_shell():
+    assert not {name for name in ours_imported_by("virtual/commands") if ".bash" in name}
+
+
+def test_every_exported_name_resolves():
+    for name in [*anyshell.__all__, *anyshell._LAZY]:
+        assert getattr(anyshell, name)
