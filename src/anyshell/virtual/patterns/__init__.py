@@ -6,6 +6,7 @@ budget, so callers pass none.
 
 from .dialects import (
     AWK,
+    BARE_CLASS,
     BRE,
     C_LOCALE,
     DOT_ALL,
@@ -40,6 +41,7 @@ from .globs import (
 
 __all__ = [
     "AWK",
+    "BARE_CLASS",
     "BRE",
     "C_LOCALE",
     "DOT_ALL",

@@ -24,6 +24,7 @@ C_LOCALE = 128  # each byte of a bytes subject is a character
 FORGIVING = 256  # misplaced operators are taken as grep takes them, not refused
 LONGEST = 512  # prefer the longest match, as the POSIX dialects always do
 
+BARE_CLASS = "character class syntax is [[:space:]], not [:space:]"
 TOO_BIG = "Regular expression too big"
 MAX_NESTING = 100
 MAX_PATTERN_LENGTH = 4_000_000

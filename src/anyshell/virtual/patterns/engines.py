@@ -70,6 +70,7 @@ class _Bounded:
 
     @staticmethod
     def _find(method: Callable[..., Any], subject: Any, start: int, end: int | None) -> Any:
+        check_budget()
         try:
             return method(subject, start, end, False, False, 0.004)
         except TimeoutError:
@@ -94,10 +95,10 @@ class _Bounded:
                 return
             last = found[-1].span()
             start = last[1]
-            check_budget()
 
     @staticmethod
     def _scan(method: Callable[..., Any], subject: Any, *rest: int) -> Any:
+        check_budget()
         first = _first_slice(subject)
         try:
             return method(subject, *rest, concurrent=False, timeout=first)

@@ -23,6 +23,7 @@ from .dialects import (
 if TYPE_CHECKING:
     import re
 
+    from .lines import LineFinder
     from .program import Program
 
 _ANY, _EXACT, _CAPTURED, _TO_LINE_END, _CAPTURED_TO_LINE_END = range(5)
@@ -89,6 +90,7 @@ class Regex:
         "_quick_text",
         "_sources",
         "dialect",
+        "finder",
         "flags",
         "groups",
         "literal",
@@ -104,6 +106,7 @@ class Regex:
         self.names: dict[str, int] = {}  # each named group's number
         self.warnings: list[str] = []
         self.literal: str | None = None  # the only text that matches, if the pattern is just that
+        self.finder: LineFinder | None = None  # kept here by `line_finder`
         self._bytes = b""
         self._program: Program | None = None
         self._nullable: bool | None = None
@@ -147,6 +150,13 @@ class Regex:
         if subject.isascii() or program.reads_bytes:
             return program.engine(True, True, len(subject), shape), subject
         return program.engine(False, False, len(subject), shape), _decode(subject)
+
+    def tester(self, block: bytes, longest: int) -> tuple[re.Pattern[Any], Any]:
+        """As `_prepare`, for testing pieces of a block that are no longer than `longest`."""
+        program = self.program
+        if program.reads_bytes or block.isascii():
+            return program.engine(True, True, longest, _ANY), block
+        return program.engine(False, False, longest, _ANY), _decode(block)
 
     def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
         """The engine itself, for the hottest loops, and the longest subject that it may be given.
@@ -230,6 +240,8 @@ class Regex:
 
         A template is a function of the match, or pieces: text, and numbers of groups.
         """
+        if count == 1 and not skip and self.literal is None and not callable(template):
+            return self._substitute_first(template, subject)
         if callable(template) or skip or self.nullable:
             return self._substitute_each(template, subject, count, skip)
         if self.literal is None:
@@ -253,6 +265,21 @@ class Regex:
             return None
         shape = _CAPTURED_TO_LINE_END if 0 in template else _TO_LINE_END
         return self._substitute_all([*template, self.groups + 1], block, 0, shape)[0]
+
+    def _substitute_first(
+        self, template: Sequence[AnyStr | int], subject: AnyStr
+    ) -> tuple[AnyStr, int]:
+        found = self.search(subject)
+        if found is None:
+            return subject, 0
+        if len(subject) * len(template) > _LARGE_RESULT:
+            reserve(len(subject) + sum(len(found[p] or "") for p in template if isinstance(p, int)))
+        start, end = found.span()
+        pieces = [subject[:start]]
+        for piece in template:
+            pieces.append(found[piece] or subject[:0] if isinstance(piece, int) else piece)
+        pieces.append(subject[end:])
+        return subject[:0].join(pieces), 1
 
     def _substitute_all(
         self, template: Sequence[AnyStr | int], subject: AnyStr, count: int, shape: int

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .dialects import (
     AWK,
+    BARE_CLASS,
     BRE,
     C_LOCALE,
     EMACS,
@@ -29,7 +30,6 @@ from .tree import (
     sequence,
 )
 
-BARE_CLASS = "character class syntax is [[:space:]], not [:space:]"
 _BAD_INTERVAL = "Invalid content of \\{\\}"
 _BAD_REPEAT = "Invalid preceding regular expression"
 _OPEN_BRACKET = "Unmatched [, [^, [:, [., or [="

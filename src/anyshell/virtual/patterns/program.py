@@ -84,6 +84,12 @@ class Program:
         return self._reads_bytes
 
     @property
+    def anchored(self) -> bool:
+        """Whether a match can only begin at the start of a line-sized subject."""
+        first = self.tree.items[0] if isinstance(self.tree, Sequence) else self.tree
+        return isinstance(first, Anchor) and first.kind == "\\A"
+
+    @property
     def searches_longest(self) -> bool:
         """Whether the engine has to try every way of matching in order to find the longest."""
         if self._searches_longest is None:

@@ -1,3 +1,1 @@
-"""Programs that find text and files."""
-
-PROGRAMS: dict[str, str] = {}
+"""GNU find: `expression` parses the tests and actions, and `walk` applies them to each file."""
