@@ -1,1 +1,11 @@
-"""GNU find: `expression` parses the tests and actions, and `walk` applies them to each file."""
+"""Programs that find text and files."""
+
+PROGRAMS: dict[str, str] = {
+    "egrep": "grep:grep",
+    "fgrep": "grep:grep",
+    "find": "find.program:find",
+    "grep": "grep:grep",
+    "rgrep": "grep:grep",
+    "sed": "sed.program:sed",
+    "xargs": "xargs:xargs",
+}

@@ -28,6 +28,8 @@ _COLOUR_WHEN = dict.fromkeys(("always", "yes", "force"), True) | dict.fromkeys(
 )
 _UNKNOWN_SIZE = 1 << 62
 
+NameFilter = Callable[[str, bool], bool]
+
 
 @command(
     "grep [OPTION]... PATTERNS [FILE]...",
@@ -173,7 +175,7 @@ def _context(options: Options, key: str) -> int | None:
     return lines
 
 
-def _name_filter(rules: list[tuple[str, bool]]) -> Callable[[str, bool], bool] | None:
+def _name_filter(rules: list[tuple[str, bool]]) -> NameFilter | None:
     """Whether to search a name. The last rule that fits decides; each is (glob, wanted)."""
     if not rules:
         return None
@@ -206,7 +208,8 @@ class _Search:
         self._directories = "recurse" if process.name == "rgrep" else "read"
         self.listing = ""
         self._naming = ""
-        self._wants_file = self._wants_directory = None
+        self._wants_file: NameFilter | None = None
+        self._wants_directory: NameFilter | None = None
         if options:
             self._read_rival_options()
         self._counting = "count" in options and not self.listing and not self._quiet

@@ -158,7 +158,7 @@ def _delimiter(text: str) -> bytes:
 
 
 class _Items:
-    """The input's items, in lists. With -L each list is one line; otherwise as many as there are."""
+    """The input's items, in lists. With -L, each list is one line."""
 
     def __init__(self, process: Process, options: Options, source: OpenFile, mode: str) -> None:
         self._process = process

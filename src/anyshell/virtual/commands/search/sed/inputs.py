@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from stat import S_IFDIR
 
 from ....kernel import Failure, OpenFile, Process
@@ -116,7 +117,7 @@ class Reader:
                 )
             self._next_name = name
             if self._by_line:
-                self._blocks = iter(lambda: file.read_until(self.delimiter), b"")
+                self._blocks = iter(partial(file.read_until, self.delimiter), b"")
             elif file.seekable and name == "-":
                 self._blocks = _whole_lines(process, file, self.delimiter)
             else:

@@ -80,6 +80,7 @@ class Machine:
                 file.seek(0)
         steps, check, quiet = self._steps, self._process.check, self._settings.quiet
         end = len(steps)
+        printing = (end, _QUIT)
         runs = None
         wait = 0  # lines to take singly before looking for a run again
         while True:
@@ -96,7 +97,7 @@ class Machine:
             at = 0
             while at < end:
                 at = steps[at]()
-            if not quiet and (at == end or at == _QUIT):
+            if not quiet and at in printing:
                 out.line(self._space, self._ended)
             if at == _QUIT_SILENTLY:
                 return
@@ -366,7 +367,7 @@ class Machine:
         pattern, template, count, skip = (
             command.pattern,
             command.template,
-            command.count,
+            command.most,
             command.skip,
         )
         has_effects = command.prints or command.executes or instruction.word

@@ -45,12 +45,12 @@ def _substitute(pattern: Pattern, instruction: Instruction, text: bytes) -> byte
     if pattern.finder.absent(text):
         return text
     if not command.skip:
-        if not command.count:
+        if not command.most:
             return regex.substitute(template, text[:-1])[0] + b"\n"
         if not callable(template) and (done := regex.substitute_in_lines(template, text)):
             return done
     edit = pattern.regex.substitute
-    lines = [edit(template, line, command.count, command.skip)[0] for line in split_lines(text)]
+    lines = [edit(template, line, command.most, command.skip)[0] for line in split_lines(text)]
     return b"\n".join([*lines, b""])
 
 

@@ -154,8 +154,8 @@ class _Parser:
         return label
 
     def _delimited(self, delimiter: str, is_pattern: bool) -> str | None:
-        """The text up to the delimiter, which loses its backslash inside. None if it never comes."""
-        parts = []
+        """The text up to the delimiter, or None. An escaped delimiter loses its backslash."""
+        parts: list[str] = []
         while (character := self._next()) not in ("", "\n"):
             if character == delimiter:
                 return "".join(parts)
@@ -395,7 +395,7 @@ class _Parser:
             template,
             highest,
             adds_lines,
-            count=0 if "g" in given else 1,
+            most=0 if "g" in given else 1,
             skip=max(0, occurrence - 1),
             prints="p" in after,
             executes=bool(executes),

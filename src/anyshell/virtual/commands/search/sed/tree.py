@@ -41,7 +41,7 @@ class Substitution(NamedTuple):
     template: Template
     highest_group: int
     adds_lines: bool
-    count: int
+    most: int
     """1, or 0 for every match."""
     skip: int
     prints: bool
