@@ -33,7 +33,7 @@ def test_a_first_command_loads_no_framework_or_other_runtime():
 def test_endless_and_long_pipelines_run_in_bounded_memory():
     printed = in_new_python(
         "import anyshell, re\n"
-        "def peak(): return int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])\n"
+        "peak = lambda: int(re.search(r'HWM:\\s*(\\d+)', open('/proc/self/status').read())[1])\n"
         "box = anyshell.open(); box.run('yes | head -1; seq 3 | wc -l'); before = peak()\n"
         "print(box.run('yes | head -1; seq 1 5000000 | wc -l').stdout, peak() - before)"
     ).split()
