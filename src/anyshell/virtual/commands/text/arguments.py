@@ -1,0 +1,67 @@
+"""Reading the kinds of argument that many filters take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...formatting.quoting import curly_quote
+from ...formatting.sizes import InvalidSize, parse_size
+from ...kernel import Failure, OpenFile, Process
+from ...options import Options, UsageError
+from ...streams import decode, open_operand, quote, quote_if_needed, split_lines
+
+ZERO_TERMINATED = {"-z --zero-terminated": "lines end with NUL, not newline"}
+SIZE_SUFFIXES = "bkKmMGTPEZY"
+
+
+def terminator(options: Options) -> bytes:
+    return b"\0" if "zero-terminated" in options else b"\n"
+
+
+def count_argument(text: str, complaint: str, minimum: int = 0, suffixes: str = "") -> int:
+    try:
+        count = parse_size(text, suffixes)
+    except InvalidSize as error:
+        raise Failure(f"{complaint}: {curly_quote(text)}{error.reason}") from None
+    if count < minimum:
+        raise Failure(f"{complaint}: {curly_quote(text)}: Numerical result out of range")
+    return count
+
+
+def signed_argument(text: str, complaint: str) -> int:
+    if text[:1] == "-" and text[1:].isdigit():
+        return -count_argument(text[1:], complaint)
+    return count_argument(text, complaint)
+
+
+def limit_operands(operands: Sequence[str], most: int, least: int = 0) -> None:
+    if len(operands) > most:
+        raise UsageError(f"extra operand {curly_quote(operands[most])}")
+    if len(operands) < least:
+        after = f" after {curly_quote(operands[-1])}" if operands else ""
+        raise UsageError(f"missing operand{after}")
+
+
+def only_input(process: Process, options: Options) -> OpenFile:
+    """The one file that the command may be given, or standard input. Close it."""
+    limit_operands(options.operands, 1)
+    return open_or_fail(process, options.operands[0] if options.operands else "-")
+
+
+def open_or_fail(
+    process: Process, name: str, message: str = "{name}: {reason}", status: int = 1
+) -> OpenFile:
+    try:
+        return open_operand(process, name)
+    except OSError as error:
+        names = {"name": quote_if_needed(name), "quoted": quote(name), "plain": name}
+        raise Failure(message.format(reason=error.strerror, **names), status) from None
+
+
+def names_from_file(process: Process, options: Options, message: str, status: int) -> list[str]:
+    """The names that `--files0-from` lists."""
+    if options.operands:
+        extra = f"extra operand {quote(options.operands[0])}"
+        raise UsageError(f"{extra}\nfile operands cannot be combined with --files0-from")
+    with open_or_fail(process, options["files0-from"], message, status) as file:
+        return list(map(decode, split_lines(file.read_all(), b"\0")))

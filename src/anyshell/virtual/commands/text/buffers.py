@@ -1,0 +1,84 @@
+"""Operations on a whole block of lines at once, which keep the loop over lines out of Python."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ...kernel import OpenFile, Process
+from ...streams import blocks
+
+LARGE = 1 << 13
+"""Below this many bytes, setting up a faster way costs more than it saves."""
+
+Span = tuple[int, int | None]
+"""The start and stop of a slice."""
+
+
+def count(block: bytes, needle: bytes) -> int:
+    if len(block) < LARGE:
+        return block.count(needle)
+    import stringzilla
+
+    return int(stringzilla.count(block, needle))
+
+
+def translate(block: bytes, table: bytes) -> bytes:
+    if len(block) < LARGE:
+        return block.translate(table)
+    import stringzilla
+
+    return bytes(stringzilla.translate(block, table))
+
+
+def terminated_blocks(process: Process, file: OpenFile, end: bytes = b"\n") -> Iterator[bytes]:
+    """Blocks of whole lines, where even the last line has its terminator."""
+    for block in blocks(process, file, end):
+        yield block if block.endswith(end) else block + end
+
+
+def join_lines(lines: Sequence[bytes], end: bytes = b"\n") -> bytes:
+    return end.join(lines) + end if lines else b""
+
+
+def after_lines(block: bytes, lines: int, end: bytes) -> int:
+    """The offset just past that many of the block's lines."""
+    return len(block) - len(block.split(end, lines)[-1])
+
+
+def number_lines(block: bytes, label: bytes, first: int, step: int = 1) -> tuple[bytes, int]:
+    """Puts `label % number` before each line. Also returns how many lines there are."""
+    whole = block.endswith(b"\n")
+    lines = count(block, b"\n") + (not whole)
+    template = label + block.replace(b"%", b"%%").replace(b"\n", b"\n" + label, lines - 1)
+    numbers = range(first, first + lines * step, step) if step else [first] * lines
+    return template % tuple(numbers), lines
+
+
+def select_fields(
+    block: bytes, delimiter: bytes, end: bytes, spans: Sequence[Span]
+) -> list[bytes] | None:
+    """The chosen fields of each line in one scan, or `None` if they must be cut line by line.
+
+    Runs of "not this byte" are the fastest thing that `re` matches, so the pattern takes it that
+    no line is short of fields. A short line runs into the next, which the count then shows.
+    """
+    needed = max(spans[-1][1] or 0, spans[-1][0] + 1)
+    present = block.count(delimiter, 0, block.find(end)) + 1
+    if len(block) < LARGE or needed > min(present, 100) or end != b"\n" or delimiter == end:
+        return None
+    mark = re.escape(delimiter)
+    fields = [b"[^%b]*+" % mark] * needed
+    if spans[-1][1] is None:
+        fields[-1] = b".*+"
+    elif needed == present:
+        fields[-1] = b"[^%b\n]*+" % mark
+    for start, stop in spans:
+        fields[start] = b"(" + fields[start]
+        fields[(stop or needed) - 1] += b")"
+    # One more line, with every field, lets each attempt succeed and so keeps the scan linear.
+    found = re.findall(mark.join(fields) + b".*+\n", block + delimiter * needed + end)
+    if len(found) != count(block, end) + 1:
+        return None
+    found.pop()
+    return found if len(spans) == 1 else list(map(delimiter.join, found))

@@ -1,0 +1,101 @@
+"""cat"""
+
+from __future__ import annotations
+
+import re
+from stat import S_IFREG
+
+from ...kernel import OpenFile, Process
+from ...options import Options, command
+from ...streams import Inputs, blocks, quote_if_needed
+
+
+@command(
+    "cat [OPTION]... [FILE]...",
+    "Print each FILE in turn.",
+    {
+        "-A --show-all": "the same as -vET",
+        "-b --number-nonblank": "number the lines that are not empty",
+        "-e": "the same as -vE",
+        "-E --show-ends": "put $ at the end of each line",
+        "-n --number": "number every line",
+        "-s --squeeze-blank": "print one empty line for each run of them",
+        "-t": "the same as -vT",
+        "-T --show-tabs": "show tabs as ^I",
+        "-u": "do not buffer, which cat never does",
+        "-v --show-nonprinting": "show control and non-ASCII bytes as ^X and M-X",
+    },
+)
+def cat(process: Process, options: Options) -> int:
+    inputs = Inputs(process, options.operands)
+    decorator = _Decorator(options) if options and options.keys() != {"u"} else None
+    for name, file in inputs:
+        if _feeds_itself(file, process.fd(1)):
+            process.error(f"{quote_if_needed(name)}: input file is output file")
+            inputs.status = 1
+        elif decorator is None:
+            while chunk := file.read():
+                process.write(chunk)
+        else:
+            for block in blocks(process, file):
+                process.write(decorator.decorate(block))
+    return inputs.status
+
+
+def _feeds_itself(source: OpenFile, sink: OpenFile) -> bool:
+    if not (sink.seekable and source.seekable and sink.kind == S_IFREG):
+        return False
+    read, written = source.stat(), sink.stat()
+    same = (read.st_ino, read.st_dev) == (written.st_ino, written.st_dev)
+    return same and source.seek(0, 1) < read.st_size
+
+
+def _visible(byte: int) -> bytes:
+    prefix, low = (b"M-" if byte > 127 else b""), byte & 127
+    return prefix + (b"^%c" % (low ^ 64) if low < 32 or low == 127 else b"%c" % low)
+
+
+class _Decorator:
+    """Numbers lines and shows what is invisible, carrying on from one file to the next."""
+
+    def __init__(self, options: Options) -> None:
+        given = options.keys()
+        self.controls = not given.isdisjoint(("show-all", "e", "t", "show-nonprinting"))
+        self.ends = not given.isdisjoint(("show-all", "e", "show-ends"))
+        self.tabs = not given.isdisjoint(("show-all", "t", "show-tabs"))
+        self.squeeze = "squeeze-blank" in given
+        self.number_text = "number-nonblank" in given
+        self.number_all = "number" in given
+        self.next_number = 1
+        self.tail = b"\n"
+        """The last two bytes so far, as if the input followed a line of text."""
+
+    def decorate(self, block: bytes) -> bytes:
+        before = self.tail
+        if self.squeeze:
+            block = re.sub(rb"\n\n\n+", b"\n\n", before + block)[len(before) :]
+        self.tail = (before + block[-2:])[-2:]
+        if self.controls:
+            for byte in set(block.translate(None, bytes([9, 10, *range(32, 127)]))):
+                block = block.replace(b"%c" % byte, _visible(byte))
+        if self.tabs:
+            block = block.replace(b"\t", b"^I")
+        if self.number_text or self.number_all:
+            continued = 0 if before.endswith(b"\n") else block.find(b"\n") + 1 or len(block)
+            block = block[:continued] + self._number(block[continued:])
+        if self.ends:
+            block = block.replace(b"\r\n", b"^M\n").replace(b"\n", b"$\n")
+        return block
+
+    def _number(self, block: bytes) -> bytes:
+        from .buffers import number_lines
+
+        if not self.number_text and block:
+            block, numbered = number_lines(block, b"%6d\t", self.next_number)
+            self.next_number += numbered
+            return block
+        lines = block.split(b"\n")
+        numbers = iter(range(self.next_number, self.next_number + len(lines) + 1))
+        block = b"\n".join([line and b"%6d\t%b" % (next(numbers), line) for line in lines])
+        self.next_number = next(numbers)
+        return block

@@ -1,0 +1,110 @@
+"""cut"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
+
+from ...kernel import Process
+from ...options import Options, UsageError, command
+from ...streams import Inputs, encode, split_lines
+from .arguments import ZERO_TERMINATED, terminator
+from .buffers import Span, join_lines, select_fields, terminated_blocks
+from .ranges import complement, parse_ranges
+
+
+@command(
+    "cut OPTION... [FILE]...",
+    "Print chosen parts of each line. A LIST is made of N, N-, N-M and -M, with commas between.",
+    {
+        "-b --bytes=LIST": "these bytes",
+        "-c --characters=LIST": "these characters, which GNU's cut takes to be bytes",
+        "-d --delimiter=CHAR": "what separates fields, instead of a tab",
+        "-f --fields=LIST": "these fields, and the whole of a line with no delimiter",
+        "-n": "without effect, as in GNU's cut",
+        "--complement": "everything but what LIST names",
+        "-s --only-delimited": "leave out the lines with no delimiter",
+        "--output-delimiter=STRING": "what to put between the parts",
+        **ZERO_TERMINATED,
+    },
+)
+def cut(process: Process, options: Options) -> int:
+    lists = [value for key, value in options.ordered if key in ("bytes", "characters", "fields")]
+    delimiter = encode(options.get("delimiter", "\t")) or b"\0"
+    if len(lists) > 1:
+        raise UsageError("only one list may be specified")
+    if len(delimiter) > 1:
+        raise UsageError("the delimiter must be a single character")
+    if not lists:
+        raise UsageError("you must specify a list of bytes, characters, or fields")
+    by_fields = "fields" in options
+    if "delimiter" in options and not by_fields:
+        raise UsageError("an input delimiter may be specified only when operating on fields")
+    if "only-delimited" in options and not by_fields:
+        raise UsageError(
+            "suppressing non-delimited lines makes sense\n\tonly when operating on fields"
+        )
+    spans = parse_ranges(lists[0], fields=by_fields)
+    if "complement" in options:
+        spans = complement(spans)
+    joiner = delimiter if by_fields else b""
+    if "output-delimiter" in options:
+        joiner = encode(options["output-delimiter"]) or b"\0"
+    end = terminator(options)
+    select: Callable[[bytes], list[bytes]] = partial(_positions, spans, joiner, end)
+    if by_fields:
+        select = partial(_fields, spans, delimiter, joiner, end, "only-delimited" in options)
+    inputs = Inputs(process, options.operands)
+    for _, file in inputs:
+        if by_fields and delimiter == end:  # the whole input is one line, whose fields are lines
+            if data := file.read_all():
+                process.write(join_lines(select(data), end))
+            continue
+        for block in terminated_blocks(process, file, end):
+            process.reserve(len(joiner) * len(block) // 8)
+            process.write(join_lines(select(block), end))
+    return inputs.status
+
+
+def _positions(spans: list[Span], joiner: bytes, end: bytes, block: bytes) -> list[bytes]:
+    lines = split_lines(block, end)
+    parts = map(itemgetter(*[slice(*span) for span in spans] or [slice(0)]), lines)
+    if len(spans) < 2:
+        return list(parts)
+    return [joiner.join(filter(None, pieces)) for pieces in parts]
+
+
+def _fields(
+    spans: list[Span],
+    delimiter: bytes,
+    joiner: bytes,
+    end: bytes,
+    only_delimited: bool,
+    block: bytes,
+) -> list[bytes]:
+    # Where only the first field is asked for, the scan cannot tell if a line has a delimiter.
+    if spans and not (only_delimited and spans[-1][0] == 0):
+        chosen = select_fields(block, delimiter, end, spans)
+        if chosen is not None and joiner == delimiter:
+            return chosen
+        if chosen is not None:
+            return [part.replace(delimiter, joiner) for part in chosen]
+    lines = [block.removesuffix(end)] if delimiter == end else split_lines(block, end)
+    mark = delimiter[0]
+    if only_delimited:
+        lines = [line for line in lines if mark in line]
+    splits = min((spans[-1][1] or -1) if spans else 0, len(block))
+    join = joiner.join
+    if len(spans) == 1:
+        part = slice(*spans[0])
+        return [
+            join(line.split(delimiter, splits)[part]) if mark in line else line for line in lines
+        ]
+    slices = [slice(*span) for span in spans]
+    return [
+        join([field for part in slices for field in fields[part]])
+        if len(fields := line.split(delimiter, splits or 1)) > 1
+        else line
+        for line in lines
+    ]

@@ -1,0 +1,19 @@
+"""printf, as the program that xargs and find run"""
+
+from ...formatting.printf import GnuPrintf
+from ...kernel import Process
+from ...options import Options, UsageError, command
+
+
+@command(
+    "printf FORMAT [ARGUMENT]...",
+    "Print the ARGUMENTs as C's printf would, with %b for escapes and %q for shell quoting.",
+    raw=True,
+)
+def printf(process: Process, options: Options) -> int:
+    words = options.operands[1:] if options.operands[:1] == ["--"] else options.operands
+    if not words:
+        raise UsageError("missing operand")
+    printer = GnuPrintf(process, process.error)
+    process.write(printer.format(words[0], words[1:]))
+    return printer.status

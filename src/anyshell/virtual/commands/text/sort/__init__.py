@@ -1,0 +1,5 @@
+"""sort: its options, its keys, and the ordering of lines by them."""
+
+from .main import sort
+
+__all__ = ["sort"]

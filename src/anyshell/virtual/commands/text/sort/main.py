@@ -1,0 +1,201 @@
+"""sort's command line"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from itertools import chain
+
+from ....formatting.quoting import curly_quote
+from ....formatting.sizes import InvalidSize, parse_size
+from ....kernel import WRITE, Failure, Process
+from ....options import Options, command
+from ....streams import decode, encode, quote, quote_if_needed
+from ..arguments import ZERO_TERMINATED, names_from_file, open_or_fail, terminator
+from ..buffers import terminated_blocks
+from .keys import WHOLE_LINE, Key, parse_key
+from .ordering import Order
+
+_LETTERS = {
+    "ignore-leading-blanks": "b",
+    "dictionary-order": "d",
+    "ignore-case": "f",
+    "general-numeric-sort": "g",
+    "human-numeric-sort": "h",
+    "ignore-nonprinting": "i",
+    "month-sort": "M",
+    "numeric-sort": "n",
+    "random-sort": "R",
+    "reverse": "r",
+    "version-sort": "V",
+}
+_KINDS = {
+    "general-numeric": "g",
+    "human-numeric": "h",
+    "month": "M",
+    "numeric": "n",
+    "random": "R",
+    "version": "V",
+}
+_OLD_POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([bdfghiMnRrV]*)"
+_TUNING = "accepted, but it changes nothing in memory"
+
+
+def _modernise(words: list[str]) -> list[str]:
+    """`+1 -2` is `-k 2,2`."""
+    modern: list[str] = []
+    after_start = False
+    for word in words:
+        old = word[:1] in ("+", "-") and word[1:2].isdigit() and "--" not in modern
+        found = re.fullmatch(_OLD_POSITION, word[1:]) if old else None
+        is_value = bool(modern) and modern[-1] in ("-k", "-o", "-S", "-t", "-T")
+        if found and word[0] == "+" and not is_value:
+            modern.append(f"-k{int(found[1]) + 1}.{int(found[2] or 0) + 1}{found[3]}")
+        elif found and after_start:
+            field, offset = int(found[1]), int(found[2] or 0)
+            modern[-1] += f",{max(1, field + bool(offset))}.{offset}{found[3]}"
+        else:
+            modern.append(word)
+        after_start = bool(found) and word[0] == "+" and not is_value
+    return modern
+
+
+@command(
+    "sort [OPTION]... [FILE]...",
+    "Print the lines of all the FILEs in order. A KEY is F[.C][LETTERS][,F[.C][LETTERS]]: from\n"
+    "character C of field F to another, or to the end. Its LETTERS replace the ordering options.",
+    {
+        "-b --ignore-leading-blanks": "skip the blanks at the start of a key",
+        "-d --dictionary-order": "compare only letters, digits and blanks",
+        "-f --ignore-case": "take lower case as upper case",
+        "-g --general-numeric-sort": "compare floating-point numbers, exponents included",
+        "-h --human-numeric-sort": "compare sizes such as 2K and 1G",
+        "-i --ignore-nonprinting": "compare only printable characters",
+        "-M --month-sort": "compare the names of months",
+        "-n --numeric-sort": "compare decimal numbers",
+        "-R --random-sort": "shuffle, keeping equal keys together",
+        "--random-source=FILE": "take the randomness from FILE",
+        "-r --reverse": "reverse the order",
+        "--sort=WORD": f"one of {', '.join(_KINDS)}",
+        "-V --version-sort": "compare the numbers within text as numbers",
+        "-c --check[=HOW]": "only check the order; HOW is diagnose-first, quiet or silent",
+        "-C": "check the order silently",
+        "-k --key=KEY": "compare by KEY; may be repeated",
+        "-m --merge": "merge FILEs that are already sorted",
+        "-o --output=FILE": "write to FILE, which may be an input",
+        "-s --stable": "keep lines with equal keys in their order",
+        "-t --field-separator=CHAR": "what separates fields, instead of blanks",
+        "-u --unique": "keep only the first of the lines with equal keys",
+        **ZERO_TERMINATED,
+        "--files0-from=LIST": "take the files' names from LIST, each ended by NUL",
+        "--batch-size=N": _TUNING,
+        "--compress-program=PROGRAM": _TUNING,
+        "--parallel=N": _TUNING,
+        "-S --buffer-size=SIZE": _TUNING,
+        "-T --temporary-directory=DIR": _TUNING,
+        "--debug": None,
+    },
+    usage_status=2,
+    rewrite=_modernise,
+)
+def sort(process: Process, options: Options) -> int:
+    order = _order(process, options)
+    names = options.operands or ["-"]
+    if "files0-from" in options:
+        names = names_from_file(process, options, "open failed: {name}: {reason}", 2)
+        if not names:
+            raise Failure(f"no input from {quote(options['files0-from'])}", 2)
+    if "check" in options or "C" in options:
+        return _check(process, options, order, names)
+    for name in names if len(names) > 1 or "output" in options else ():
+        if name != "-" and not process.access(name, os.R_OK):
+            open_or_fail(process, name, "cannot read: {name}: {reason}", 2).close()
+    inputs = [_read(process, name, order.end, "cannot read") for name in names]
+    with ExitStack() as stack:
+        for source in inputs:
+            stack.callback(source.close)
+        blocks = order.merge(list(inputs)) if "merge" in options else order.sort(chain(*inputs))
+        if "output" in options:
+            blocks = iter(list(blocks))  # the output may be an input, and must survive a timeout
+            _redirect(process, options)
+        for block in blocks:
+            process.write(block)
+    return 0
+
+
+def _read(process: Process, name: str, end: bytes, failing: str) -> Generator[bytes, None, None]:
+    if name != "-" and process.is_dir(name):
+        failing = "read failed"
+    with open_or_fail(process, name, failing + ": {name}: {reason}", 2) as file:
+        yield from terminated_blocks(process, file, end)
+
+
+def _redirect(process: Process, options: Options) -> None:
+    name = options["output"]
+    if len(set(options.all("output"))) > 1:
+        raise Failure("multiple output files specified", 2)
+    try:
+        process.set_fd(1, process.open(name, WRITE))
+    except OSError as error:
+        raise Failure(f"open failed: {quote_if_needed(name)}: {error.strerror}", 2) from None
+
+
+def _separator(options: Options) -> bytes:
+    given = set(options.all("field-separator"))
+    for text in given:
+        if not text:
+            raise Failure("empty tab", 2)
+        if len(encode(text)) > 1 and text != "\\0":
+            raise Failure(f"multi-character tab {curly_quote(text)}", 2)
+    if len(given) > 1:
+        raise Failure("incompatible tabs", 2)
+    return encode(given.pop().replace("\\0", "\0")) if given else b""
+
+
+def _salt(process: Process, options: Options) -> bytes:
+    name = options.get("random-source", "/dev/urandom")
+    with open_or_fail(process, name, "open failed: {name}: {reason}", 2) as file:
+        salt = file.read_exactly(16)
+    if len(salt) < 16:
+        raise Failure(f"{curly_quote(name)}: end of file", 2)
+    return salt
+
+
+def _order(process: Process, options: Options) -> Order:
+    letters = "".join([_LETTERS[key] for key in options if key in _LETTERS])
+    letters += options.choice("sort", _KINDS, "")
+    if "buffer-size" in options:
+        try:
+            parse_size(options["buffer-size"].removesuffix("%"), "bEgGkKmMPtTYZ")
+        except InvalidSize as error:
+            raise Failure(error.about("-S", options["buffer-size"]), 2) from None
+    definitions = [parse_key(text).inherit(letters) for text in options.all("key")]
+    if not definitions and letters.strip("r"):
+        definitions = [WHOLE_LINE.inherit(letters)]
+    separator = _separator(options)
+    salt = _salt(process, options) if any("R" in key.letters for key in definitions) else b""
+    keys = [Key(definition, separator, salt) for definition in definitions]
+    unique = "unique" in options
+    stable = "stable" in options and bool(keys) and not unique
+    if not keys or not (stable or unique):
+        keys.append(Key(WHOLE_LINE.inherit("r" * ("r" in letters))))
+    return Order(process, keys, terminator(options), unique=unique, stable=stable)
+
+
+def _check(process: Process, options: Options, order: Order, names: list[str]) -> int:
+    ways = {"": "c", "quiet": "C", "silent": "C", "diagnose-first": "c"}
+    letter = options.choice("check", ways, "C")
+    if letter == "c" and "C" in options:
+        raise Failure("options '-cC' are incompatible", 2)
+    if len(names) > 1:
+        raise Failure(f"extra operand {quote(names[1])} not allowed with -{letter}", 2)
+    if "output" in options:
+        raise Failure(f"options '-{letter}o' are incompatible", 2)
+    with closing(_read(process, names[0], order.end, "open failed")) as blocks:
+        disorder = order.first_disorder(blocks)
+    if disorder is not None and letter == "c":
+        number, line = disorder
+        process.write_error(f"sort: {names[0]}:{number}: disorder: {decode(line + order.end)}")
+    return int(disorder is not None)

@@ -1,0 +1,242 @@
+"""Putting lines in the order of a list of keys.
+
+Python's sort is stable, so several keys take one pass each and no tuple is ever built. Output
+is made a batch at a time, so `sort | head` never settles ties that nobody reads.
+"""
+
+from __future__ import annotations
+
+import heapq
+from bisect import bisect_left, bisect_right
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, count, islice
+from operator import eq, gt, itemgetter, lt, ne, or_
+from typing import Any, TypeVar
+
+from ....kernel import CHUNK, Process
+from ....streams import split_lines
+from ..buffers import join_lines
+from .keys import Key
+
+T = TypeVar("T")
+Batches = Iterator[list[bytes]]
+
+_BATCH = 4096
+_RUN_MEMORY = 96 << 20
+"""Past this estimate, lines are sorted and packed back into blocks, to be merged at the end."""
+_LINE_OVERHEAD = 160
+_LONGEST_FOR_RADIX = 2048
+"""The radix sort recurses, in C, for every few bytes that two lines share."""
+
+
+def _take(items: Sequence[T], indices: Sequence[int]) -> list[T]:
+    return list(itemgetter(*indices)(items)) if len(indices) > 1 else [items[i] for i in indices]
+
+
+def _ranking(values: list[Any], reverse: bool) -> Sequence[int]:
+    """The indices of the values in their stable order."""
+    many_bytes = len(values) > 1000 and type(values[0]) is bytes
+    if many_bytes and max(map(len, values)) <= _LONGEST_FOR_RADIX:
+        from stringzilla import Strs
+
+        ranking: Sequence[int] = Strs(values, view=True).argsort(reverse=reverse)
+        return ranking
+    return sorted(range(len(values)), key=values.__getitem__, reverse=reverse)
+
+
+class _Reversed:
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self.value == other.value)
+
+    def __lt__(self, other: _Reversed) -> bool:
+        return bool(other.value < self.value)
+
+
+class Order:
+    """Unless the sort is stable or unique, the last of the keys is the whole line."""
+
+    def __init__(
+        self, process: Process, keys: list[Key], end: bytes, *, unique: bool, stable: bool
+    ) -> None:
+        self.process = process
+        self.keys = keys
+        self.end = end
+        self.unique = unique
+        self.stable = stable
+
+    def sort(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """Reads all the blocks before it returns."""
+        runs: list[deque[bytes]] = []
+        lines: list[bytes] = []
+        # Equal lines come out together unless the sort is stable, so they need only be counted.
+        tally: Counter[bytes] | None = None if self.stable else Counter()
+        seen = weight = 0
+        for block in blocks:
+            batch = split_lines(block, self.end)
+            seen += len(batch)
+            if tally is None or seen < 256:
+                lines += batch
+                new = len(batch)
+            else:
+                known = len(tally)
+                tally.update(lines + batch if lines else batch)
+                lines, new = [], len(tally) - known
+                if len(tally) > 2000 + seen // 2:
+                    lines, tally = list(tally.elements()), None
+            weight += new * (len(block) // len(batch) + _LINE_OVERHEAD)
+            if weight > _RUN_MEMORY:
+                runs.append(deque(self._blocks(lines, tally)))
+                lines, tally, seen, weight = [], None, 0, 0
+        if not runs:
+            return self._blocks(lines, tally)
+        runs.append(deque(self._blocks(lines, tally)))
+        return self._pack(self._merge_runs(runs))
+
+    def merge(self, inputs: list[Iterator[bytes]]) -> Iterator[bytes]:
+        """Takes the least of the first lines again and again, whether or not they are in order."""
+
+        def keyed(blocks: Iterator[bytes]) -> Iterator[tuple[Any, bytes]]:
+            for block in blocks:
+                lines = split_lines(block, self.end)
+                yield from zip(self._comparables(lines), lines, strict=True)
+
+        merged = map(itemgetter(1), heapq.merge(*map(keyed, inputs), key=itemgetter(0)))
+        return self._pack(iter(lambda: list(islice(merged, _BATCH)), []))
+
+    def first_disorder(self, blocks: Iterable[bytes]) -> tuple[int, bytes] | None:
+        """The number and text of the first line that is out of order."""
+        lines: list[bytes] = []
+        first_number = 1
+        for block in blocks:
+            first_number += max(0, len(lines) - 1)
+            lines = lines[-1:] + split_lines(block, self.end)
+            wrong = [self.unique] * (len(lines) - 1)
+            for key in reversed(self.keys):
+                values = key.values(lines)
+                later = values[1:]
+                tied_and_wrong = map(bool.__and__, map(eq, values, later), wrong)
+                wrong = list(
+                    map(or_, map(lt if key.reverse else gt, values, later), tied_and_wrong)
+                )
+            for index in compress(count(1), wrong):
+                return first_number + index, lines[index]
+        return None
+
+    def _blocks(self, lines: list[bytes], tally: Counter[bytes] | None) -> Iterator[bytes]:
+        batches = self._sorted(list(tally) if tally else lines, self.keys)
+        return self._repeat(batches, tally) if tally and not self.unique else self._pack(batches)
+
+    def _repeat(self, batches: Batches, tally: Counter[bytes]) -> Iterator[bytes]:
+        parts, size = [], 0
+        for line in chain.from_iterable(batches):
+            copies = tally[line]
+            line += self.end
+            while copies:
+                some = min(copies, CHUNK // len(line) + 1)
+                parts.append(line * some)
+                size += len(line) * some
+                copies -= some
+                if size >= CHUNK:
+                    yield b"".join(parts)
+                    parts, size = [], 0
+        if parts:
+            yield b"".join(parts)
+
+    def _pack(self, batches: Batches) -> Iterator[bytes]:
+        """Blocks of the lines, which under -u are only the first of those with equal keys."""
+        previous: list[bytes] = []
+        for batch in batches:
+            for start in range(0, len(batch), _BATCH):
+                lines = batch[start : start + _BATCH]
+                if self.unique:
+                    lines[:0] = previous
+                    differs = [False] * (len(lines) - 1)
+                    for key in self.keys:
+                        values = key.values(lines)
+                        differs = list(map(or_, differs, map(ne, values, values[1:])))
+                    lines, previous = list(compress(lines, [not previous, *differs])), lines[-1:]
+                if lines:
+                    yield join_lines(lines, self.end)
+                self.process.check()
+
+    def _values(self, key: Key, lines: list[bytes]) -> list[Any]:
+        values = key.values(lines)
+        self.process.check()
+        return values
+
+    def _sorted(self, lines: list[bytes], keys: list[Key]) -> Batches:
+        if len(lines) < 2:
+            yield lines
+            return
+        first, rest = keys[0], keys[1:]
+        values = self._values(first, lines)
+        if values is lines and len(lines) <= 1000:
+            yield sorted(lines, reverse=first.reverse)
+            return
+        ranking = _ranking(values, first.reverse)
+        start = 0
+        while start < len(lines):
+            stop = start + _BATCH
+            if rest and stop < len(lines):  # a batch ends only where the key changes
+                last = values[ranking[stop - 1]]
+                stop = bisect_left(ranking, True, stop, key=lambda at: values[at] != last)
+            part = ranking[start:stop]
+            batch, start = _take(lines, part), stop
+            if not rest:
+                yield batch
+            elif values[part[0]] == values[part[-1]]:
+                yield from self._sorted(batch, rest)
+            else:
+                yield self._settle_ties(batch, _take(values, part), keys)
+
+    def _settle_ties(self, lines: list[bytes], values: list[Any], keys: list[Key]) -> list[bytes]:
+        """Orders by the later keys the lines that are already in the order of the first."""
+        same = list(map(eq, values, values[1:]))
+        tied = list(compress(count(), map(or_, [False, *same], [*same, False])))
+        if not tied:
+            return lines
+        contenders = _take(lines, tied)
+        columns = [_take(values, tied), *(self._values(key, contenders) for key in keys[1:])]
+        ranking = list(range(len(tied)))
+        for key, column in zip(reversed(keys), reversed(columns), strict=True):
+            ranking.sort(key=column.__getitem__, reverse=key.reverse)
+        for place, winner in zip(tied, ranking, strict=True):
+            lines[place] = contenders[winner]
+        return lines
+
+    def _comparables(self, lines: list[bytes]) -> list[Any]:
+        columns = []
+        for key in self.keys:
+            values = key.values(lines, comparable=True)
+            columns.append(list(map(_Reversed, values)) if key.reverse else values)
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+    def _merge_runs(self, runs: list[deque[bytes]]) -> Batches:
+        """Sorts together whatever cannot be preceded by a line that is still packed."""
+
+        def comparable(line: bytes) -> Any:
+            return self._comparables([line])[0]
+
+        fronts: list[list[bytes]] = [[] for _ in runs]
+        while True:
+            for front, run in zip(fronts, runs, strict=True):
+                while run and len(front) < _BATCH:
+                    front += split_lines(run.popleft(), self.end)
+            lasts = [(comparable(front[-1]), at) for at, front in enumerate(fronts) if front]
+            if not lasts:
+                return
+            bound, limiting = min(lasts)
+            lines: list[bytes] = []
+            for at, front in enumerate(fronts):
+                stop = (bisect_right if at <= limiting else bisect_left)(
+                    front, bound, key=comparable
+                )
+                lines += front[:stop]
+                del front[:stop]
+            yield from self._sorted(lines, self.keys)

@@ -1,0 +1,147 @@
+"""wc"""
+
+from __future__ import annotations
+
+import os
+from codecs import getincrementaldecoder
+from collections.abc import Sequence
+from stat import S_IFDIR, S_IFREG
+
+from ...formatting.characters import character_width, is_printable
+from ...kernel import OpenFile, Process
+from ...options import Options, command
+from ...streams import Output, blocks, quote_if_needed
+from .arguments import names_from_file
+from .buffers import count, translate
+
+_COLUMNS = ("lines", "words", "chars", "bytes", "max-line-length")
+_ASCII = bytes(range(128))
+_SPACES = b" \t\n\v\f\r"
+_CONTROLS = bytes([*range(9), *range(14, 32), 127])
+_SHAPES = bytes(32 if byte in _SPACES else 0 if byte in _CONTROLS else 120 for byte in range(256))
+
+
+@command(
+    "wc [OPTION]... [FILE]...",
+    "Count the lines, words and bytes of each FILE, and give a total if there are several.",
+    {
+        "-c --bytes": "count bytes",
+        "-m --chars": "count characters",
+        "-l --lines": "count newlines",
+        "-L --max-line-length": "give the width of the widest line",
+        "-w --words": "count words",
+        "--files0-from=LIST": "take the files' names from LIST, each ended by NUL",
+    },
+)
+def wc(process: Process, options: Options) -> int:
+    columns = [name for name in _COLUMNS if name in options] or ["lines", "words", "bytes"]
+    listing = options.get("files0-from")
+    if listing is None:
+        names = options.operands or ["-"]
+    else:
+        names = names_from_file(process, options, "cannot open {quoted} for reading: {reason}", 1)
+    streamed = listing is not None and _kind_and_size(process, listing)[0] != S_IFREG
+    width = 1 if streamed or len(names) == len(columns) == 1 else _width(process, names)
+    row = " ".join([f"%{width}d"] * len(columns))
+    named = bool(options.operands) or listing is not None
+    rows: list[tuple[int, ...]] = []
+    status = 0
+    with Output(process) as output:
+        for name in names:
+            try:
+                file = process.stdin.share() if name == "-" else process.open(name)
+            except OSError as error:
+                output.flush()
+                problem = f"{quote_if_needed(name)}: {error.strerror}"
+                process.error(problem if name else "invalid zero-length file name")
+                status = 1
+                continue
+            with file:
+                if file.kind == S_IFDIR:
+                    output.flush()
+                    process.error(f"{quote_if_needed(name)}: Is a directory")
+                    status = 1
+                    rows.append((0,) * len(columns))
+                else:
+                    rows.append(_measure(process, file, columns))
+            label = quote_if_needed(name) if "\n" in name else name
+            output.print(f"{row % rows[-1]} {label}" if named else row % rows[-1])
+        if len(names) > 1:
+            totals = [
+                (max if column == "max-line-length" else sum)([0, *(row[index] for row in rows)])
+                for index, column in enumerate(columns)
+            ]
+            output.print(f"{row % tuple(totals)} total")
+    return status
+
+
+def _kind_and_size(process: Process, name: str) -> tuple[int, int]:
+    stat = process.stdin.stat() if name == "-" else process.try_stat(name)
+    return (S_IFREG, 0) if stat is None else (stat.kind, stat.st_size)
+
+
+def _width(process: Process, names: Sequence[str]) -> int:
+    """Enough digits for the size of all the files, or 7 where that cannot be known."""
+    least, total = 1, 0
+    for name in names:
+        kind, size = _kind_and_size(process, name)
+        if kind == S_IFREG:
+            total += size
+        else:
+            least = 7
+    return max(least, len(str(total)))
+
+
+def _measure(process: Process, file: OpenFile, columns: list[str]) -> tuple[int, ...]:
+    if columns == ["bytes"] and file.kind == S_IFREG:
+        start = file.seek(0, os.SEEK_CUR)
+        return (max(0, file.seek(0, os.SEEK_END) - start),)
+    counts = dict.fromkeys(_COLUMNS, 0)
+    lines, words, widest = "lines" in columns, "words" in columns, "max-line-length" in columns
+    decoder = None
+    if words or widest or "chars" in columns:
+        decoder = getincrementaldecoder("utf-8")("ignore")
+    in_word = False
+    for chunk in blocks(process, file) if widest else file:
+        counts["bytes"] += len(chunk)
+        if lines:
+            counts["lines"] += count(chunk, b"\n")
+        if decoder is None:
+            continue
+        text = decoder.decode(chunk)
+        counts["chars"] += len(text)
+        if not (words or widest):
+            continue
+        foreign: set[str] = set()
+        if not chunk.isascii():
+            chunk = text.encode()
+            foreign = set(chunk.translate(None, _ASCII).decode())
+        if words and (shapes := _word_shapes(chunk, foreign)):
+            counts["words"] += count(shapes, b" x") + (shapes[0] != 32 and not in_word)
+            in_word = shapes[-1] != 32
+        if widest:
+            counts["max-line-length"] = max(counts["max-line-length"], _widest(chunk, foreign))
+    return tuple([counts[column] for column in columns])
+
+
+def _word_shapes(chunk: bytes, foreign: set[str]) -> bytes:
+    """An x for each byte of a word and a space for each gap. What does not print is neither."""
+    for character in foreign:
+        if not character.isprintable():
+            if not is_printable(character):
+                chunk = chunk.replace(character.encode(), b"")
+            elif character.isspace() or character == "\u2060":
+                chunk = chunk.replace(character.encode(), b" ")
+    shapes = translate(chunk, _SHAPES)
+    return shapes.translate(None, b"\0") if 0 in shapes else shapes
+
+
+def _widest(block: bytes, foreign: set[str]) -> int:
+    if foreign:
+        widths = {ord(character): "x" * character_width(character) for character in foreign}
+        uneven = any(len(stand_in) != 1 for stand_in in widths.values())
+        block = (block.decode().translate(widths) if uneven else block.decode()).encode(
+            "ascii", "replace"
+        )
+    block = block.translate(bytes.maketrans(b"\r\f", b"\n\n"), _CONTROLS + b"\v")
+    return max(map(len, (block.expandtabs() if 9 in block else block).split(b"\n")))

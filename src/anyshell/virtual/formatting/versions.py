@@ -1,0 +1,32 @@
+"""GNU's version order, as `sort -V` and `ls -v` have it."""
+
+from __future__ import annotations
+
+import re
+
+_PARTS = re.compile(rb"([^0-9]*+)0*+([0-9]*+)")
+_SUFFIX = re.compile(rb"(?<=.)(?:\.[A-Za-z~][A-Za-z0-9~]*+)++\Z", re.DOTALL)
+_LETTERS = bytes([*range(65, 91), *range(97, 123)])
+_END = b"\1"
+_OTHERS = bytes(range(256)).translate(None, b"~0123456789" + _LETTERS)
+_RANKS = bytes.maketrans(b"~" + _LETTERS + _OTHERS, b"\0" + bytes(range(2, 247)))
+"""A tilde comes before the end of a part, and letters before all the rest."""
+
+
+def _parts(text: bytes) -> bytes:
+    return b"".join(
+        [
+            b"%b%b%b%b" % (word.translate(_RANKS), _END, len(digits).to_bytes(4), digits)
+            for word, digits in _PARTS.findall(text)
+        ]
+    )
+
+
+def version_key(name: bytes) -> bytes:
+    """Bytes that order as the names do: hidden names first, and a file's suffixes last."""
+    if name in (b"", b".", b".."):
+        return bytes([len(name)])
+    whole = _parts(name)
+    suffix = _SUFFIX.search(name)
+    stem = _parts(name[: suffix.start()]) if suffix else whole
+    return (b"\3" if name[0] == 46 else b"\4") + stem + whole
