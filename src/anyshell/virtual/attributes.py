@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 import re
-from stat import S_ISDIR, S_ISGID, S_ISUID, filemode
+from stat import S_IFREG, S_ISDIR, S_ISGID, S_ISUID, filemode
 from typing import NamedTuple
 
-from .kernel import USER_ID, USER_NAME
+from .kernel import USER_ID, USER_NAME, Stat
 
 mode_string = filemode
 """`drwxr-xr-x` for a whole `st_mode`."""
 
 _NAMES = {0: "root", USER_ID: USER_NAME}
+_KINDS = {
+    "-": "regular file",
+    "d": "directory",
+    "l": "symbolic link",
+    "p": "fifo",
+    "s": "socket",
+    "c": "character special file",
+    "b": "block special file",
+}
 _WHO = {"u": 0o4700, "g": 0o2070, "o": 0o1007, "a": 0o7777}
 _WHAT = {"r": 0o444, "w": 0o222, "x": 0o111, "X": 0, "s": 0o6000, "t": 0o1000}
 _SET_ID = S_ISUID | S_ISGID
+
+
+def kind_name(status: Stat) -> str:
+    if status.kind == S_IFREG and not status.st_size:
+        return "regular empty file"
+    return _KINDS.get(filemode(status.st_mode)[0], "weird file")
 
 
 def owner_name(number: int) -> str:

@@ -1,3 +1,17 @@
-"""Programs that list, make, move and remove files."""
+"""Listing, making, copying, removing and describing files."""
 
-PROGRAMS: dict[str, str] = {}
+PROGRAMS = {
+    **{
+        name: f"{name}:{name}"
+        for names in (
+            "basename chmod chown cp dd df dirname du file install ln ls mkdir mkfifo mktemp mv",
+            "pwd readlink realpath rename rm rmdir shred stat sync touch tree truncate",
+        )
+        for name in names.split()
+    },
+    "chgrp": "chown:chgrp",
+    "dir": "ls:dir_",
+    "link": "ln:link",
+    "unlink": "rm:unlink",
+    "vdir": "ls:vdir",
+}

@@ -1,3 +1,16 @@
-"""Programs about processes, time and the machine."""
+"""Time, the environment, the user, the machine and its processes."""
 
-PROGRAMS: dict[str, str] = {}
+PROGRAMS = {
+    **{
+        name: f"{name}:{name}"
+        for name in ["cal", "date", "env", "flock", "getopt", "ps", "time", "timeout", "which"]
+    },
+    **{name: f"users:{name}" for name in ("groups", "logname", "users", "who", "whoami")},
+    **{name: f"machine:{name}" for name in ("arch", "hostname", "nproc", "uname", "uuidgen")},
+    **{name: f"terminal:{name}" for name in ("clear", "tty")},
+    **{name: f"trivial:{name}" for name in ("false", "sleep", "true")},
+    **{name: f"wrappers:{name}" for name in ("nice", "nohup", "setsid", "stdbuf")},
+    **{name: f"pgrep:{name}" for name in ("pgrep", "pidof", "pkill")},
+    "id": "users:id_",
+    "printenv": "env:printenv",
+}

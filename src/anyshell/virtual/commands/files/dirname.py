@@ -1,0 +1,17 @@
+from __future__ import annotations
+
+from ...kernel import Process
+from ...options import Options, command
+from .paths import directory_name
+from .reporting import required_operands
+
+
+@command(
+    "dirname [OPTION] NAME...",
+    "Print each NAME without its last part, or '.' if it has only one.",
+    {"-z --zero": "end each name with NUL"},
+)
+def dirname(process: Process, options: Options) -> int:
+    end = "\0" if "zero" in options else "\n"
+    process.print(end.join(map(directory_name, required_operands(options))), end)
+    return 0

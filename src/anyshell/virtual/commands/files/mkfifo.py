@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from ...attributes import parse_mode
+from ...kernel import Failure, Process
+from ...options import Options, command
+from .reporting import explained, for_each, required_operands
+
+
+@command(
+    "mkfifo [OPTION]... NAME...",
+    "Make a named pipe for each NAME.",
+    {"-m --mode=MODE": "give it this mode, as for chmod", "-Z --context[=CONTEXT]": None},
+)
+def mkfifo(process: Process, options: Options) -> int:
+    operands, mode = required_operands(options), None
+    if "mode" in options:
+        if (change := parse_mode(options["mode"])) is None:
+            raise Failure("invalid mode")
+        if (mode := change.apply(0o666, process.umask)) & ~0o777:
+            raise Failure("mode must specify only file permission bits")
+
+    def make(path: str) -> None:
+        with explained("cannot create fifo {}", path):
+            process.mkfifo(path)
+            if mode is not None:
+                process.chmod(path, mode)
+
+    return for_each(process, operands, make)
