@@ -23,6 +23,7 @@ WHOLE = 64  # the match must be the whole subject, or the whole line
 C_LOCALE = 128  # each byte of a bytes subject is a character
 FORGIVING = 256  # misplaced operators are taken as grep takes them, not refused
 LONGEST = 512  # prefer the longest match, as the POSIX dialects always do
+CRLF = 1024  # in the Perl family, a carriage return before a newline belongs to the line's end
 
 BARE_CLASS = "character class syntax is [[:space:]], not [:space:]"
 TOO_BIG = "Regular expression too big"

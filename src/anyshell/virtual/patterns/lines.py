@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate, compress, count, repeat
 from operator import not_
 from typing import Any
@@ -14,6 +14,7 @@ from .dialects import C_LOCALE, IGNORE_CASE, LINES, WHOLE, WORD
 from .expression import Regex
 
 _find: Any = stringzilla.find
+find_byte: Callable[[bytes, bytes], int] = stringzilla.find
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
 _MAX_NEEDLES = 32

@@ -6,6 +6,7 @@ import re
 
 from .dialects import (
     C_LOCALE,
+    CRLF,
     DOT_ALL,
     IGNORE_CASE,
     MAX_NESTING,
@@ -21,6 +22,7 @@ from .tree import (
     ASCII,
     BACK_REFERENCE,
     CLASSES,
+    CRLF_END,
     DIGIT,
     EVERY,
     NEWLINE,
@@ -200,10 +202,13 @@ class PerlParser:
 
     def _atom(self, character: str) -> Node:
         if character == ".":
-            return Chars(0 if self._flags & DOT_ALL else NEWLINE, "", True)
+            breaks = text_mask("\r\n") if self._flags & CRLF else NEWLINE
+            return Chars(0 if self._flags & DOT_ALL else breaks, "", True)
         if character == "^":
             return Anchor("^" if self._flags & MULTILINE else "\\A")
         if character == "$":
+            if self._flags & CRLF:
+                return Anchor(CRLF_END)
             end = "\\z" if self._dialect == RUST else "\\Z"
             return Anchor("$" if self._flags & MULTILINE else end)
         if character == "[":

@@ -8,6 +8,7 @@ from typing import Any
 from . import analysis
 from .dialects import (
     C_LOCALE,
+    CRLF,
     FIXED,
     IGNORE_CASE,
     LINES,
@@ -23,6 +24,8 @@ from .emit import Emitter
 from .engines import compile_bounded, compile_source
 from .posix import PosixParser
 from .tree import (
+    CRLF_END,
+    NEWLINE,
     WORD_CLASS,
     Anchor,
     Chars,
@@ -88,6 +91,24 @@ class Program:
         """Whether a match can only begin at the start of a line-sized subject."""
         first = self.tree.items[0] if isinstance(self.tree, Sequence) else self.tree
         return isinstance(first, Anchor) and first.kind == "\\A"
+
+    @property
+    def names_newline(self) -> bool:
+        """Whether some part of the pattern matches a newline and nothing else."""
+        return any(
+            (isinstance(node, Text) and "\n" in node.text)
+            or (isinstance(node, Chars) and (node.mask, node.negated) == (NEWLINE, False))
+            for node in analysis.walk(self.tree)
+        )
+
+    @property
+    def may_cross_lines(self) -> bool:
+        """Whether it could match a newline, or tell the subject's ends from those of a line."""
+        return self.names_newline or any(
+            (isinstance(node, Chars) and bool(node.mask & NEWLINE) != node.negated)
+            or (isinstance(node, Anchor) and node.kind in ("\\A", "\\z"))
+            for node in analysis.walk(self.tree)
+        )
 
     @property
     def searches_longest(self) -> bool:
@@ -187,7 +208,7 @@ def _longest_first(tree: Node, flags: int) -> Node:
 def _delimited(tree: Node, dialect: int, flags: int) -> Node:
     if flags & WHOLE:
         start, end = ("^", "$") if flags & MULTILINE else ("\\A", "\\z")
-        return sequence([Anchor(start), tree, Anchor(end)])
+        return sequence([Anchor(start), tree, Anchor(CRLF_END if flags & CRLF else end)])
     if flags & WORD:
         if dialect == PCRE:
             letter = Chars(WORD_CLASS[0])

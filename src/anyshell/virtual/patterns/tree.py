@@ -148,6 +148,7 @@ class Verbatim:
 Node = Text | Chars | Sequence | Choice | Repeat | Group | Anchor | Reference | Verbatim
 
 BACK_REFERENCE = "(?:\\{})"
+CRLF_END = "(?=\\r?$)"
 NEVER = Chars()
 
 

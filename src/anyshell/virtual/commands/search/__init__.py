@@ -5,6 +5,7 @@ PROGRAMS: dict[str, str] = {
     "fgrep": "grep:grep",
     "find": "find.program:find",
     "grep": "grep:grep",
+    "rg": "rg.program:rg",
     "rgrep": "grep:grep",
     "sed": "sed.program:sed",
     "xargs": "xargs:xargs",

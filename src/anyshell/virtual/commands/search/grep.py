@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
-from stringzilla import contains
-
 from ... import patterns
 from ...kernel import Entry, Failure, OpenFile, Process
 from ...options import Options, UsageError, command
-from ...patterns.lines import line_finder
+from ...patterns.lines import find_byte, line_finder
 from ...streams import Output, blocks, decode
 from .grep_output import Palette, Printer
 from .selection import UNLIMITED, Query, Selection
@@ -407,23 +405,19 @@ class _Search:
                 selection = Selection(query)
                 for earlier in skipped:
                     selection.feed(earlier)
-                    binary = sniffs and contains(earlier, b"\0")
+                    binary = sniffs and find_byte(earlier, b"\0") >= 0
                 if self._prints_lines:
                     size = _UNKNOWN_SIZE
                     if "initial-tab" in self._options and file.seekable:
                         size = file.stat().st_size
                     printer.begin(name if self._named else None, size)
-            if binary or (sniffs and contains(block, b"\0")):
+            if binary or (sniffs and find_byte(block, b"\0") >= 0):
                 if self._binary == "without-match":
                     return 0
                 binary = True
                 block = block.replace(b"\0", b"\n")
             if not self._counting and (binary or not self._prints_lines):
-                if (
-                    query.finder.select(block, True, False)[0]
-                    if query.invert
-                    else query.finder.any(block)
-                ):
+                if query.selects_any(block):
                     selection.count += 1
                     announce = self._prints_lines
                     break

@@ -139,24 +139,21 @@ class Printer:
         if self._separator or self._palette or self._offsets or self._tab or rows.selected:
             self._each(rows)
             return
-        lines, numbers, end = rows.lines, rows.numbers, self._end
+        end = self._end
+        shown = rows
         if self._only:
             if self._numbered or self._invert or end != b"\n":
                 self._each(rows)
                 return
-            lines = self._regex.findall(end.join(lines))
-            if not lines:
+            shown = Rows(self._regex.findall(end.join(rows.lines)), [], [], [])
+            if not shown.lines:
                 return
-        body = end.join(lines)
-        if self._text_only and not is_text(body):
-            self._each(rows)
-            return
         prefix = self._name_prefix(b":")
-        if self._numbered:
-            form = prefix.replace(b"%", b"%%") + b"%d:%b" + end
-            self._output.write(b"".join(map(form.__mod__, zip(numbers, lines, strict=True))))
+        text = shown.joined(prefix, b":" if self._numbered else None, end)
+        if self._text_only and not is_text(text):
+            self._each(rows)
         else:
-            self._output.write(prefix + (end + prefix).join(lines) + end if prefix else body + end)
+            self._output.write(text)
 
     def _name_prefix(self, mark: bytes) -> bytes:
         if self._name is None:

@@ -20,6 +20,12 @@ class Query(NamedTuple):
     after: int
     numbered: bool
     with_offsets: bool
+    initial_context: int = 0
+    """Lines to show at the start, as if a selected line came before them."""
+
+    def selects_any(self, block: bytes) -> bool:
+        finder = self.finder
+        return bool(finder.select(block, True, False)[0]) if self.invert else finder.any(block)
 
 
 class Rows:
@@ -36,6 +42,15 @@ class Rows:
         self.selected = selected
         """Empty if no line is mere context."""
 
+    def joined(self, prefix: bytes, number_mark: bytes | None, end: bytes) -> bytes:
+        """Every line between `prefix` and `end`; with a mark, its number and the mark come first."""
+        if number_mark is None:
+            return prefix + (end + prefix).join(self.lines) + end
+        form = b"%d".join([part.replace(b"%", b"%%") for part in (prefix, number_mark)])
+        cells: list[object] = [None] * (2 * len(self.lines))
+        cells[::2], cells[1::2] = self.numbers, self.lines
+        return (form + b"%b" + end) * len(self.lines) % tuple(cells)
+
 
 class Selection:
     __slots__ = ("_block", "_held", "_number", "_owed", "_query", "count", "end", "offset")
@@ -44,7 +59,7 @@ class Selection:
         self._query = query
         self._block = b""  # the latest; its lines are counted only if another follows
         self._number = 1
-        self._owed = 0  # lines of context still to follow the last selected one
+        self._owed = query.initial_context  # lines of context still to follow the last selected one
         self._held: list[bytes] = []  # the lines before this block that were not shown
         self.offset = 0
         self.count = 0
@@ -56,7 +71,7 @@ class Selection:
         return self.count >= self._query.limit and not self._owed
 
     def feed(self, block: bytes) -> Rows | None:
-        finder, invert, limit, before, after, numbered, with_offsets = self._query
+        finder, invert, limit, before, after, numbered, with_offsets, _ = self._query
         if self._block:
             self._leave_block()
         self._block = block
@@ -78,7 +93,9 @@ class Selection:
             every = self._held + split_lines(block, finder.delimiter)
         if before or after:
             chosen = set(indices)
-            indices = self._with_context(indices, -held, len(every) - held)
+            indices, self._owed = with_context(
+                indices, -held, len(every) - held, self._query, self._owed
+            )
             selected = [index in chosen for index in indices]
             lines = [every[index + held] for index in indices]
         offsets: list[int] = []
@@ -106,16 +123,20 @@ class Selection:
             tail = block[:-1].rsplit(delimiter, min(query.before, len(block)))
             self._held = (self._held + tail)[-query.before :]
 
-    def _with_context(self, indices: list[int], first: int, stop: int) -> list[int]:
-        """The places of the selected lines and their neighbours, between `first` and `stop`."""
-        before, after = self._query.before, self._query.after
-        reach = self._owed
-        shown = list(range(min(reach, stop)))
-        if reach:
-            first = min(reach, stop)
-        for index in indices:
-            reach = index + after + 1
-            shown += range(max(first, index - before), min(reach, stop))
-            first = min(reach, stop)
-        self._owed = max(0, reach - stop)
-        return shown
+
+def with_context(
+    indices: list[int], first: int, stop: int, query: Query, owed: int
+) -> tuple[list[int], int]:
+    """The places of the selected lines and their neighbours, from `first` up to `stop`.
+
+    `owed` lines are still to follow an earlier selected line. Also returns how many then are.
+    """
+    reach = owed
+    shown = list(range(min(reach, stop)))
+    if reach:
+        first = min(reach, stop)
+    for index in indices:
+        reach = index + query.after + 1
+        shown += range(max(first, index - query.before), min(reach, stop))
+        first = min(reach, stop)
+    return shown, max(0, reach - stop)

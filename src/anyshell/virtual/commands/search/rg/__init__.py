@@ -1,0 +1,1 @@
+"""ripgrep: `walk` picks the files, `search` finds the lines, and the printers show them."""
