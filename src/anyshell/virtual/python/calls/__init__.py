@@ -1,0 +1,13 @@
+"""The guest's operating system: C library functions, answered from the sandbox's kernel.
+
+The guest is not trusted. Whatever numbers it passes, a handler reaches only the guest's own
+memory, through a checked view, and the kernel.
+"""
+
+from . import clocks, files, locks, services, streams, system
+from .table import TABLE
+
+__all__ = ["CALLS", "NAMES", "clocks", "files", "locks", "services", "streams", "system"]
+
+NAMES = sorted(TABLE)
+CALLS = [TABLE[name] for name in NAMES]

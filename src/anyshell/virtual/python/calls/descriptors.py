@@ -1,0 +1,80 @@
+"""What the guest's C library would know about descriptors, and the kernel does not."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from errno import EMFILE, ENOTDIR
+
+from ...kernel import CHUNK, Entry, OpenFile, os_error
+from ..interpreter import Interpreter, Thread
+
+MOST_DESCRIPTORS = 1024
+CURRENT_DIRECTORY = -2
+
+
+class SocketEnd(OpenFile):
+    """One end of a socket pair: a pipe each way."""
+
+    __slots__ = ("reading", "writing")
+
+    def __init__(self, reading: OpenFile, writing: OpenFile) -> None:
+        OpenFile.__init__(self, reading.turn, os.O_RDWR)
+        self.reading = reading
+        self.writing = writing
+
+    def read(self, size: int = CHUNK) -> bytes:
+        return self.reading.read(size)
+
+    def write(self, data: bytes) -> None:
+        self.writing.write(data)
+
+    def release(self) -> None:
+        self.reading.close()
+        self.writing.close()
+
+
+class Descriptors:
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.process = interpreter.process
+        self.private: set[int] = set()
+        """Those that a new program does not inherit."""
+        self.paths: dict[int, str] = {}
+        """Of open directories."""
+        self.listings: dict[int, Iterator[Entry]] = {}
+
+    def add(self, file: OpenFile, path: str | None = None) -> int:
+        """Gives `file` the lowest free number."""
+        fds = self.process.fds
+        number = next((number for number in range(MOST_DESCRIPTORS) if number not in fds), None)
+        if number is None:
+            file.close()
+            raise os_error(EMFILE)
+        self.put(number, file, path)
+        return number
+
+    def put(self, number: int, file: OpenFile, path: str | None) -> None:
+        self.close(number)
+        self.process.set_fd(number, file)
+        self.private.add(number)
+        if path is not None:
+            self.paths[number] = path
+
+    def close(self, number: int) -> None:
+        self.process.set_fd(number, None)
+        self.private.discard(number)
+        self.paths.pop(number, None)
+
+
+def descriptors(thread: Thread) -> Descriptors:
+    return thread.interpreter.part(Descriptors)
+
+
+def path_at(thread: Thread, directory: int, address: int) -> str:
+    path = thread.memory.string(address)
+    if directory == CURRENT_DIRECTORY or path.startswith("/") or not path:
+        return path
+    thread.process.fd(directory)
+    if (base := descriptors(thread).paths.get(directory)) is None:
+        raise os_error(ENOTDIR)
+    return f"{base}/{path}"

@@ -1,0 +1,127 @@
+"""Memory, threads, signals, exits and errors; and the network that is not there."""
+
+from __future__ import annotations
+
+import os
+from errno import ENETUNREACH, ENOMEM
+
+from ...kernel import HOSTNAME, Exit, LimitExceeded, os_error
+from ..engine import PAGE
+from ..errors import linux_number
+from ..guest.linux import ERRORS
+from ..interpreter import SCRATCH, SIGKILL, Thread
+from .table import replaces
+
+_MESSAGES = {0: "Success", **dict(ERRORS.values())}
+_SIGABRT = 6
+_NAME_UNKNOWN = -3
+_LARGEST_RANDOM = 256
+_NO_NETWORK = "Python has no network in this in-memory sandbox"
+
+
+def notify(thread: Thread, message: str) -> None:
+    """Tells the caller, even if the program catches the error that follows."""
+    if thread.process.origin is not None:
+        thread.process.origin.notify(f"{thread.process.name}: {message}\n")
+
+
+@replaces("sbrk")
+def sbrk(thread: Thread, size: int) -> int:
+    end = len(thread.memory.view)
+    if size < 0 or size % PAGE:
+        raise os_error(ENOMEM)
+    try:
+        thread.interpreter.charge(size)
+        thread.memory.grow(size)
+    except (LimitExceeded, MemoryError) as error:
+        notify(thread, str(error) or "memory limit exceeded (2 GiB for one interpreter)")
+        raise os_error(ENOMEM) from None
+    return end
+
+
+@replaces("start_thread")
+def start_thread(thread: Thread, block: int, size: int, function: int, argument: int) -> None:
+    thread.memory.put(block, bytes(SCRATCH))
+    thread.interpreter.start_thread(
+        block, size, lambda new: new.instance.call("run_thread", function, argument)
+    )
+
+
+@replaces("exit", "_exit", "_Exit")
+def exit_(thread: Thread, status: int) -> None:
+    raise Exit(status & 0xFF)
+
+
+@replaces("abort")
+def abort(thread: Thread) -> None:
+    thread.process.handlers.pop(_SIGABRT, None)
+    raise_signal(thread, _SIGABRT)
+
+
+@replaces("raise")
+def raise_signal(thread: Thread, number: int) -> None:
+    process = thread.process
+    process.signal(number)
+    if process.task.pending is not None:
+        thread.interpreter.stop(process.task.pending)
+
+
+@replaces("signal")
+def signal(thread: Thread, number: int, handler: int) -> None:
+    """CPython keeps the handlers, and itself drops a signal that its program ignores."""
+    if not 0 < number <= 64 or number == SIGKILL:
+        raise ValueError
+    if handler:
+        thread.process.handlers[number] = thread.interpreter.note_signal
+    else:
+        thread.process.handlers.pop(number, None)
+
+
+@replaces("getpid", uses_kernel=False)
+def getpid(thread: Thread) -> int:
+    return thread.process.pid
+
+
+@replaces("getentropy", uses_kernel=False)
+def getentropy(thread: Thread, buffer: int, size: int) -> None:
+    thread.memory.put(buffer, os.urandom(min(size, _LARGEST_RANDOM)))
+
+
+@replaces("linux_errno", uses_kernel=False)
+def linux_errno(thread: Thread, number: int) -> int:
+    return linux_number(number)
+
+
+@replaces("strerror", uses_kernel=False)
+def strerror(thread: Thread, number: int) -> int:
+    message = _MESSAGES.get(number, f"Unknown error {number}")
+    thread.memory.put(thread.scratch, message.encode() + b"\0")
+    return thread.scratch
+
+
+@replaces("uname", uses_kernel=False)
+def uname(thread: Thread, result: int) -> None:
+    names = ("Linux", HOSTNAME, "6.1.0", "anyshell", "wasm32")
+    thread.memory.store("65s" * len(names), result, *(name.encode() for name in names))
+
+
+@replaces("gethostname", uses_kernel=False)
+def gethostname(thread: Thread, buffer: int) -> None:
+    thread.memory.put(buffer, HOSTNAME.encode() + b"\0")
+
+
+@replaces("socket")
+def socket(thread: Thread) -> None:
+    notify(thread, _NO_NETWORK)
+    raise os_error(ENETUNREACH)
+
+
+@replaces("getaddrinfo", "getnameinfo")
+def look_up(thread: Thread) -> int:
+    notify(thread, _NO_NETWORK)
+    return _NAME_UNKNOWN
+
+
+@replaces("gethostbyname", "gethostbyaddr", uses_kernel=False)
+def no_such_host(thread: Thread) -> int:
+    return 0

@@ -1,0 +1,232 @@
+"""Runs the linked module on wasmtime.
+
+This calls wasmtime's C interface directly. The binding's own wrappers cost ten times as much a
+call, and keep a callback's exception in one global, which threads would take from each other.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import mmap
+import os
+import platform
+import re
+import struct
+import sys
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from functools import cache
+from itertools import count
+from typing import Any, Protocol
+
+import wasmtime
+from wasmtime import _ffi
+
+from .layout import MANIFEST, MEMORY, MODULE
+
+PAGE = 1 << 16
+LARGEST_MEMORY = (1 << 31) - PAGE
+"""Addresses travel as signed 32-bit numbers."""
+THREAD_STACK = 72 << 20
+"""What a thread that runs an instance must have. Only deep recursion touches much of it."""
+
+ffi: Any = _ffi
+_WASM_STACK = THREAD_STACK - (8 << 20)
+_MAP_FIXED = 0x10
+_HOST_ARGUMENTS = struct.Struct("<" + "q8x" * 7)
+_RawValues = c_int64 * 14  # seven values of 16 bytes
+_C_STRING = re.compile(rb"[^\0]*")
+
+_mmap = ctypes.CDLL(None, use_errno=True).mmap
+_mmap.restype = c_void_p
+_mmap.argtypes = (c_void_p, c_size_t, c_int, c_int, c_int, c_int64)
+
+
+class Stopped(Exception):
+    """The host has ended the guest's call, or the guest has crashed."""
+
+
+@cache
+def shared_engine() -> wasmtime.Engine:
+    config = wasmtime.Config()
+    # Naming the target leaves out this processor's extras, so that a cache can move with an image.
+    machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(platform.machine(), platform.machine())
+    system = "apple-darwin" if sys.platform == "darwin" else "unknown-linux-gnu"
+    config.target = f"{machine}-{system}"
+    config.epoch_interruption = True
+    config.shared_memory = True
+    config.macos_use_mach_ports = False  # Mach ports do not survive a fork of the host
+    config.max_wasm_stack = _WASM_STACK
+    ffi.wasmtime_config_async_stack_size_set(config.ptr(), THREAD_STACK)
+    return wasmtime.Engine(config)
+
+
+class Image:
+    """Compiled code, and the memory of an interpreter that has already started."""
+
+    def __init__(self, folder: str) -> None:
+        self.engine = shared_engine()
+        self.module = wasmtime.Module.deserialize_file(self.engine, f"{folder}/{MODULE}")
+        with open(f"{folder}/{MANIFEST}", "rb") as file:
+            self.addresses: dict[str, int] = json.load(file)
+        self.memory_file = open(f"{folder}/{MEMORY}", "rb", buffering=0)  # noqa: SIM115
+        self.memory_size = os.fstat(self.memory_file.fileno()).st_size
+        limits = wasmtime.Limits(self.memory_size // PAGE, LARGEST_MEMORY // PAGE)
+        self.memory_type = wasmtime.MemoryType(limits, shared=True)
+        word = wasmtime.ValType.i64
+        self.host_type = wasmtime.FuncType([word() for _ in range(7)], [word()])
+
+    def __del__(self) -> None:
+        if hasattr(self, "memory_file"):
+            self.memory_file.close()
+
+
+class Memory:
+    """A guest's linear memory: a private mapping of the image, so a new one copies nothing."""
+
+    def __init__(self, image: Image) -> None:
+        self.shared = wasmtime.SharedMemory(image.engine, image.memory_type)
+        base = ctypes.addressof(ffi.wasmtime_sharedmemory_data(self.shared.ptr()).contents)
+        access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+        if _mmap(base, image.memory_size, access, sharing, image.memory_file.fileno(), 0) != base:
+            raise MemoryError
+        self._whole = memoryview((ctypes.c_char * LARGEST_MEMORY).from_address(base)).cast("B")
+        self.view = self._whole[: image.memory_size]
+        """Only ever reach the memory through this, which checks the guest's addresses."""
+
+    def grow(self, size: int) -> None:
+        try:
+            self.shared.grow(size // PAGE)
+        except wasmtime.WasmtimeError:
+            raise MemoryError from None
+        self.view = self._whole[: len(self.view) + size]
+
+    def string(self, address: int) -> str:
+        found = _C_STRING.match(self.view, address)
+        assert found
+        return found[0].decode("utf-8", "surrogateescape")
+
+    def put(self, address: int, data: bytes) -> None:
+        self.view[address : address + len(data)] = data
+
+    def load(self, layout: str, address: int) -> tuple[Any, ...]:
+        return struct.unpack_from(layout, self.view, address)
+
+    def store(self, layout: str, address: int, *values: object) -> None:
+        struct.pack_into(layout, self.view, address, *values)
+
+    def close(self) -> None:
+        self.view = self._whole = memoryview(bytearray())
+        self.shared.close()
+
+
+class Host(Protocol):
+    """What an instance calls. Either method stops the guest by raising."""
+
+    def on_call(self, arguments: tuple[int, ...]) -> int: ...
+    def on_tick(self) -> None: ...
+
+
+_instances: dict[int, Instance] = {}
+_instance_numbers = count(1)
+
+
+def _on_call(number: int, _caller: int, values: int, _count: int) -> int:
+    instance = _instances[number]
+    try:
+        slots = _RawValues.from_address(values)
+        slots[0] = instance.host.on_call(_HOST_ARGUMENTS.unpack_from(slots))
+    except BaseException as error:
+        instance.error = error
+        return ctypes.addressof(ffi.wasmtime_trap_new(b"", 0).contents)
+    return 0
+
+
+def _on_tick(context: Any, number: int, next_deadline: Any, _kind: Any) -> int:
+    instance = _instances[number]
+    try:
+        ffi.wasmtime_context_set_epoch_deadline(context, 1 << 32)  # the host may call the guest
+        instance.host.on_tick()
+    except BaseException as error:
+        instance.error = error
+        return ctypes.addressof(ffi.wasmtime_error_new(b"").contents)
+    next_deadline[0] = 1
+    return 0
+
+
+def _callback(function: Callable[..., int], *parameters: Any) -> Any:
+    return CFUNCTYPE(c_size_t, *parameters)(function)
+
+
+# Plain addresses spare ctypes from making pointer objects at each call.
+_plain_on_call = _callback(_on_call, c_void_p, c_void_p, c_void_p, c_size_t)
+_ON_CALL = ctypes.cast(_plain_on_call, ffi.wasmtime_func_unchecked_callback_t)
+_ON_TICK = _callback(
+    _on_tick,
+    POINTER(ffi.wasmtime_context_t),
+    c_void_p,
+    POINTER(c_uint64),
+    POINTER(ffi.wasmtime_update_deadline_kind_t),
+)
+_NO_FINALIZER = ctypes.cast(0, CFUNCTYPE(None, c_void_p))
+_Imports = ffi.wasmtime_extern_t * 2
+_Arguments = ffi.wasmtime_val_raw_t * 4
+
+
+class Instance:
+    """The module over a memory, for one thread. It runs `on_tick` after each `Engine` epoch."""
+
+    def __init__(self, image: Image, memory: Memory, host: Host) -> None:
+        self.host = host
+        self.error: BaseException | None = None
+        self._number = next(_instance_numbers)
+        self._store = wasmtime.Store(image.engine)
+        self._context = context = self._store._context()
+        self._instance = ffi.wasmtime_instance_t()
+        imports = _Imports()
+        imports[0].kind = ffi.WASMTIME_EXTERN_FUNC
+        ffi.wasmtime_func_new_unchecked(
+            context,
+            image.host_type.ptr(),
+            _ON_CALL,
+            self._number,
+            _NO_FINALIZER,
+            byref(imports[0].of.func),
+        )
+        imports[1].kind = ffi.WASMTIME_EXTERN_SHAREDMEMORY
+        imports[1].of.sharedmemory = memory.shared.ptr()
+        ffi.wasmtime_store_epoch_deadline_callback(
+            self._store.ptr(), _ON_TICK, self._number, _NO_FINALIZER
+        )
+        _instances[self._number] = self
+        module = image.module.ptr()
+        self._enter(ffi.wasmtime_instance_new, module, imports, 2, byref(self._instance))
+
+    def call(self, name: str, *arguments: int) -> int:
+        """Calls an exported C function that takes, and may return, 32-bit numbers."""
+        export = ffi.wasmtime_extern_t()
+        if not ffi.wasmtime_instance_export_get(
+            self._context, byref(self._instance), name.encode(), len(name), byref(export)
+        ):
+            raise LookupError(name)
+        values = _Arguments()
+        for index, argument in enumerate(arguments):
+            values[index].i32 = argument
+        self._enter(ffi.wasmtime_func_call_unchecked, byref(export.of.func), values, len(values))
+        return int(values[0].i32)
+
+    def _enter(self, function: Callable[..., Any], *arguments: object) -> None:
+        trap = POINTER(ffi.wasm_trap_t)()
+        failure = function(self._context, *arguments, byref(trap))
+        if failure or trap:
+            cause = (
+                wasmtime.Trap._from_ptr(trap) if trap else wasmtime.WasmtimeError._from_ptr(failure)
+            )
+            error, self.error = self.error, None
+            ffi.wasmtime_context_set_epoch_deadline(self._context, 1)
+            raise error or Stopped(str(cause))
+
+    def close(self) -> None:
+        self._store.close()
+        del _instances[self._number]

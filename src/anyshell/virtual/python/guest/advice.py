@@ -1,0 +1,38 @@
+"""What to tell a model whose program failed for want of a module."""
+
+_ELSEWHERE = "runtimes with real processes (jail, docker, ssh, kubernetes, vercel, local)"
+_NATIVE = """
+    PIL aiohttp cffi cryptography cv2 duckdb fitz grpc h5py jax lxml matplotlib numba numpy orjson
+    pandas polars psutil psycopg2 pyarrow pydantic pydantic_core regex scipy seaborn sklearn
+    statsmodels tensorflow tiktoken torch transformers ujson xgboost
+"""
+_PURE = """
+    attr bs4 chardet click dateutil django docx dotenv flask httpx hypothesis jinja2 jsonschema
+    markdown networkx openpyxl packaging pypdf pytest pytz requests rich setuptools six sqlalchemy
+    sympy tabulate toml tqdm typing_extensions yaml
+"""
+_NOT_BUILT = "_ctypes _curses _dbm _gdbm _ssl _tkinter _zstd curses mmap readline termios tkinter"
+
+
+def advice_for(error: BaseException) -> str | None:
+    if isinstance(error, ModuleNotFoundError):
+        name = error.name or ""
+    elif isinstance(error, SystemExit) and isinstance(error.code, str):
+        name = error.code.partition(": No module named ")[2]  # from `python -m`
+    else:
+        return None
+    name = name.partition(".")[0]
+    if name in _NATIVE.split():
+        return (
+            f"{name} has native code, which this in-memory sandbox cannot load; "
+            f"use the standard library here, or one of the {_ELSEWHERE}"
+        )
+    if name in _PURE.split():
+        return f"{name} is not in this sandbox; the caller can add it with python_packages=[...]"
+    if name in ("pip", "ensurepip"):
+        return "nothing can be installed here; the caller adds packages with python_packages=[...]"
+    if name in _NOT_BUILT.split():
+        return (
+            f"{name.lstrip('_')} is not in this in-memory sandbox; it needs one of the {_ELSEWHERE}"
+        )
+    return None

@@ -1,0 +1,324 @@
+"""One running interpreter: its memory, its threads, and the process that waits for them.
+
+Each of the guest's threads is a host thread with an instance of its own over the one memory. It
+holds the sandbox's turn only during a system call, so the sandbox runs on while it computes. As
+CPython was compiled without atomics, only the thread at the head of `Interpreter.queue` may
+execute; it gives way where it blocks, which is always with Python's global lock released.
+"""
+
+from __future__ import annotations
+
+import _thread
+import struct
+from collections import deque
+from collections.abc import Callable, Sequence
+from errno import EAGAIN, EINTR, EINVAL
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar
+
+from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
+from ..kernel.budget import MIB, in_mib
+from ..kernel.scheduler import NEVER, Hub, Task
+from .engine import THREAD_STACK, Image, Instance, Memory, Stopped
+from .errors import wasi_number
+
+T = TypeVar("T")
+
+SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 2, 9, 11, 13, 14
+SCRATCH = 512
+"""A thread's block holds its values for pthread keys, and from here on room for C results."""
+BLOCK_HEADER = 1024
+MAIN_STACK = 4 * MIB
+
+_STACK_MARGIN = 1 << 16
+_STARTING_COST = 4 * MIB
+_TICK = 0.01
+_RESCUE_TIME = 0.1
+_EVAL_BREAKER = 12  # its offset in PyThreadState
+_DROP_THE_LOCK = 1
+_stack_size_lock = _thread.allocate_lock()
+
+
+class HostCall(NamedTuple):
+    handler: Callable[..., int | None]
+    end: int
+    """One past the last argument that the handler takes."""
+    uses_kernel: bool
+    failure: int
+
+
+class _ThreadTask(Task):
+    __slots__ = ("thread",)
+    thread: Thread
+
+    def suspend(self, until: float = NEVER) -> None:
+        queue = self.thread.interpreter.queue
+        self.thread.give_way()
+        Task.suspend(self, until)
+        queue.append(self.thread)
+        self.thread.wait_to_run()
+
+
+class Thread:
+    """One thread of the guest. Handlers of host calls get it as their first argument."""
+
+    instance: Instance
+
+    def __init__(self, interpreter: Interpreter, block: int, size: int) -> None:
+        self.interpreter = interpreter
+        self.memory = interpreter.memory
+        self.process = process = interpreter.process
+        """For files and attributes. It runs on another task, so it must never wait."""
+        self.waiter = Process(process.kernel, process.argv, process.env, process.cwd)
+        """Stands in for the process wherever this thread waits."""
+        self.waiter.origin = process.origin
+        self.waiter.fds = process.fds
+        self.waiter.handlers[SIGPIPE] = process.signal
+        self.block = block
+        self.scratch = block + SCRATCH
+        self.size = size
+        self.is_main = not interpreter.threads
+        self.task: Task | None = None
+        self.asked_to_yield = False
+        self.replies: deque[bytes] = deque(maxlen=8)
+        """A stack, as a signal's handler may ask before the last answer has been read."""
+        self._rescue_until = 0.0
+
+    def run(self, entry: Callable[[Thread], object]) -> None:
+        """The whole life of the host thread."""
+
+        def body() -> None:
+            try:
+                self._execute(entry)
+            finally:
+                self.give_way()
+                self.interpreter.threads.remove(self)
+                self.process.task.wake()
+                hub.live -= 1
+
+        hub = Hub(self.process.kernel.turn)
+        hub.take_turn()
+        task = self.task = self.waiter.task = _ThreadTask(hub, body)
+        task.thread, task.process = self, self.waiter
+        try:
+            hub.run()
+        finally:
+            hub.leave_turn()
+            if hasattr(self, "instance"):
+                self.instance.close()
+            del task.thread, self.waiter.task  # frees the memory now, without the collector
+            task.process = self.task = None
+
+    def _execute(self, entry: Callable[[Thread], object]) -> None:
+        interpreter = self.interpreter
+        self.wait_to_run()
+        self.waiter.leave_turn()
+        try:
+            self.instance = Instance(interpreter.image, self.memory, self)
+            low = self.block + BLOCK_HEADER + _STACK_MARGIN
+            identity = 0 if self.is_main else self.block
+            self.instance.call("enter_thread", identity, low, self.block + self.size - 16 - low)
+            entry(self)
+        except BaseException as error:
+            self.waiter.take_turn()
+            interpreter.stop(error)
+            if interpreter.output_is_buffered and not isinstance(interpreter.outcome, Exit):
+                interpreter.output_is_buffered = False
+                self._rescue_output()
+        finally:
+            self.waiter.take_turn()
+
+    def _rescue_output(self) -> None:
+        """Has a guest that was stopped in mid-step flush what it printed, if it still can."""
+        self._rescue_until = monotonic() + _RESCUE_TIME
+        self.waiter.leave_turn()
+        try:
+            self.instance.call("call_from_anywhere", self.interpreter.image.addresses["flush"])
+        except (Exception, Killed, Exit):
+            pass
+
+    def give_way(self) -> None:
+        queue = self.interpreter.queue
+        queue.popleft()
+        if queue and queue[0].task is not None:
+            queue[0].task.wake()
+
+    def wait_to_run(self) -> None:
+        interpreter = self.interpreter
+        while interpreter.queue[0] is not self:
+            interpreter.request_tick()
+            Task.suspend(self.waiter.task)
+
+    def wait(
+        self, until: float = NEVER, files: Sequence[OpenFile] = (), children: Sequence[Process] = ()
+    ) -> None:
+        """Blocks as `Process.poll` does, but a signal for the guest interrupts the call."""
+        if self.is_main and self.interpreter.signals:
+            raise os_error(EINTR)
+        self.waiter.poll(files, children, until)
+
+    def on_call(self, arguments: tuple[int, ...]) -> int:
+        interpreter = self.interpreter
+        handler, end, uses_kernel, failure = interpreter.calls[arguments[0]]
+        if uses_kernel:
+            self.waiter.take_turn()
+        try:
+            if interpreter.outcome is not None:
+                self._check_stopped()
+            result = handler(self, *arguments[1:end]) or 0
+        except (OSError, ValueError, OverflowError, struct.error) as error:
+            number = wasi_number(getattr(error, "errno", None) or EINVAL)
+            self.memory.store("<i", interpreter.image.addresses["errno"], number)
+            result = failure
+        finally:
+            if uses_kernel:
+                self.waiter.leave_turn()
+        if interpreter.outcome is not None:
+            self._check_stopped()
+        elif interpreter.signals:
+            self._deliver_signals()
+        return result
+
+    def on_tick(self) -> None:
+        interpreter = self.interpreter
+        if interpreter.outcome is not None:
+            return self._check_stopped()
+        self._deliver_signals()
+        if len(interpreter.queue) > 1:
+            (state,) = self.memory.load("<i", interpreter.image.addresses["_Py_tss_tstate"])
+            if state:
+                self.memory.view[state + _EVAL_BREAKER] |= _DROP_THE_LOCK
+                self.asked_to_yield = True
+
+    def _check_stopped(self) -> None:
+        if monotonic() > self._rescue_until:
+            raise Stopped
+
+    def _deliver_signals(self) -> None:
+        signals = self.interpreter.signals
+        while signals:
+            self.instance.call("deliver_signal", signals.popleft())
+
+
+class Interpreter:
+    def __init__(self, process: Process, image: Image, calls: Sequence[HostCall]) -> None:
+        self.process = process
+        self.image = image
+        self.calls = calls
+        self.memory = Memory(image)
+        self.threads: list[Thread] = []
+        self.queue: deque[Thread] = deque()
+        """The threads that could run. The first one does."""
+        self.outcome: BaseException | None = None
+        """Why the guest is stopping, once it is."""
+        self.output_is_buffered = False
+        self.signals: deque[int] = deque()
+        self.alarm = NEVER
+        self.alarm_interval = 0.0
+        self.parts: dict[object, Any] = {}
+        self.cleanups: list[Callable[[], object]] = []
+        self._charged = 0
+        self._ticking = False
+
+    def part(self, kind: Callable[[Interpreter], T]) -> T:
+        """The state that one group of host calls keeps, made when it is first needed."""
+        if kind not in self.parts:
+            self.parts[kind] = kind(self)
+        part: T = self.parts[kind]
+        return part
+
+    def charge(self, size: int) -> None:
+        """Counts memory against the sandbox's limit until the interpreter ends."""
+        kernel = self.process.kernel
+        if kernel.memory_used + size > kernel.budget.memory:
+            raise LimitExceeded("memory", in_mib(kernel.budget.memory))
+        kernel.memory_used += size
+        self._charged += size
+
+    def start_thread(self, block: int, size: int, entry: Callable[[Thread], object]) -> None:
+        if len(self.threads) >= self.process.kernel.budget.processes:
+            raise os_error(EAGAIN)
+        thread = Thread(self, block, size)
+        with _stack_size_lock:
+            usual = _thread.stack_size(THREAD_STACK)
+            try:
+                _thread.start_new_thread(thread.run, (entry,))
+            except RuntimeError:
+                raise os_error(EAGAIN) from None
+            finally:
+                _thread.stack_size(usual)
+        self.threads.append(thread)
+        self.queue.append(thread)
+
+    def note_signal(self, number: int) -> None:
+        if number not in self.signals:
+            self.signals.append(number)
+        if self.threads and self.threads[0].task is not None:
+            self.threads[0].task.wake()
+        self.request_tick()
+
+    def request_tick(self) -> None:
+        if not self._ticking:
+            self.process.task.wake()
+
+    def stop(self, reason: BaseException) -> None:
+        """Needs the turn. The first reason stands."""
+        if self.outcome is None:
+            self.outcome = reason
+        for thread in self.threads:
+            if thread.task is not None:
+                thread.waiter.signal(SIGKILL)
+        self.request_tick()
+
+    def run(self, entry: Callable[[Thread], object]) -> int:
+        """Runs `entry` on the guest's main thread, and returns the status that it exits with."""
+        process = self.process
+        inherited, process.handlers = process.handlers, {**process.handlers, SIGPIPE: None}
+        process.handlers.setdefault(SIGINT, self.note_signal)
+        try:
+            self.charge(_STARTING_COST)
+            self.start_thread(self.image.addresses["main_thread"], MAIN_STACK, entry)
+            self._supervise()
+        finally:
+            process.handlers = inherited
+            process.kernel.memory_used -= self._charged
+            for cleanup in self.cleanups:
+                cleanup()
+            if not self.threads:
+                self.memory.close()
+        outcome, self.outcome = self.outcome, None
+        if isinstance(outcome, Stopped):
+            import logging
+
+            logging.getLogger("anyshell").debug("the interpreter crashed: %s", outcome)
+            exhausted = "call stack exhausted" in str(outcome)
+            process.report("stack overflow" if exhausted else "the interpreter crashed")
+            return 128 + SIGSEGV
+        if isinstance(outcome, Exit):
+            return outcome.status
+        if outcome is not None:
+            raise outcome
+        return 0
+
+    def _supervise(self) -> None:
+        """Waits for the threads. While one of them must be interrupted, it ticks the engine."""
+        task = self.process.task
+        interruption: BaseException | None = None
+        while self.threads:
+            urgent = self.outcome is not None or bool(self.signals)
+            if urgent or (self._ticking and len(self.queue) > 1):
+                self.image.engine.increment_epoch()
+            self._ticking = urgent or len(self.queue) > 1
+            until = monotonic() + _TICK if self._ticking else self.alarm
+            try:
+                (task.suspend if interruption else task.block)(until)
+                if monotonic() >= self.alarm:
+                    self.alarm += self.alarm_interval or NEVER
+                    self.process.signal(SIGALRM)
+                if task.pending is not None and interruption is None:
+                    task.raise_pending()
+            except BaseException as error:
+                interruption = error
+                self.stop(error)
+        if interruption is not None:
+            self.outcome = interruption
