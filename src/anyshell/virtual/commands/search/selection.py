@@ -43,7 +43,7 @@ class Rows:
         """Empty if no line is mere context."""
 
     def joined(self, prefix: bytes, number_mark: bytes | None, end: bytes) -> bytes:
-        """Every line between `prefix` and `end`; with a mark, its number and the mark come first."""
+        """Each line between `prefix` and `end`, and after its number if there is a mark."""
         if number_mark is None:
             return prefix + (end + prefix).join(self.lines) + end
         form = b"%d".join([part.replace(b"%", b"%%") for part in (prefix, number_mark)])

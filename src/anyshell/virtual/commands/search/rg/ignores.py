@@ -91,7 +91,7 @@ class Rules:
         self.keeps_any = False
 
     def add_line(self, line: str, *, fold: bool = False, inverted: bool = False) -> None:
-        """A line of an ignore file or, `inverted`, a -g option, where `!` drops and does not keep."""
+        """A line of an ignore file or, `inverted`, a -g option, in which `!` drops a file."""
         line = line if line.endswith("\\ ") else line.rstrip()
         if line and not line.startswith("#"):
             self.add(line.removeprefix("!"), keeps=line.startswith("!") != inverted, fold=fold)

@@ -17,18 +17,17 @@ Spans = list[tuple[int, int]]
 _COLOURS = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"]
 _RESET = b"\33[0m"
 _DETAILS = frozenset(
-    [
+    {
         "byte-offset",
         "column",
         "only-matching",
         "replace",
         "trim",
         "max-columns",
-        "stats",
-        "json",
         "crlf",
         "max-count",
-    ]
+        "vimgrep",
+    }
 )
 
 
@@ -109,7 +108,7 @@ class Printer:
             raise Failure("A path separator must be exactly one byte", 2)
         self._widest = number(options, "max-columns", 0)
         self._template = _template(options["replace"], regex) if "replace" in options else None
-        self.needs_matches = bool(self._styles or "vimgrep" in options or options.keys() & _DETAILS)
+        self.needs_matches = bool(self._styles or options.keys() & _DETAILS)
         """Whether lines must come one by one as hits, and not in bulk as rows."""
         self._name: bytes | None = None
         self._next = 0  # the number of the line that would continue the last group

@@ -9,54 +9,17 @@ from ....kernel import Failure, Process
 from ....options import Options
 from ....streams import decode
 
+_SWITCHES = """
+auto-hybrid-regex binary block-buffered column crlf encoding fixed-strings follow heading hidden
+glob-case-insensitive ignore-file-case-insensitive json line-buffered max-columns-preview multiline
+multiline-dotall one-file-system pcre2 pre search-zip stats text trim context-separator line-number
+sort-files no-ignore no-ignore-dot no-ignore-exclude no-ignore-files no-ignore-global no-messages
+no-ignore-messages no-ignore-parent no-ignore-vcs no-mmap no-require-git no-unicode no-pcre2-unicode
+"""
 OPPOSITES = {
-    f"no-{name}": name
-    for name in [
-        "auto-hybrid-regex",
-        "binary",
-        "block-buffered",
-        "column",
-        "crlf",
-        "encoding",
-        "fixed-strings",
-        "follow",
-        "glob-case-insensitive",
-        "heading",
-        "hidden",
-        "ignore-file-case-insensitive",
-        "json",
-        "line-buffered",
-        "max-columns-preview",
-        "multiline",
-        "multiline-dotall",
-        "one-file-system",
-        "pcre2",
-        "pre",
-        "search-zip",
-        "stats",
-        "text",
-        "trim",
-        "context-separator",
-        "line-number",
-    ]
-} | {
-    name: f"no-{name}"
-    for name in [
-        "ignore",
-        "ignore-dot",
-        "ignore-exclude",
-        "ignore-files",
-        "ignore-global",
-        "ignore-messages",
-        "ignore-parent",
-        "ignore-vcs",
-        "messages",
-        "mmap",
-        "require-git",
-        "unicode",
-        "pcre2-unicode",
-    ]
+    name[3:] if name.startswith("no-") else f"no-{name}": name for name in _SWITCHES.split()
 }
+"""Each option that undoes another, and that other."""
 _RIVAL_GROUPS = [
     *OPPOSITES.items(),
     ("case-sensitive", "ignore-case", "smart-case"),
