@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from anyshell.syntax.parser import Parser
 
@@ -66,7 +67,7 @@ def expand_braces(text: str, reserve: Callable[[int], object]) -> list[str]:
             group = groups.get(place, [])
             choices = None
             if len(group) > 2:
-                bounds = zip(group, group[1:], strict=False)
+                bounds = pairwise(group)
                 choices = [word for left, right in bounds for word in between(left + 1, right)]
             elif group:
                 choices = _sequence(text[place + 1 : group[1]], reserve)

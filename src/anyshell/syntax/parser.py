@@ -498,7 +498,7 @@ class Parser(WordReader):
         subject = self._required_word()
         self.skip_lines()
         self._expect("in")
-        arms = []
+        arms: list[tuple[list[Word], Command | None, str]] = []
         while True:
             char = self.skip_lines()
             if self._take("esac"):

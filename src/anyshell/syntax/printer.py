@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from anyshell.syntax import tree
 from anyshell.syntax.parser import delimiter_of
 from anyshell.syntax.tree import Command, Redirect, Test, Word
@@ -97,7 +99,7 @@ class _Printer:
 
     def sequence(self, commands: list[Command]) -> None:
         self.command(commands[0])
-        for before, command in zip(commands, commands[1:], strict=False):
+        for before, command in pairwise(commands):
             self.semicolon()
             if self.in_function and not isinstance(before, tree.Background):
                 self.newline()
@@ -123,7 +125,7 @@ class _Printer:
         self.newline("{ ")
         redirects: list[Redirect] = []
         if isinstance(body, tree.Redirected) and isinstance(body.body, tree.Group):
-            body, redirects = body.body, body.redirects
+            redirects, body = body.redirects, body.body
         self.block(body.body if isinstance(body, tree.Group) else body, terminated=False)
         self.newline("} " if redirects else "}")
         if redirects:

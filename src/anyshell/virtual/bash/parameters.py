@@ -1,0 +1,136 @@
+"""Fetches the values of parameters, before any operator works on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...syntax.tree import Parameter
+from .arrays import Indexed
+from .settings import SET_LETTERS
+from .variables import ARRAY, Subscript
+
+if TYPE_CHECKING:
+    from .shell import Shell
+
+Text = Callable[["Shell"], str]
+Value = Callable[["Shell"], str | None]
+Values = Callable[["Shell"], list[str]]
+
+_SPECIAL: dict[str, Value] = {
+    "#": lambda sh: str(len(sh.arguments) - 1),
+    "?": lambda sh: str(sh.status),
+    "$": lambda sh: str(sh.pid),
+    "!": lambda sh: str(sh.last_job) if sh.last_job else None,
+    "-": lambda sh: "".join([k for k, name in SET_LETTERS.items() if name in sh.options]) + sh.mode,
+}
+
+
+def list_mark(node: Parameter) -> str:
+    """`@` or `*` if the parameter stands for a list, else nothing."""
+    if node.prefix == "#":
+        return ""
+    mark = node.index.text if node.index else node.operator if lists_names(node) else node.name
+    return mark if mark in ("@", "*") else ""
+
+
+def lists_names(node: Parameter) -> bool:
+    return node.operator in ("@", "*")
+
+
+def is_indirect(node: Parameter) -> bool:
+    """Whether the `!` in `${!...}` means a reference, rather than keys or names."""
+    if node.prefix != "!" or lists_names(node):
+        return False
+    return node.operator != "" or node.index is None or node.index.text not in ("@", "*")
+
+
+def label(node: Parameter) -> str:
+    """How errors name the parameter."""
+    return f"{node.name}[{node.index.text}]" if node.index else node.name
+
+
+def missing(sh: Shell, node: Parameter) -> str:
+    """What an unset parameter expands to."""
+    if "nounset" in sh.options:
+        dollar = "$" if node.text[1:2] != "{" and not node.name.isidentifier() else ""
+        raise sh.fatal(f"{dollar}{label(node)}: unbound variable")
+    return ""
+
+
+def fetch_value(node: Parameter) -> Value:
+    name = node.name
+    if node.index is not None:
+        subscript = Subscript(node.index.text)
+        return lambda sh: sh.item(name, sh.key_of(name, subscript))
+    if name.isdigit():
+        number = int(name[:18])
+        if not number:
+            return lambda sh: sh.name
+        return lambda sh: sh.arguments[number] if number < len(sh.arguments) else None
+    return _SPECIAL.get(name) or (lambda sh: sh.get(name))
+
+
+def fetch_text(node: Parameter) -> Text:
+    name = node.name
+    if node.index is None and name.isidentifier():
+
+        def variable(sh: Shell) -> str:
+            value = sh.values.get(name)
+            if type(value) is str:
+                return value
+            value = sh.get(name) if value is None else str(value)
+            return missing(sh, node) if value is None else value
+
+        return variable
+    if name in "123456789" and len(name) == 1:
+        number = int(name)
+        return lambda sh: sh.arguments[number] if number < len(sh.arguments) else missing(sh, node)
+    fetch = fetch_value(node)
+    return lambda sh: missing(sh, node) if (value := fetch(sh)) is None else value
+
+
+def fetch_list(node: Parameter) -> Values:
+    name = node.name
+    if lists_names(node):
+        return lambda sh: [n for n in sh.names() if n.startswith(name) and sh.has_value(n)]
+    if node.index is None:
+        return lambda sh: sh.arguments[1:]
+    if node.prefix != "!":
+        return lambda sh: sh.elements(name)
+
+    def keys(sh: Shell) -> list[str]:
+        array = sh.array(name)
+        if array is None:
+            return [] if sh.get(name) is None else ["0"]
+        return list(map(str, array.keys())) if type(array) is Indexed else array.keys()
+
+    return keys
+
+
+def fetch_length(node: Parameter) -> Callable[[Shell], int]:
+    name = node.name
+    if name in ("@", "*"):
+        return lambda sh: len(sh.arguments) - 1
+    if node.index is not None and node.index.text in ("@", "*"):
+
+        def count(sh: Shell) -> int:
+            array = sh.array(name)
+            if array is not None:
+                return len(array.items)
+            if sh.get(name) is not None:
+                return 1
+            if "nounset" in sh.options:
+                raise sh.abort(f"{name}: unbound variable")
+            return 0
+
+        return count
+    fetch = fetch_value(node)
+
+    def length(sh: Shell) -> int:
+        value = fetch(sh)
+        if value is None:
+            return 0 if node.index and sh.attributes(name) & ARRAY else len(missing(sh, node))
+        return len(value if value.isascii() else sh.characters(value))
+
+    return length

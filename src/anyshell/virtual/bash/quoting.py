@@ -1,0 +1,73 @@
+"""Writes values so that the shell would read them back, in the styles that bash uses."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from ..formatting.characters import is_printable
+from ..formatting.quoting import dollar_quote
+from .arrays import Array, Associative
+from .variables import DYNAMIC, LETTERS
+
+if TYPE_CHECKING:
+    from .shell import Shell
+
+_META = r"""[ \t\n'"\\|&;()<>!{}*\[?\]^$`]|^[#~]|[=:]~"""
+
+
+def single_quoted(text: str) -> str:
+    return "\\'" if text == "'" else "'" + text.replace("'", "'\\''") + "'"
+
+
+def reusable(text: str) -> str:
+    """As `${name@Q}`."""
+    return single_quoted(text) if is_printable(text) else dollar_quote(text)
+
+
+def double_quoted(text: str) -> str:
+    return (
+        '"' + re.sub(r'["\\$`]', r"\\\g<0>", text) + '"'
+        if is_printable(text)
+        else dollar_quote(text)
+    )
+
+
+def as_needed(text: str) -> str:
+    """As `set` lists values."""
+    return reusable(text) if not is_printable(text) or re.search(_META, text) else text
+
+
+def traced(text: str) -> str:
+    return single_quoted(text) if not text or re.search(_META, text) else as_needed(text)
+
+
+def key_text(key: int | str) -> str:
+    key = str(key)
+    return double_quoted(key) if key == "@" or as_needed(key) != key else key
+
+
+def array_text(array: Array) -> str:
+    pairs = [f"[{key_text(key)}]={double_quoted(array.items[key])}" for key in array.keys()]  # noqa: SIM118
+    return "(" + " ".join(pairs) + (" )" if pairs and isinstance(array, Associative) else ")")
+
+
+def letters_of(flags: int) -> str:
+    return "".join([letter for letter, flag in LETTERS.items() if flags & flag])
+
+
+def own_value(sh: Shell, name: str) -> Array | str | None:
+    """What the name itself holds, without following a nameref."""
+    if sh.flags.get(name, 0) & DYNAMIC:
+        return sh.dynamic(name)
+    value = sh.values.get(name)
+    return sh.others.get(name) if value is None else str(value)
+
+
+def declaration(sh: Shell, name: str) -> str:
+    """As `declare -p`."""
+    head = f"declare -{letters_of(sh.flags.get(name, 0)) or '-'} {name}"
+    value = own_value(sh, name)
+    if value is None:
+        return head
+    return f"{head}={double_quoted(value) if isinstance(value, str) else array_text(value)}"

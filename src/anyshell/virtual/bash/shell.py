@@ -1,0 +1,343 @@
+"""The shell: reads lines and runs them, with its traps and subshells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from ...syntax import tree
+from ...syntax.arithmetic import subscript_end
+from ...syntax.parser import Parser
+from ...syntax.tree import ParseError
+from ..kernel import Exit, Killed, LimitExceeded, Process
+from . import arithmetic, compiler, specials, words
+from .arrays import Array
+from .builtins import BUILTINS
+from .calls import MAX_DEPTH, Function
+from .faults import Abandon, Abort, Jump, Return
+from .settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
+from .state import FUNCTION_PREFIX, FUNCTION_SUFFIX, State
+from .variables import EXPORT, Subscript, is_name
+
+Code = Callable[["Shell"], int]
+
+_SIGKILL = 9
+_KEPT_BY_OPTION = {"ERR": "errtrace", "DEBUG": "functrace", "RETURN": "functrace"}
+_MAX_REMEMBERED_CHILDREN = 4096
+
+
+@lru_cache(maxsize=512)
+def _split_reference(text: str) -> tuple[str, Subscript | None] | None:
+    name, bracket, rest = text.partition("[")
+    if not is_name(name):
+        return None
+    if not bracket:
+        return name, None
+    if len(rest) < 2 or rest[-1] != "]" or subscript_end(text, len(name)) != len(text) - 1:
+        return None
+    return name, Subscript(rest[:-1])
+
+
+class Shell(State):
+    """One bash, running as `process`."""
+
+    def __init__(self, process: Process) -> None:
+        State.__init__(self, process, BUILTINS)
+        if self.foreign or "SHELLOPTS" in process.env or "BASHOPTS" in process.env:
+            self._inherit_code_and_options()
+
+    def _inherit_code_and_options(self) -> None:
+        for variable, known in (("SHELLOPTS", SET_OPTIONS), ("BASHOPTS", SHOPT_OPTIONS)):
+            if (names := self.process.env.get(variable)) is not None:
+                self.set_options(self.options | set(names.split(":")).intersection(known))
+                self.flags[variable] |= EXPORT
+        for key, body in list(self.foreign.items()):
+            name = key.removeprefix(FUNCTION_PREFIX).removesuffix(FUNCTION_SUFFIX)
+            if key != FUNCTION_PREFIX + name + FUNCTION_SUFFIX:
+                continue
+            del self.foreign[key]
+            try:
+                node = Parser(f"{name} {body}", extglob=True).next_line()
+            except ParseError:
+                node = None
+            if isinstance(node, tree.Function) and node.name == name:
+                self.functions = {**self.functions, name: Function(node, "environment", "x")}
+
+    # What callers use
+
+    def run(self, script: str) -> int:
+        """As `bash -c`."""
+        self.values["BASH_EXECUTION_STRING"] = script
+        return self.live(lambda sh: sh.interpret(script, "-c"))
+
+    def run_turn(self, script: str) -> int:
+        """One call of a session. What would end the shell ends only this call."""
+        try:
+            try:
+                self.status = self.interpret(script, "-c")
+                self.run_pending_traps()
+            except Jump as jump:
+                self.status = jump.status
+        except Exit as request:
+            self.status = self._exit_trap(request.status)
+        except Killed as killed:
+            self.status = 128 + killed.signal
+            raise
+        finally:
+            if "noexec" in self.options:
+                self.set_options(self.options - {"noexec"})
+        return self.status
+
+    def clone(self, process: Process) -> Shell:
+        """An independent copy, without this one's jobs."""
+        other = self.copy_for(process)
+        self.token = object()
+        other.pid = process.pid
+        other.jobs, other.children, other.consumers = (), {}, ()
+        for number, name in SIGNALS.items():
+            if "SIG" + name in other.traps:
+                other.handle(number, other.traps["SIG" + name])
+        return other
+
+    # Reading commands
+
+    def configure(self, parser: Parser) -> None:
+        options = self.options
+        parser.aliases = self.aliases if "expand_aliases" in options else None
+        parser.extglob = "extglob" in options
+        parser.posix = "posix" in options
+
+    def lines(self, parser: Parser) -> Iterator[tree.Command]:
+        while True:
+            self.configure(parser)
+            start = parser.position
+            try:
+                node = parser.next_line()
+            finally:
+                if "verbose" in self.options and (read := parser.text[start : parser.position]):
+                    self.process.write_error(read.removesuffix("\n") + "\n")
+                while parser.warnings:
+                    line, warning = parser.warnings.pop(0)
+                    self.error(f"warning: {warning}", line=line)
+            if node is None:
+                return
+            yield node
+
+    def interpret(self, script: str, within: str, line: int = 1) -> int:
+        """Runs text. `within` is how a syntax error names it: `-c`, `eval`, or nothing."""
+        return self.run_lines(self.lines(Parser(script, line)), within)
+
+    def run_lines(self, lines: Iterator[tree.Command], within: str) -> int:
+        status, outermost = 0, not self.depth
+        try:
+            for node in lines:
+                if "noexec" in self.options:
+                    continue
+                try:
+                    status = compiler.compile_command(node)(self)
+                except Abort as abort:
+                    if isinstance(abort, Abandon) and (self.mode == "c" or not outermost):
+                        raise
+                    status = self.status = self.piped = abort.status
+                self.process.check()
+                if outermost and "onecmd" in self.options and self.mode != "c":
+                    break
+        except ParseError as error:
+            return self._syntax_error(error, within, outermost)
+        return status
+
+    def _syntax_error(self, error: ParseError, within: str, outermost: bool) -> int:
+        self.error(error.message, line=error.line, within=within)
+        if error.source is not None and not self.plain_sh:
+            self.error(f"`{error.source}'", line=error.line, within=within)
+        status = self.fatal_status if error.status == 127 and self.mode == "c" else 2
+        if outermost and within in ("-c", ""):
+            raise Exit(0 if error.status is None and within and not self.status else status)
+        if error.status == 127 or "posix" in self.options:
+            raise Exit(status)
+        return 2
+
+    def nested(self, code: Code) -> int:
+        """Runs what may recurse: `eval`, `source` or a trap."""
+        if self.depth >= MAX_DEPTH:
+            raise LimitExceeded("nesting", f"{MAX_DEPTH} levels")
+        self.depth += 1
+        self.nesting += 1
+        try:
+            return self.process.deepen(code, self)
+        finally:
+            self.depth -= 1
+            self.nesting -= 1
+
+    # Subshells
+
+    def subshell(self, *, concurrent: bool = False) -> Shell:
+        """A forked shell. Its process must then be called or started.
+
+        Say `concurrent` if this one goes on meanwhile, and so must stop changing shared arrays.
+        """
+        child = self.copy_for(self.process.fork())
+        if concurrent:
+            self.token = object()
+        child.subshells += 1
+        if self.children or self.random or self.consumers or self.connections:
+            child.children, child.random, child.consumers, child.connections = {}, None, (), ()
+        if self.traps:
+            child.inherited_traps = self.inherited_traps or self.traps
+            child.traps = {
+                name: action
+                for name, action in self.traps.items()
+                if not action or _KEPT_BY_OPTION.get(name) in self.options
+            }
+            child.pending_signals = ()
+            child.rewatch()
+        return child
+
+    def live(self, code: Code) -> int:
+        """Runs all that this shell or subshell is for, and then its last duties."""
+        try:
+            status = code(self)
+            if self.pending_signals:
+                self.run_pending_traps()
+        except (Jump, Exit) as end:
+            status = end.status
+        except Killed as killed:
+            if killed.signal != _SIGKILL and killed.pid == self.process.pid:
+                self._exit_trap(self.status)
+            raise
+        if self.traps:
+            status = self._exit_trap(status)
+        if self.consumers:
+            for number in list(self.process.fds):
+                self.process.set_fd(number, None)
+            for consumer in self.consumers:
+                self.process.wait(consumer)
+        return status
+
+    def adopt(self, child: Process) -> None:
+        """Makes it `$!`, and something to `wait` for."""
+        self.last_job = child.pid
+        if not self.children:
+            self.children = {}
+        elif len(self.children) >= _MAX_REMEMBERED_CHILDREN:
+            ended = [pid for pid, each in self.children.items() if each.status is not None]
+            for pid in ended[: len(ended) // 2]:
+                del self.children[pid]
+        self.children[child.pid] = child
+
+    # Traps
+
+    def handle(self, number: int, action: str | None) -> None:
+        """Tells the kernel what a signal's trap has become."""
+        if action is None:
+            self.process.handlers.pop(number, None)
+        else:
+            self.process.handlers[number] = self._note_signal if action else None
+
+    def _note_signal(self, number: int) -> None:
+        if number not in self.pending_signals:
+            self.pending_signals = (*self.pending_signals, number)
+        self.watched = True
+
+    def run_pending_traps(self) -> None:
+        while self.pending_signals:
+            number, self.pending_signals = self.pending_signals[0], self.pending_signals[1:]
+            self.rewatch()
+            self.run_trap("SIG" + SIGNALS[number])
+
+    def run_trap(self, name: str) -> int:
+        action = self.traps.get(name)
+        if not action or (name in self.running_traps and not name.startswith("SIG")):
+            return 0
+        before = self.status, self.piped, self.node, self.last_argument
+        outer = self.running_traps, self.trapped_node, self.trapped_status
+        self.running_traps |= {name}
+        self.trapped_node, self.trapped_status = self.trapped_node or self.node, self.status
+        line = self.node.line if name in _KEPT_BY_OPTION else 1
+        within = {"ERR": "error", "SIGINT": "interrupt"}.get(name, name.lower()) + " trap"
+        within = "trap" if within.startswith("sig") else within
+        try:
+            return self.nested(lambda sh: sh.interpret(action, within, line))
+        finally:
+            self.status, self.piped, self.node, self.last_argument = before
+            self.running_traps, self.trapped_node, self.trapped_status = outer
+
+    def _exit_trap(self, status: int) -> int:
+        self.status = status
+        try:
+            self.run_trap("EXIT")
+        except Exit as request:
+            status = request.status
+        except Jump:
+            pass
+        finally:
+            self.traps = {name: action for name, action in self.traps.items() if name != "EXIT"}
+        return status
+
+    def before(self, node: tree.Command) -> bool:
+        """What a `watched` shell does before a command. Says whether to run it."""
+        self.run_pending_traps()
+        self.node = node
+        if "DEBUG" in self.traps and (status := self.run_trap("DEBUG")):  # noqa: SIM102
+            if "extdebug" in self.options:
+                if status == 2 and self.function_frame():
+                    raise Return
+                return False
+        return "noexec" not in self.options
+
+    def failed(self, node: tree.Command) -> None:
+        """After a command whose status, not zero, is in `status`."""
+        if self.lenient:
+            return
+        if self.spared_error:
+            self.spared_error = False
+        elif "ERR" in self.traps:
+            self.node = node
+            self.run_trap("ERR")
+        if "errexit" in self.options:
+            raise Exit(self.status)
+
+    def trace(self, words: list[str]) -> None:
+        if "xtrace" in self.options:
+            from .prompts import trace
+
+            trace(self, words)
+
+    # What the lower layers ask of the whole
+
+    def evaluate(self, expression: str) -> int:
+        return arithmetic.evaluate(self, expression)
+
+    def compile_subscript(self, subscript: Subscript, associative: bool) -> Callable[[Any], Any]:
+        return words.compile_subscript(self, subscript, associative)
+
+    def compile_alone(self, node: tree.Command | None, *, checked: bool) -> Code:
+        return compiler.compile_alone(node, checked=checked)
+
+    def compile_redirected(self, node: tree.Simple, body: Code) -> Code:
+        return compiler.redirected(node, node.redirects, body)
+
+    def compile(self, node: tree.Command) -> Code:
+        return compiler.compile_command(node)
+
+    def split_reference(self, text: str) -> tuple[str, Subscript | None] | None:
+        return _split_reference(text) if "[" in text else (text, None) if is_name(text) else None
+
+    def dynamic(self, name: str) -> Array | str | None:
+        return specials.read_dynamic(self, name)
+
+    def assign_dynamic(self, name: str, value: str, key: int | str | None) -> None:
+        specials.write_dynamic(self, name, value, key)
+
+    def glob(self, pattern: str, text: str) -> list[str]:
+        if "noglob" in self.options:
+            return [text]
+        from .pathnames import expand_pathnames
+
+        return expand_pathnames(self, pattern, text)
+
+    def prompt(self, text: str) -> str:
+        from .prompts import expand_prompt
+
+        return expand_prompt(self, text)

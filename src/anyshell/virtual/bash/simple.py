@@ -1,0 +1,174 @@
+"""Compiles simple commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...syntax import tree
+from ...syntax.parser import DECLARATIONS, Parser
+from ...syntax.words import assignment_start
+from ..kernel import Exit
+from .assignments import compile_assignment, compile_temporary
+from .calls import invoke
+from .faults import Abort, Refused
+from .redirections import Saved, compile_redirections, keep, restore
+from .settings import SPECIAL_BUILTINS
+from .variables import Frame
+from .words import ListArgument, arguments_of
+
+if TYPE_CHECKING:
+    from .shell import Code, Shell
+
+
+def _assigning(node: tree.Simple) -> Code:
+    """For a command without a name. Its status is that of its last command substitution."""
+    actions = [compile_assignment(each) for each in node.assignments]
+    redirect = compile_redirections(node.redirects, node.line) if node.redirects else None
+
+    def run(sh: Shell) -> int:
+        try:
+            for action in actions:
+                action(sh)
+        except Refused:
+            raise _refusal(sh) from None
+        sh.last_argument = ""
+        if redirect is not None:
+            saved: Saved = []
+            try:
+                if not redirect(sh, saved):
+                    return 1
+            finally:
+                restore(sh.process, saved)
+        return sh.substituted
+
+    return run
+
+
+def _refusal(sh: Shell) -> BaseException:
+    if "posix" in sh.options:
+        return Exit(2 if sh.plain_sh else sh.fatal_status)
+    return Exit(1) if "errexit" in sh.options else Abort()
+
+
+def _assignment_command(node: tree.Simple, checked: bool) -> Code:
+    """One assignment and nothing else."""
+    action = compile_assignment(node.assignments[0])
+
+    def run(sh: Shell) -> int:
+        sh.node = node
+        if sh.watched and not sh.before(node):
+            return 0
+        sh.substituted = 0
+        try:
+            action(sh)
+        except Refused:
+            raise _refusal(sh) from None
+        sh.last_argument = ""
+        status = sh.status = sh.piped = sh.substituted
+        if status and checked:
+            sh.failed(node)
+        return status
+
+    return run
+
+
+def _trace(sh: Shell, argv: list[str]) -> None:
+    from .quoting import traced
+
+    for word in argv:
+        if isinstance(word, ListArgument):
+            sh.trace([word.assignment.text])
+    sh.trace(list(map(traced, argv)))
+
+
+def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
+    """Calls the command with its assignments and redirections in place."""
+    bindings = [compile_temporary(each) for each in node.assignments]
+    redirect = compile_redirections(node.redirects, node.line) if node.redirects else None
+
+    def call(sh: Shell, argv: list[str]) -> int:
+        saved: Saved = []
+        if bindings:
+            sh.frame = Frame(sh.frame, "", "", 0)
+        try:
+            for bind in bindings:
+                try:
+                    bind(sh)
+                except Refused:
+                    if "posix" in sh.options:
+                        raise Abort from None
+            if sh.watched:
+                _trace(sh, argv)
+            if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
+                for each in node.assignments:
+                    sh.keep_binding(each.name)
+            if redirect is None:
+                return invoke(sh, argv)
+            if not redirect(sh, saved):
+                if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
+                    raise Exit(2 if sh.plain_sh else 1)
+                return 1
+            if sh.tail is node:
+                keep(saved)
+            sh.keeps_redirections = False
+            status = invoke(sh, argv)
+            if sh.keeps_redirections and "exec" in argv[:2]:
+                keep(saved)
+            return status
+        finally:
+            if saved:
+                restore(sh.process, saved)
+            if bindings:
+                sh.leave_frame()
+
+    return call
+
+
+def _with_keywords(node: tree.Simple) -> tree.Simple | None:
+    """As `set -k` reads the command, if that makes a difference."""
+    assignments, words = node.assignments.copy(), []
+    for word in node.words:
+        start = assignment_start(word.text)
+        again = Parser(word.text).assignment(start[1], spaced=False) if start else word
+        if isinstance(again, tree.Assignment):
+            assignments.append(again)
+        else:
+            words.append(word)
+    changed = len(words) != len(node.words)
+    return tree.Simple(node.line, assignments, words, node.redirects) if changed else None
+
+
+def compile_simple(node: tree.Simple, checked: bool) -> Code:
+    """If `checked`, a failure is one that `set -e` and the ERR trap answer."""
+    words = node.words
+    if not words and len(node.assignments) == 1 and not node.redirects:
+        return _assignment_command(node, checked)
+    expand = arguments_of(words, declares=bool(words) and words[0].text in DECLARATIONS)
+    call = _surrounded(node) if words and (node.assignments or node.redirects) else invoke
+    nameless = None if words else _assigning(node)
+
+    def run(sh: Shell) -> int:
+        sh.node = node
+        if sh.watched:
+            if "keyword" in sh.options and (rewritten := _with_keywords(node)):
+                return compile_simple(rewritten, checked)(sh)
+            if not sh.before(node):
+                return 0
+        sh.substituted = 0
+        argv = expand(sh)
+        if argv:
+            if sh.watched and call is invoke:
+                _trace(sh, argv)
+            status = call(sh, argv)
+            sh.last_argument = argv[-1]
+        else:
+            status = (nameless or _assigning(node))(sh)
+        sh.status = sh.piped = status
+        if sh.watched:
+            sh.run_pending_traps()
+        if status and checked:
+            sh.failed(node)
+        return status
+
+    return run

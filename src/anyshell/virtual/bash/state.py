@@ -1,0 +1,226 @@
+"""Everything that a shell remembers, and how it reports errors and traces."""
+
+from __future__ import annotations
+
+from time import time
+from typing import TYPE_CHECKING, Any, Self
+
+from ...syntax import tree
+from ..kernel import DEFAULT_PATH, Exit, Process
+from . import specials
+from .faults import Abandon, Abort
+from .fields import DEFAULT_IFS
+from .settings import DEFAULT_OPTIONS
+from .variables import EXPORT, Everything, Variables
+
+if TYPE_CHECKING:
+    from .builtins import Builtin
+    from .calls import Function
+    from .processes import Job
+
+FUNCTION_PREFIX, FUNCTION_SUFFIX = "BASH_FUNC_", "%%"
+_START = tree.Simple(1, [], [], [])
+_NONE: dict[Any, Any] = {}
+_NOT_IMPORTED = specials.INITIAL_FLAGS.keys() - {"OLDPWD"} | specials.FIXED.keys()
+_WATCHED_OPTIONS = frozenset(["xtrace", "keyword", "noexec"])
+
+
+class State(Variables):
+    """A subshell starts as a shallow copy.
+
+    So no table is changed in place, only replaced, but for those that `copy_for` copies.
+    """
+
+    # What is seldom read starts as a default of the class, which costs a new shell nothing.
+    aliases: dict[str, str] = _NONE
+    traps: dict[str, str] = _NONE
+    inherited_traps: dict[str, str] | None = None
+    """What `trap` lists in a subshell, until that sets one of its own."""
+    running_traps: frozenset[str] = frozenset()
+    trapped_node: tree.Command | None = None
+    trapped_status = 0
+    pending_signals: tuple[int, ...] = ()
+    foreign: dict[str, str] = _NONE
+    """What the environment held that is no variable's name. It is passed on."""
+    completions: dict[str, str] = _NONE
+    limits: dict[str, tuple[int, int]] = _NONE
+    history: tuple[str, ...] = ()
+    directories: tuple[str, ...] = ()
+    random: tuple[int, int] | None = None
+    jobs: tuple[Job, ...] = ()
+    children: dict[int, Process] = _NONE
+    last_job = 0
+    connections: tuple[int, ...] = ()
+    """The descriptors of the running command's process substitutions."""
+    consumers: tuple[Process, ...] = ()
+    """The processes behind `>(...)`, whose output the shell stays for."""
+    mode = "c"
+    """The end of `$-`: `c` for a string, `s` for standard input, nothing for a file."""
+    fatal_status = 127
+    plain_sh = False
+    subshells = 0
+    nesting = 0
+    """How many substitutions and evaluations deep the shell is, which a trace shows."""
+    redirected_input = False
+    """Whether a job reads the shell's standard input, rather than nothing."""
+    keeps_redirections = False
+    spared_error = False
+    traced_operands: list[str]
+
+    def __init__(self, process: Process, builtins: dict[str, Builtin]) -> None:
+        self.process = process
+        self.pid = process.pid
+        self.name = "bash"
+        self.arguments = [""]
+        """The positional parameters, from the second item on."""
+        self.options = DEFAULT_OPTIONS
+        self.functions: dict[str, Function] = _NONE
+        self.builtins = builtins
+        self.hashed: dict[str, tuple[str, int]] = {}
+        self.hashed_for: str | None = None
+        self.node: tree.Command = _START
+        self.tail: tree.Command | None = None
+        """The command after which this process has nothing left to do."""
+        self.status = self.substituted = 0
+        self.piped: int | list[int] = 0
+        self.last_argument = "bash"
+        self.watched = False
+        """Whether each command must first look for traps and tracing."""
+        self.lenient = 0
+        """Above zero in a condition, where a failure is no error."""
+        self.loops = self.depth = self.recursion = 0
+        self.holes: list[int] = []
+        self.started = int(time())
+        self.frame = None
+        self.token = object()
+        self.others = {}
+        self.exported = None
+        self._import(process.env)
+
+    def _import(self, environment: dict[str, str]) -> None:
+        process = self.process
+        values = self.values = specials.DEFAULTS | specials.FIXED
+        flags = self.guarded = self.flags = specials.INITIAL_FLAGS.copy()
+        values["PATH"] = DEFAULT_PATH
+        for name, value in environment.items():
+            if not (name.isidentifier() and name.isascii()):
+                self.foreign = {**self.foreign, name: value}
+            elif name not in _NOT_IMPORTED:
+                values[name], flags[name] = value, EXPORT
+        level, directory = environment.get("SHLVL", ""), environment.get("PWD", "")
+        values["SHLVL"] = int(level) + 1 if level.isdecimal() and len(level) < 4 else 1
+        values["PPID"] = process.parent.pid if process.parent else 1
+        if directory != process.cwd and not (directory[:1] == "/" and self.is_here(directory)):
+            directory = process.cwd
+        values["PWD"] = self.directory = directory
+
+    def copy_for(self, process: Process) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__.copy()
+        other.process = process
+        other.values = self.values.copy()
+        other.flags = self.flags.copy()
+        other.others = self.others.copy()
+        other.hashed = self.hashed.copy()
+        if self.guarded is self.flags:
+            other.guarded = other.flags
+        if self.frame is not None:
+            other.frame = self.frame.copy()
+        other.token = object()
+        return other
+
+    def is_here(self, path: str) -> bool:
+        try:
+            return self.process.realpath(path) == self.process.cwd
+        except OSError:
+            return False
+
+    def set_options(self, options: frozenset[str]) -> None:
+        self.options = options
+        self.guarded = Everything() if "allexport" in options else self.flags
+        self.exported = None
+        self.rewatch()
+
+    def rewatch(self) -> None:
+        watched = not _WATCHED_OPTIONS.isdisjoint(self.options) or "DEBUG" in self.traps
+        self.watched = watched or bool(self.pending_signals)
+
+    def reserve(self, size: int) -> None:
+        self.process.reserve(size)
+        self.process.check()
+
+    def ifs(self) -> str:
+        value = self.values.get("IFS")
+        if type(value) is str:
+            return value
+        value = self.get("IFS")
+        return DEFAULT_IFS if value is None else value
+
+    def characters(self, text: str) -> str:
+        """Text that is not ASCII, with one character for each that the locale sees in it."""
+        locale = self.get("LC_ALL") or self.get("LC_CTYPE") or self.get("LANG")
+        encoding = "ascii" if locale in ("C", "POSIX") else "utf-8"
+        return text.encode("utf-8", "surrogateescape").decode(encoding, "surrogateescape")
+
+    def environment(self) -> dict[str, str]:
+        if self.exported is None:
+            exported = self.foreign.copy()
+            for name, flags in self.flags.items():
+                if flags & EXPORT:
+                    value = self.others.get(name) or self.get(name)
+                    if isinstance(value, str):
+                        exported[name] = value
+            for name, function in self.functions.items():
+                if "x" in function.attributes:
+                    exported[FUNCTION_PREFIX + name + FUNCTION_SUFFIX] = function.exported()
+            self.exported = exported
+        return self.exported
+
+    def remembered(self) -> dict[str, str]:
+        """Where the programs that have run were found."""
+        if self.hashed_for != (path := self.get("PATH")):
+            self.hashed, self.hashed_for = {}, path
+        return {name: found for name, (found, _) in self.hashed.items()}
+
+    def remember(self, name: str, path: str, hits: int) -> None:
+        self.remembered()
+        self.hashed[name] = path, hits
+
+    # Errors
+
+    def source(self) -> str:
+        """The file that the running code came from, as far as bash knows."""
+        return next((frame.source for frame in self.frames() if frame.name), "")
+
+    def error(self, message: str, *, line: int = 0, within: str = "") -> None:
+        origin, line = self.source() or self.name, line or self.node.line
+        if self.plain_sh:
+            self.process.write_error(f"{self.name}: {line}: {message}\n")
+        elif "interactive" in self.options:
+            self.process.write_error(f"{self.name}: {message}\n")
+        else:
+            self.process.write_error(
+                f"{origin}: {within and within + ': '}line {line}: {message}\n"
+            )
+
+    def exit_if_strict(self, status: int) -> None:
+        if "errexit" in self.options:
+            raise Exit(status)
+
+    def abort(self, message: str, *, strict: bool = True) -> BaseException:
+        """Prints an error after which the shell goes on with its next line."""
+        self.error(message)
+        if "posix" in self.options:
+            return Exit(2 if self.plain_sh else self.fatal_status)
+        return Exit(1) if strict and "errexit" in self.options else Abort()
+
+    def abandon(self, message: str) -> BaseException:
+        self.error(message)
+        return Abandon()
+
+    def fatal(self, message: str) -> BaseException:
+        """Prints an error that ends the shell."""
+        self.error(message)
+        if "interactive" in self.options:
+            return Abort()
+        return Exit(2 if self.plain_sh else 1 if "errexit" in self.options else self.fatal_status)
