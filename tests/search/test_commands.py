@@ -10,8 +10,8 @@ FILES = {
     "poem": "The Cat sat\non the mat\n\nfoo bar_baz foo\n  indented, foo.\ncat-dog 42\nlast cat\n",
     "nums": "".join(f"{number}\n" for number in range(1, 21)),
     "long": "".join(
-        f"{number} {'start' if number % 37 == 0 else 'end' if number % 41 == 0 else 'é' * (number % 3)}"
-        f" k={number * 7 % 100}\n"
+        f"{number} {'start' if number % 37 == 0 else 'end' if number % 41 == 0 else ''}"
+        f"{'é' * (number % 3)} k={number * 7 % 100}\n"
         for number in range(1, 400)
     ),
     "crlf": "one two\r\nthree\r\n\r\nend\r\n",

@@ -23,7 +23,7 @@ KINDS = {
     "b": stat.S_IFBLK,
     "s": stat.S_IFSOCK,
 }
-FILESYSTEM_TYPE = "ext4"
+FILESYSTEM_TYPE = "tmpfs"
 REGEX_TYPES = {
     "findutils-default": patterns.EMACS,
     "ed": patterns.BRE,
