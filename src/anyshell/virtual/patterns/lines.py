@@ -10,7 +10,7 @@ from typing import Any
 import stringzilla
 
 from .budget import check_budget
-from .dialects import C_LOCALE, IGNORE_CASE, LINES, WHOLE, WORD
+from .dialects import C_LOCALE, CRLF, IGNORE_CASE, LINES, WHOLE, WORD
 from .expression import Regex
 
 _find: Any = stringzilla.find
@@ -60,7 +60,7 @@ class LineFinder:
             encoding = "latin-1" if regex.flags & C_LOCALE else "utf-8"
             words = program.words
             plain = bool(words) and (not fold or all(map(str.isascii, words)))
-            if plain and regex.flags & WHOLE and not fold:
+            if plain and regex.flags & (WHOLE | CRLF) == WHOLE and not fold:
                 self._whole_lines = frozenset(_encoded(words, encoding))
             if not plain or len(words) > _MAX_NEEDLES or "" in words:
                 words, plain = required(program.tree, fold), False

@@ -59,7 +59,7 @@ _OPTIONS: dict[str, str | None] = {
     "--ignore-file=FILE": "also read ignore rules from FILE",
     "--ignore-file-case-insensitive": "let ignore rules ignore case",
     "--no-ignore": "read no ignore file but those of --ignore-file",
-    "--no-ignore-dot": "do not read .ignore or .rgignore",
+    "--no-ignore-dot": "do not read .ignore",
     "--no-ignore-exclude": "do not read .git/info/exclude",
     "--no-ignore-files": "do not read the files of --ignore-file",
     "--no-ignore-global": "do not read ~/.config/git/ignore",
@@ -134,7 +134,7 @@ _OPTIONS |= {
 def rg(process: Process, options: Options) -> int:
     if process.env.get("RIPGREP_CONFIG_PATH") and "no-config" not in options:
         options = rg.parse(process, _configured(process) + process.argv[1:])
-    settle(options)
+    settle(options, process.env)
     with Output(process) as output:
         try:
             return _Run(process, options, output).status()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from .... import patterns
 from ....kernel import Failure, Process
@@ -46,7 +47,7 @@ _PCRE_HINT = (
 )
 
 
-def settle(options: Options) -> None:
+def settle(options: Options, environment: Mapping[str, str]) -> None:
     """Leaves only the options that are in force, and spells out those that imply others."""
     options.clear()
     for key, value in options.ordered:
@@ -56,7 +57,9 @@ def settle(options: Options) -> None:
     for implied in ("no-ignore", "hidden", "binary")[: len(options.all("unrestricted"))]:
         options[implied] = ""
     if "pretty" in options:
-        options["color"] = "always"
+        colours = environment.get("TERM", "dumb") != "dumb" and "NO_COLOR" not in environment
+        if colours and options.get("color", "auto") == "auto":
+            options["color"] = "always"
         if "no-heading" not in options:
             options["heading"] = ""
     if "vimgrep" in options:

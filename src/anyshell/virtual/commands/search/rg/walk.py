@@ -26,7 +26,7 @@ from .settings import choice, number
 
 _SWITCHED_OFF = {
     "no-ignore": {RGIGNORE, IGNORE, GITIGNORE, EXCLUDE, GLOBAL},
-    "no-ignore-dot": {RGIGNORE, IGNORE},
+    "no-ignore-dot": {IGNORE},
     "no-ignore-vcs": {GITIGNORE, EXCLUDE, GLOBAL},
     "no-ignore-exclude": {EXCLUDE},
     "no-ignore-global": {GLOBAL},

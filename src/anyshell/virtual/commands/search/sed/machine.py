@@ -335,7 +335,7 @@ class Machine:
             return following
 
         def get_more() -> int:
-            self._space = self._joined(self._space, self._hold)
+            self._space, self._ended = self._joined(self._space, self._hold), self._hold_ended
             return following
 
         def hold() -> int:
@@ -343,7 +343,7 @@ class Machine:
             return following
 
         def hold_more() -> int:
-            self._hold = self._joined(self._hold, self._space)
+            self._hold, self._hold_ended = self._joined(self._hold, self._space), self._ended
             return following
 
         def clear() -> int:

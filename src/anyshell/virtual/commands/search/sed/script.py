@@ -121,7 +121,8 @@ class _Parser:
     def _place(self, at: int) -> str:
         if self._file is not None:
             return f"file {self._file} line {self._text.count(chr(10), 0, self._at) + 1}"
-        return f"-e expression #{self._expressions}, char {len(encode(self._text[:at]))}"
+        read = len(encode(self._text[: at - 1])) + 1 if at else 0  # GNU reads a byte at a time
+        return f"-e expression #{self._expressions}, char {read}"
 
     def _fail(self, message: str) -> NoReturn:
         raise Failure(f"{self._place(self._at)}: {message}")
@@ -225,7 +226,7 @@ class _Parser:
         except patterns.PatternError as error:
             self._fail(error.message)
         if patterns.BARE_CLASS in pattern.regex.warnings:
-            raise Failure(patterns.BARE_CLASS)
+            raise Failure(patterns.BARE_CLASS, 4)
         self._patterns.add(pattern)
         return pattern
 
