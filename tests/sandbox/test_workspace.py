@@ -120,6 +120,21 @@ def test_a_file_and_a_folder_trade_places(mounted, repo):
     assert (repo / "src").read_text() + (repo / "old.txt/g").read_text() == "f\ng\n"
 
 
+def test_moved_files_outlive_applying_the_move(mounted, repo):
+    mounted.run("mv src lib; mv old.txt new.txt")
+    mounted.changes().apply()
+    assert mounted.run("cat new.txt; ls lib").stdout == "old\napp.py\n"
+    assert not mounted.changes()
+
+
+def test_undo_in_a_read_write_mount(repo):
+    with anyshell.open(mounts=[Mount(repo, mode="read-write")]) as box:
+        box.checkpoint()
+        box.run("rm -r src; echo x > old.txt")
+        box.undo()
+    assert (repo / "old.txt").read_text() == "old\n" and (repo / "src/app.py").exists()
+
+
 def test_undo(mounted):
     mounted.run("echo kept > kept")
     mark = mounted.checkpoint()

@@ -14,7 +14,7 @@ from ...sandbox.versions import Change, Checkpoint, Excluded, Version, same
 from ...virtual.kernel.filesystem import FileSystem
 from ...virtual.kernel.host import HostStore
 from ...virtual.kernel.nodes import Node, Stat
-from ...virtual.kernel.stores import Store, Stored
+from ...virtual.kernel.stores import Stored
 
 
 def _version(node: Node | None) -> Version | None:
@@ -35,17 +35,6 @@ def _children(files: FileSystem, node: Node | None) -> dict[str, Node]:
     return {name: files.current(child) for name, child in node.entries()}
 
 
-def _changed_folders(*filesystems: FileSystem) -> set[tuple[Store, str]]:
-    """The mounted folders with a change somewhere below. The rest need not be listed."""
-    folders = set()
-    for files in filesystems:
-        for store, path in files.baselines:
-            while path:
-                path = path.rpartition("/")[0]
-                folders.add((store, path))
-    return folders
-
-
 def _signature(status: Stat) -> tuple[int, ...]:
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns
 
@@ -60,7 +49,6 @@ class ForkedTree(Checkpoint):
         if not hasattr(runtime, "frozen"):
             raise Unsupported("this checkpoint is from an in-memory sandbox; use a snapshot")
         before, after = self._files, runtime.frozen().files
-        changed_folders = _changed_folders(before, after)
         top = before.locate(self.root)[2]
         pending = [("", top, after.locate(self.root)[2])]
         while pending:
@@ -70,12 +58,8 @@ class ForkedTree(Checkpoint):
                 versions = _version(old), _version(new)
                 if not same(*versions):
                     yield Change(path, *versions, self._is_stale(after, top, path, old))
-            elif (
-                old is new
-                and isinstance(old, Stored)
-                and (old.store, old.path) not in changed_folders
-            ):
-                continue
+            elif old is new and isinstance(old, Stored):
+                continue  # a change below would have brought it into memory
             olds, news = _children(before, old), _children(after, new)
             for name in olds.keys() | news.keys():
                 child, was, now = f"{path}/{name}" if path else name, olds.get(name), news.get(name)

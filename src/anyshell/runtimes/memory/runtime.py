@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from stat import S_IFDIR, S_IFREG
-from typing import Any
 
 from ...errors import UnknownLanguage, Unsupported
 from ...sandbox import runtime
@@ -17,6 +16,8 @@ from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from ...sandbox.settings import LazyFile, Mount
 from ...sandbox.trees import TreeEntry
 from ...sandbox.versions import Checkpoint
+from ...sandbox.workspace.history import is_within
+from ...virtual.bash import Shell as Bash
 from ...virtual.kernel import Kernel, Main, Process
 from ...virtual.kernel.host import HostStore
 from ...virtual.kernel.stores import Store, Stored
@@ -39,9 +40,7 @@ def _store(mount: Mount) -> Store:
 
 
 class MemoryShell(runtime.Shell):
-    def __init__(self, process: Process, like: Any | None = None) -> None:
-        from ...virtual.bash import Shell as Bash
-
+    def __init__(self, process: Process, like: Bash | None = None) -> None:
         self.process = process
         self.terminal = Terminal(process)
         self.bash = Bash(process) if like is None else like.clone(process)
@@ -99,9 +98,11 @@ class MemoryRuntime(runtime.Runtime):
         with self.kernel.turn:
             return self.kernel.fork()
 
-    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint:
+    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint | None:
         from .checkpoints import ForkedTree
 
+        if any(it.mode == "read-write" and is_within(root, it.target) for it in self.mounts):
+            return None  # the host's files change in place, so they have to be copied
         return ForkedTree(root, self.frozen().files, opening=opening)
 
     def fork(self) -> MemoryRuntime:
@@ -134,8 +135,6 @@ class MemoryRuntime(runtime.Runtime):
         return run_job(job, process, Terminal(process), main, stays=False)
 
     def _shell(self, job: Job) -> Main:
-        from ...virtual.bash import Shell as Bash
-
         return lambda process: Bash(process).run(job.command)
 
     def _interpreter(self, job: Job, process: Process) -> Main:

@@ -147,10 +147,34 @@ class FileSystem:
             if origin in self.latest:  # a slow store let another task copy it first
                 return self.writable(origin)
             self.used += twin.size() if isinstance(twin, File) else 0
+            self._pin(node)
         twin.origin = origin
         twin.owner = self.token
         self.latest[origin] = twin
         return twin
+
+    def _pin(self, node: Stored) -> None:
+        """Names a changed file in memory, so that it stays if the host removes the original."""
+        if node.parent is not None:
+            parent = self.writable(node.parent)
+            assert isinstance(parent, Directory)
+            parent.children.setdefault(node.path.rpartition("/")[2], node)
+
+    def _copy_tree(self, top: Node) -> None:
+        """Brings into memory all that a move takes away from its place in a mount."""
+        pending = [top]
+        while pending:
+            node = self.current(pending.pop())
+            if isinstance(node, Stored):
+                if not node.path:
+                    continue  # a whole store, which has no other place
+                node = self.writable(node)
+            if isinstance(node, Directory) and node.lower is not None:
+                entries = node.entries()
+                pending += [child for _, child in entries]
+                directory = self.writable(node)
+                assert isinstance(directory, Directory)
+                directory.children.update(entries)
 
     def _remember(self, node: Stored) -> Stat:
         status = node.stat()
@@ -269,8 +293,8 @@ class FileSystem:
             assert isinstance(node, Stored) and isinstance(new_parent, Stored)
             node.store.rename(node.path, f"{new_parent.path}/{new_names[-1]}")
             return
-        if isinstance(node, Stored):
-            self._remember(node)
+        if isinstance(node.origin or node, Stored):
+            self._copy_tree(node)
         if replaced is not None:
             self._release(new_parent, replaced)
         old_parent.drop(old_names[-1])

@@ -75,6 +75,10 @@ class Node:
     def entries(self) -> list[tuple[str, Node]]:
         raise os_error(ENOTDIR)
 
+    def is_still_there(self) -> bool:
+        """For a mounted directory: whether it and each one above it is a directory yet."""
+        return True
+
     def read_link(self) -> str:
         raise os_error(EINVAL)
 
@@ -167,11 +171,13 @@ class Directory(Inode):
     def lookup(self, name: str) -> Node | None:
         if self.lower is None or name in self.children:
             return self.children.get(name)
-        return self.lower.lookup(name)
+        return self.lower.lookup(name) if self.lower.is_still_there() else None
 
     def entries(self) -> list[tuple[str, Node]]:
         children = self.children
-        merged: dict[str, Node | None] = dict(self.lower.entries()) if self.lower else {}
+        merged: dict[str, Node | None] = {}
+        if self.lower is not None and self.lower.is_still_there():
+            merged.update(self.lower.entries())
         for name in sorted(children):
             merged[name] = children[name]
         return [(name, node) for name, node in merged.items() if node is not None]

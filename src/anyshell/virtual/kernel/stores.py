@@ -76,10 +76,11 @@ class Store:
 class Stored(Node):
     """A file of a store. It keeps no attributes or content, so it is never out of date."""
 
-    __slots__ = ("covered", "kind", "known", "path", "store")
+    __slots__ = ("covered", "kind", "known", "parent", "path", "store")
 
-    def __init__(self, store: Store, path: str, kind: int) -> None:
+    def __init__(self, store: Store, path: str, kind: int, parent: Stored | None = None) -> None:
         self.origin = self.owner = None
+        self.parent = parent
         self.store = store
         self.path = path
         self.kind = kind
@@ -94,12 +95,20 @@ class Stored(Node):
     def permits(self, access: int) -> bool:
         return self.stat().st_mode >> 6 & access == access
 
+    def is_still_there(self) -> bool:
+        chain = []
+        node: Stored | None = self
+        while node is not None and node.path:
+            chain.append(node.path)
+            node = node.parent
+        return all(self.store.kind(path) == S_IFDIR for path in reversed(chain))
+
     def _child(self, name: str, kind: int) -> Stored:
         if self.known is None:
             self.known = {}
         child = self.known.get(name)
         if child is None or child.kind != kind:
-            child = self.known[name] = Stored(self.store, f"{self.path}/{name}", kind)
+            child = self.known[name] = Stored(self.store, f"{self.path}/{name}", kind, self)
         return child
 
     def lookup(self, name: str) -> Node | None:
