@@ -29,7 +29,8 @@ def draw(ratios):
         colour = "#2a7ab0" if ratio >= 1 else "#c9622f"
         parts += [
             f'<text x="{_LEFT - 8}" y="{y + 12}" text-anchor="end">{kind}: {name}</text>',
-            f'<rect x="{start:.0f}" y="{y + 2}" width="{end - start:.0f}" height="13" fill="{colour}"/>',
+            f'<rect x="{start:.0f}" y="{y + 2}" width="{end - start:.0f}" height="13" '
+            f'fill="{colour}"/>',
             f'<text x="{end + 4:.0f}" y="{y + 12}">{ratio:.1f}x</text>',
         ]
     return "\n".join([*parts, "</svg>\n"])

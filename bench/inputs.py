@@ -3,38 +3,9 @@
 import json
 import random
 
-NOUNS = [
-    *[
-        "anchor",
-        "berth",
-        "cargo",
-        "crane",
-        "deck",
-        "ferry",
-        "fleet",
-        "harbour",
-        "hull",
-        "keel",
-        "lock",
-        "manifest",
-        "mast",
-    ],
-    *[
-        "pilot",
-        "port",
-        "quay",
-        "route",
-        "sail",
-        "signal",
-        "tide",
-        "tonnage",
-        "vessel",
-        "voyage",
-        "wharf",
-        "señal",
-        "fähre",
-    ],
-]
+_WORDS = """anchor berth cargo crane deck ferry fleet harbour hull keel lock manifest mast pilot
+port quay route sail signal tide tonnage vessel voyage wharf señal fähre"""
+NOUNS = _WORDS.split()
 VERBS = ["fetch", "store", "build", "parse", "check", "drop"]
 
 WORKLOADS = {
@@ -69,7 +40,8 @@ WORKLOADS = {
         " arrivals.jsonl",
     },
     "scripts": {
-        "arithmetic": "t=0; for ((n = 1; n <= 40000; n++)); do t=$((t + n * n % 11)); done; echo $t",
+        "arithmetic": "for ((t = 0, n = 1; n <= 40000; n++)); do t=$((t + n * n % 11)); done"
+        "; echo $t",
         "read-loop": "head -4000 trips.csv | { sum=0; while IFS=, read -r id port miles rest; do"
         ' [[ $port == keel ]] && sum=$((sum + miles)); done; echo "$sum"; }',
         "recursion": "moves=0; hanoi() { local n=$1; ((n == 0)) && return; hanoi $((n - 1));"

@@ -70,13 +70,15 @@ class ForkedTree(Checkpoint):
         top = top and (top.origin or top)
         if self._opened_at is None or not isinstance(top, Stored):
             return False
-        first_seen = after.baselines.get((top.store, f"/{path}"))
+        key = top.store, f"/{path}"
+        first_seen = after.baselines.get(key)
         if old is None:
             return first_seen is not None
         if old.kind == S_IFDIR or not isinstance(top.store, HostStore):
             return False
-        # The clock that stamps files is coarse, so a very early change shows only in the rest.
         status = old.stat()
+        # The clock that stamps files is coarse, so a very early change shows only in the rest.
         return status.st_ctime_ns > self._opened_at or (
-            first_seen is not None and _signature(first_seen) != _signature(status)
+            key in after.baselines
+            and (not first_seen or _signature(first_seen) != _signature(status))
         )

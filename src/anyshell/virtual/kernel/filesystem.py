@@ -46,8 +46,8 @@ class FileSystem:
         self.token = object()
         self.latest: dict[Node, Node] = {}
         """This filesystem's own version of each shared node that it has changed."""
-        self.baselines: dict[tuple[Store, str], Stat] = {}
-        """How each mounted file looked when the sandbox first changed, moved or removed it."""
+        self.baselines: dict[tuple[Store, str], Stat | None] = {}
+        """How each mounted file looked when the sandbox first changed it; `None` if absent."""
         self.mount_points: tuple[Node, ...] = ()
 
     def fork(self) -> FileSystem:
@@ -193,6 +193,11 @@ class FileSystem:
         edited.mtime = edited.ctime = time_ns()
         return edited
 
+    def _name(self, directory: Directory, name: str, node: Node) -> None:
+        directory.children[name] = node.origin or node
+        if isinstance(lower := directory.lower, Stored):
+            self.baselines.setdefault((lower.store, f"{lower.path}/{name}"), None)
+
     def create(self, place: Place, new: Inode) -> Node:
         directory, names, existing = place
         if existing is not None:
@@ -204,7 +209,7 @@ class FileSystem:
             return Stored(directory.store, path, new.kind)
         self.charge(_NODE_COST + (len(new.data) if isinstance(new, File) else 0))
         new.owner = self.token
-        directory.children[names[-1]] = new
+        self._name(directory, names[-1], new)
         directory.nlink += new.kind == S_IFDIR
         return new
 
@@ -226,7 +231,7 @@ class FileSystem:
         self.charge(_NODE_COST)
         node.nlink += 1
         node.ctime = time_ns()
-        directory.children[names[-1]] = node.origin or node
+        self._name(directory, names[-1], node)
 
     def remove(self, place: Place, *, directory: bool) -> None:
         parent, names, node = place
@@ -298,7 +303,7 @@ class FileSystem:
         if replaced is not None:
             self._release(new_parent, replaced)
         old_parent.drop(old_names[-1])
-        new_parent.children[new_names[-1]] = node.origin or node
+        self._name(new_parent, new_names[-1], node)
         old_parent.nlink -= is_directory
         new_parent.nlink += is_directory
 
