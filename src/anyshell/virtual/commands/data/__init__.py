@@ -1,3 +1,3 @@
-"""Programs for JSON, YAML and CSV."""
+"""Commands for structured data: JSON, YAML and its kin, and tables."""
 
-PROGRAMS: dict[str, str] = {}
+PROGRAMS = {"jq": "jq.command:jq", "xan": "xan.command:xan", "yq": "yq.command:yq"}

@@ -1,0 +1,1 @@
+"""The jq language: parser, compiler to closures, builtins, JSON input and output."""

@@ -1,0 +1,1 @@
+"""xan: subcommands for CSV tables, and its expression language."""
