@@ -6,7 +6,9 @@ from .tree import (
     ASCII,
     EVERY,
     HIGH,
+    KEEP,
     LOWER,
+    NEVER,
     NEWLINE,
     UPPER,
     Anchor,
@@ -19,12 +21,15 @@ from .tree import (
     Sequence,
     Text,
     Verbatim,
+    sequence,
 )
 
 _STOP = 1 << 256  # in a set of next characters: the match may end here
 _PLAIN = ("(", "(?:")
 _LOOKS = ("(?=", "(?!", "(?<=", "(?<!")
+_MOST_SPELLINGS = 6
 _ENDS = ("$", "\\z")
+_EDGES = ("^", "\\A", *_ENDS)
 # The most steps that one match may take on an engine that cannot be interrupted.
 _STEP_LIMIT = 4_000_000
 
@@ -82,7 +87,14 @@ class Ambiguity:
             return follow
         if isinstance(node, Group) and node.opener in _PLAIN:
             return self._walk(node.item, follow)
-        if isinstance(node, Group) and node.opener in _LOOKS and isinstance(node.item, Chars):
+        if isinstance(node, Verbatim) and node.source == KEEP:
+            self.stops_early = True
+            return follow
+        if isinstance(node, Group) and node.opener in _LOOKS:
+            inside = Ambiguity(node.item, self._fold)
+            self.degree += inside.degree + inside.loops
+            self.factor *= inside.factor
+            self.opaque |= inside.opaque
             return follow
         self.opaque = True
         return EVERY | _STOP
@@ -177,8 +189,9 @@ def unrolled_size(node: Node) -> int:
 
 def reads_bytes(tree: Node, fold: bool) -> bool:
     """Whether matching UTF-8 byte by byte gives the same answer as matching characters."""
-    if nullable(tree):
-        return False
+    ends = _flat(tree)
+    if nullable(tree) and not any(isinstance(n, Anchor) and n.kind in _EDGES for n in ends):
+        return False  # it could match between two bytes of one character
     for node in walk(tree):
         if isinstance(node, Text):
             if fold and not node.text.isascii():
@@ -214,6 +227,55 @@ def greedy_is_longest(node: Node, fold: bool, to_line_end: bool) -> bool:
             return False
         seen |= first
     return True
+
+
+def for_testing(tree: Node) -> Node:
+    """A simpler pattern that matches in the same subjects: repeats at its ends are cut short."""
+    if isinstance(tree, Choice):
+        return Choice([for_testing(item) for item in tree.items])
+    items = [n for n in _flat(tree) if not (isinstance(n, Verbatim) and n.source == KEEP)]
+    for edge in (0, -1):
+        while items and isinstance(item := items[edge], Repeat) and item.mode != "+":
+            if item.low:
+                items[edge] = Repeat(item.item, item.low, item.low)
+                break
+            del items[edge]
+    return sequence(items)
+
+
+def tail_length(tree: Node) -> int:
+    """How many bytes at the end of a subject decide a test, or 0 if no such number is known."""
+    *items, last = _flat(for_testing(tree))
+    if not (isinstance(last, Anchor) and last.kind in ("\\z", "\\Z")):
+        return 0
+    length = 1
+    for item in items:
+        times = item.high if isinstance(item, Repeat) else 1
+        item = item.item if isinstance(item, Repeat) else item
+        if times is None or not isinstance(item, Text | Chars):
+            return 0
+        text = item.text if isinstance(item, Text) else "."
+        length += times * len(text) * (1 if text.isascii() else 4)
+    return length
+
+
+def leading_run(tree: Node) -> Chars | Text | None:
+    """The one character or set that the pattern begins by repeating without limit, if it does."""
+    first = _flat(tree)[0]
+    if isinstance(first, Repeat) and first.high is None and not first.mode:
+        item = first.item
+        if isinstance(item, Chars) or (isinstance(item, Text) and len(item.text) == 1):
+            return item
+    return None
+
+
+def empties_are_plain(tree: Node) -> bool:
+    """Whether, if `leading_run` may not start mid-run, no empty match can adjoin another match."""
+    first, *rest = _flat(tree)
+    if isinstance(first, Anchor) and first.kind == "\\A":
+        return True
+    starts_well = isinstance(first, Anchor) or leading_run(tree) is not None
+    return starts_well and all(isinstance(item, Anchor) for item in rest)
 
 
 def ends_first(tree: Node, to_line_end: bool) -> Node:
@@ -273,9 +335,18 @@ def required(node: Node, fold: bool) -> tuple[str, ...]:
             text = max("".join(c if c < "\x80" else "\n" for c in text).split("\n"), key=len)
         return (text.lower() if fold else text,) if text else ()
     if isinstance(node, Sequence):
-        return max((required(item, fold) for item in node.items), key=_selectivity)
+        options = [required(item, fold) for item in node.items]
+        run = [""]
+        for item in [*node.items, NEVER]:
+            words = _spellings(item)
+            if words and len(run) * len(words) <= _MOST_SPELLINGS:
+                run = [start + word for start in run for word in words]
+            else:
+                options.append(required(Choice([Text(word) for word in run]), fold))
+                run = words or [""]
+        return max(options, key=_selectivity)
     if isinstance(node, Choice):
-        words: list[str] = []
+        words = []
         for item in node.items:
             found = required(item, fold)
             words += found
@@ -287,6 +358,15 @@ def required(node: Node, fold: bool) -> tuple[str, ...]:
     if isinstance(node, Group) and node.opener in ("(", "(?:", "(?>", "(?=", "(?<="):
         return required(node.item, fold)
     return ()
+
+
+def _spellings(node: Node) -> list[str]:
+    """Every string that the node matches, if it is a literal or a choice of them."""
+    while isinstance(node, Group) and node.opener in _PLAIN:
+        node = node.item
+    branches = node.items if isinstance(node, Choice) else [node]
+    words = [branch.text for branch in branches if isinstance(branch, Text)]
+    return words if len(words) == len(branches) else []
 
 
 def _selectivity(words: tuple[str, ...]) -> float:

@@ -52,6 +52,7 @@ class Emitter:
         if isinstance(node, Repeat):
             return self._repeat(node)
         if isinstance(node, Group):
+            self.needs_regex |= node.opener[:3] == "(?<" and not isinstance(node.item, Text | Chars)
             return f"{node.opener}{self._body(node.item)})"
         if isinstance(node, Anchor):
             source = (_LINE_ANCHORS if self._lines else _ANCHORS).get(node.kind, node.kind)

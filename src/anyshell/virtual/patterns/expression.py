@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any, AnyStr, Protocol, TypeVar
 from .budget import reserve
 from .dialects import (
     BRE,
+    CAPTURED,
+    EXACT,
     FIXED,
+    FROM_RUN_START,
     IGNORE_CASE,
     MAX_PATTERN_LENGTH,
     ONIGURUMA,
     PCRE,
+    TESTING,
+    TO_LINE_END,
     TOO_BIG,
     VERBOSE,
     WHOLE,
@@ -26,7 +31,6 @@ if TYPE_CHECKING:
     from .lines import LineFinder
     from .program import Program
 
-_ANY, _EXACT, _CAPTURED, _TO_LINE_END, _CAPTURED_TO_LINE_END = range(5)
 _SPECIAL = frozenset("\\.[*^$+?(){|\n")
 _BASIC_SPECIAL = frozenset("\\.[*^$\n")
 _ESCAPES = {ord(character): "\\" + character for character in "\\.[]*^$+?(){}|"}
@@ -85,9 +89,8 @@ class Regex:
         "_bytes",
         "_nullable",
         "_program",
-        "_quick_bytes",
+        "_quick",
         "_quick_length",
-        "_quick_text",
         "_sources",
         "dialect",
         "finder",
@@ -111,8 +114,7 @@ class Regex:
         self._program: Program | None = None
         self._nullable: bool | None = None
         self._quick_length = -1
-        self._quick_text: Callable[[Any], Any] | None = None
-        self._quick_bytes: Callable[[Any], Any] | None = None
+        self._quick: dict[int, re.Pattern[Any]] = {}
         plain = len(sources) == 1 and not flags & (IGNORE_CASE | WORD | WHOLE | VERBOSE)
         special = _BASIC_SPECIAL if dialect == BRE else _SPECIAL
         if plain and sources[0] and (dialect == FIXED or special.isdisjoint(sources[0])):
@@ -145,6 +147,13 @@ class Regex:
     def _prepare(self, subject: str | bytes, shape: int) -> tuple[re.Pattern[Any], Any]:
         """The engine for a subject, and the subject itself or, if need be, its decoded text."""
         program = self._program or self.program
+        if len(subject) <= self._quick_length and subject.isascii():
+            # By far the commonest case, and so the one with the cheapest look-up.
+            key = shape if subject.__class__ is str else ~shape
+            engine = self._quick.get(key)
+            if engine is None:
+                engine = self._quick[key] = program.engine(key < 0, True, 0, shape)
+            return engine, subject
         if isinstance(subject, str):
             return program.engine(False, subject.isascii(), len(subject), shape), subject
         if subject.isascii() or program.reads_bytes:
@@ -155,8 +164,8 @@ class Regex:
         """As `_prepare`, for testing pieces of a block that are no longer than `longest`."""
         program = self.program
         if program.reads_bytes or block.isascii():
-            return program.engine(True, True, longest, _ANY), block
-        return program.engine(False, False, longest, _ANY), _decode(block)
+            return program.engine(True, True, longest, TESTING), block
+        return program.engine(False, False, longest, TESTING), _decode(block)
 
     def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
         """The engine itself, for the hottest loops, and the longest subject that it may be given.
@@ -170,19 +179,17 @@ class Regex:
     def test(self, subject: str | bytes) -> bool:
         """Whether the pattern matches anywhere. Cheaper than `search`."""
         if len(subject) <= self._quick_length and subject.isascii():
-            quick = self._quick_text if subject.__class__ is str else self._quick_bytes
-            if quick is None:
-                quick = self._prepare(subject, _ANY)[0].search
-                setattr(self, "_quick_text" if isinstance(subject, str) else "_quick_bytes", quick)
-            return quick(subject) is not None
+            engine = self._quick.get(TESTING if subject.__class__ is str else ~TESTING)
+            if engine is not None:
+                return engine.search(subject) is not None
         if self.literal is not None:
             return self.literal in subject if isinstance(subject, str) else self._bytes in subject
-        engine, text = self._prepare(subject, _ANY)
+        engine, text = self._prepare(subject, TESTING)
         return engine.search(text) is not None
 
     def search(self, subject: AnyStr, start: int = 0) -> Match[AnyStr] | None:
         """The first match from `start` on; anchors still see the text before it."""
-        engine, text = self._prepare(subject, _EXACT)
+        engine, text = self._prepare(subject, EXACT)
         if text is subject:
             return engine.search(text, start)
         found: Any = engine.search(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
@@ -190,7 +197,7 @@ class Regex:
 
     def match(self, subject: AnyStr, start: int = 0) -> Match[AnyStr] | None:
         """The match that begins exactly at `start`."""
-        engine, text = self._prepare(subject, _EXACT)
+        engine, text = self._prepare(subject, EXACT)
         if text is subject:
             return engine.match(text, start)
         found: Any = engine.match(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
@@ -198,7 +205,7 @@ class Regex:
 
     def finditer(self, subject: AnyStr) -> Iterator[Match[AnyStr]]:
         """Successive matches. Only PCRE and Oniguruma count an empty one right after another."""
-        engine, text = self._prepare(subject, _EXACT)
+        engine, text = self._prepare(subject, EXACT)
         matches: Iterator[Any] = engine.finditer(text)
         if self.nullable and self.dialect not in (PCRE, ONIGURUMA):
             matches = _without_adjoining_empty(matches)
@@ -206,7 +213,7 @@ class Regex:
 
     def findall(self, subject: AnyStr) -> list[AnyStr]:
         """The text of each match that is not empty."""
-        engine, text = self._prepare(subject, _EXACT)
+        engine, text = self._prepare(subject, EXACT)
         found = [each[0] for each in engine.finditer(text)] if self.groups else engine.findall(text)
         if self.nullable:
             found = list(filter(None, found))
@@ -216,7 +223,7 @@ class Regex:
         """The text between matches, leaving out groups. An empty match separates nothing."""
         if self.literal is not None:
             return subject.split(self.literal if isinstance(subject, str) else self._bytes)
-        engine, text = self._prepare(subject, _EXACT)
+        engine, text = self._prepare(subject, EXACT)
         if self.nullable:
             pieces, start = [], 0
             for found in engine.finditer(text):
@@ -242,10 +249,11 @@ class Regex:
         """
         if count == 1 and not skip and self.literal is None and not callable(template):
             return self._substitute_first(template, subject)
-        if callable(template) or skip or self.nullable:
+        if callable(template) or skip or (self.nullable and not self._empties_are_plain()):
             return self._substitute_each(template, subject, count, skip)
         if self.literal is None:
-            shape = _CAPTURED if 0 in template else _EXACT
+            shape = EXACT | (CAPTURED if 0 in template else 0)
+            shape |= FROM_RUN_START if self.nullable else 0
             return self._substitute_all(template, subject, count, shape)
         old: Any = self.literal if isinstance(subject, str) else self._bytes
         new = subject[:0].join([old if isinstance(piece, int) else piece for piece in template])
@@ -256,6 +264,11 @@ class Regex:
             return result, (len(result) - len(subject)) // (len(new) - len(old))
         return result, min(subject.count(old), count or len(subject))
 
+    def _empties_are_plain(self) -> bool:
+        from .analysis import empties_are_plain
+
+        return self.dialect not in (PCRE, ONIGURUMA) and empties_are_plain(self.program.tree)
+
     def substitute_in_lines(self, template: Sequence[bytes | int], block: bytes) -> bytes | None:
         """Replace the first match of each line, or give None if one scan cannot do that.
 
@@ -263,15 +276,18 @@ class Regex:
         """
         if self.program.searches_longest:
             return None
-        shape = _CAPTURED_TO_LINE_END if 0 in template else _TO_LINE_END
+        shape = EXACT | TO_LINE_END | FROM_RUN_START | (CAPTURED if 0 in template else 0)
         return self._substitute_all([*template, self.groups + 1], block, 0, shape)[0]
 
     def _substitute_first(
         self, template: Sequence[AnyStr | int], subject: AnyStr
     ) -> tuple[AnyStr, int]:
-        found = self.search(subject)
+        engine, text = self._prepare(subject, EXACT | FROM_RUN_START)
+        found: Any = engine.search(text)
         if found is None:
             return subject, 0
+        if text is not subject:
+            found = _EncodedMatch(found, 0, 0)
         if len(subject) * len(template) > _LARGE_RESULT:
             reserve(len(subject) + sum(len(found[p] or "") for p in template if isinstance(p, int)))
         start, end = found.span()
@@ -289,8 +305,8 @@ class Regex:
         parts = engine.split(text, count)
         if len(parts) == 1:
             return subject, 0
-        shift = shape in (_CAPTURED, _CAPTURED_TO_LINE_END)
-        stride = self.groups + 1 + shift + (shape >= _TO_LINE_END)
+        shift = bool(shape & CAPTURED)
+        stride = self.groups + 1 + shift + bool(shape & TO_LINE_END)
         matches = len(parts) // stride
         pieces: Sequence[Any] = template
         if text is not subject:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import accumulate, compress, count, repeat
 from operator import not_
@@ -10,13 +11,14 @@ from typing import Any
 import stringzilla
 
 from .budget import check_budget
-from .dialects import C_LOCALE, CRLF, IGNORE_CASE, LINES, WHOLE, WORD
+from .dialects import C_LOCALE, CRLF, IGNORE_CASE, LINES, TESTING, WHOLE, WORD
 from .expression import Regex
 
 _find: Any = stringzilla.find
 find_byte: Callable[[bytes, bytes], int] = stringzilla.find
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
+_WORDS_ONLY = re.sub(rb"[^\w\n]", b" ", bytes(range(256)))
 _MAX_NEEDLES = 32
 _BATCH = 256
 _SAMPLE = 32
@@ -41,33 +43,57 @@ class LineFinder:
     they are many, it splits the block and tests every line.
     """
 
-    __slots__ = ("_exact", "_fold", "_needles", "_regex", "_whole_lines", "delimiter")
+    __slots__ = (
+        "_exact",
+        "_fold",
+        "_needles",
+        "_regex",
+        "_tail",
+        "_tokens",
+        "_tokens_suffice",
+        "_whole_lines",
+        "delimiter",
+    )
 
     def __init__(self, regex: Regex, delimiter: bytes) -> None:
         self._regex = regex
         self.delimiter = delimiter
         self._fold = fold = bool(regex.flags & IGNORE_CASE)
         self._whole_lines: frozenset[bytes] | None = None
+        self._tokens: frozenset[bytes] | None = None  # words of which a matching line has one
+        self._tokens_suffice = False
+        self._tail = 0
         encoding = "utf-8"
         if regex.literal is not None:
             words: Iterable[str] = [regex.literal]
             self._exact = True
         else:
-            from .analysis import required
+            from .analysis import required, tail_length
 
             program = regex.program
             self._fold = fold = program.fold
             encoding = "latin-1" if regex.flags & C_LOCALE else "utf-8"
+            if program.safe_length > 0 and (tail := tail_length(program.tree)) < 100:
+                self._tail = tail
             words = program.words
             plain = bool(words) and (not fold or all(map(str.isascii, words)))
             if plain and regex.flags & (WHOLE | CRLF) == WHOLE and not fold:
                 self._whole_lines = frozenset(_encoded(words, encoding))
+            many = plain and len(words) > _MAX_NEEDLES
+            if many and regex.flags & (WORD | LINES) == WORD | LINES:
+                self._choose_tokens(_encoded(words, encoding))
             if not plain or len(words) > _MAX_NEEDLES or "" in words:
                 words, plain = required(program.tree, fold), False
             self._exact = plain and not regex.flags & (WORD | WHOLE)
         self._needles = _encoded(words, encoding)
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
+
+    def _choose_tokens(self, words: list[bytes]) -> None:
+        """For a long list of whole words, which a set looks up faster than any pattern."""
+        tokens = [max(word.translate(_WORDS_ONLY).split() or [b""], key=len) for word in words]
+        if tokens and all(tokens):
+            self._tokens, self._tokens_suffice = frozenset(tokens), tokens == words
 
     def absent(self, block: bytes) -> bool:
         """Whether a quick look shows that nothing matches."""
@@ -85,7 +111,7 @@ class LineFinder:
                 return False
             if self._exact:
                 return True
-        if self._regex.flags & LINES and self._whole_lines is None:
+        if self._regex.flags & LINES and not (self._whole_lines or self._tokens):
             if self._needles and (found := self._few(block)):
                 return bool(found[0])
             return self._regex.test(block.removesuffix(b"\n"))
@@ -103,7 +129,7 @@ class LineFinder:
         lines, starts = found
         if not invert and not (indexed and lines):
             return lines, []
-        gaps = map(block.count, repeat(self.delimiter), [0, *starts], starts)
+        gaps = map(_count, repeat(block), repeat(self.delimiter), [0, *starts], starts)
         indices = list(accumulate(gaps))
         if not invert:
             return lines, indices
@@ -130,6 +156,8 @@ class LineFinder:
     def _few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """The matching lines and their offsets, or None if so many match that splitting wins."""
         needles = self._needles
+        if self._whole_lines or self._tokens:
+            return None
         if not needles:
             return self._scan(block)
         haystack = _lowered(block) if self._fold else block
@@ -142,28 +170,29 @@ class LineFinder:
         if hits > _SAMPLE and hits * (4 if self._exact else 2) > _count(block, delimiter):
             return None
         found: dict[int, bytes] = {}
-        line_start = block.rfind
+        find, find_back = _find, stringzilla.rfind
         for needle in needles:
-            at = _find(haystack, needle)
+            at = find(haystack, needle)
             while at >= 0:
-                start = line_start(delimiter, 0, at) + 1
-                end = _find(block, delimiter, at)
+                start = find_back(block, delimiter, 0, at) + 1
+                end = find(block, delimiter, at)
                 if end < 0:
                     found[start] = block[start:]
                     break
                 found[start] = block[start:end]
-                at = _find(haystack, needle, end)
-        if len(needles) > 1:
-            found = dict(sorted(found.items()))
-        lines = list(found.values())
+                at = find(haystack, needle, end)
+        starts = sorted(found)
+        lines = list(map(found.__getitem__, starts))
         if self._exact:
-            return lines, list(found)
-        marks = self._marks(lines, delimiter.join(lines))
-        return list(compress(lines, marks)), list(compress(found, marks))
+            return lines, starts
+        marks = self._matching(lines)
+        if all(marks):
+            return lines, starts
+        return list(compress(lines, marks)), list(compress(starts, marks))
 
     def _scan(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """As `_few`, with the pattern itself leading from one matching line to the next."""
-        if not self._regex.flags & LINES or self._whole_lines is not None or len(block) < 200:
+        if not self._regex.flags & LINES or self._tail or len(block) < 200:
             return None
         engine, text = self._regex.tester(block, len(block))
         newline = b"\n" if text is block else "\n"
@@ -184,23 +213,48 @@ class LineFinder:
         gaps = [text[start:stop] for start, stop in zip([0, *starts], starts, strict=False)]
         return _encoded(lines, "utf-8"), list(accumulate(map(len, _encoded(gaps, "utf-8"))))
 
-    def _marks(self, lines: list[bytes], joined: bytes) -> list[Any]:
-        """Something true for each line that matches. `joined` is the lines in one piece."""
+    def _marks(self, lines: list[bytes], block: bytes) -> list[Any]:
+        """Something true for each of the block's lines that matches."""
         if self._whole_lines is not None:
             return list(map(self._whole_lines.__contains__, lines))
+        if self._exact and len(self._needles) == 1:
+            subjects = self._split(_lowered(block)) if self._fold else lines
+            return list(map(stringzilla.contains, subjects, repeat(self._needles[0])))
+        if self._tokens is None:
+            return self._matching(lines)
+        spaced = self._split((_lowered(block) if self._fold else block).translate(_WORDS_ONLY))
+        marks = list(map(not_, map(self._tokens.isdisjoint, map(bytes.split, spaced))))
+        sure = self._tokens_suffice
+        indices = [i for i in compress(count(), marks) if not (sure and lines[i].isascii())]
+        for index, mark in zip(indices, self._matching([lines[i] for i in indices]), strict=True):
+            marks[index] = mark
+        return marks
+
+    def _matching(self, lines: list[bytes]) -> list[Any]:
+        """As `_marks`, by running the pattern on each line."""
         if not lines:
             return []
-        if self._exact and len(self._needles) == 1:
-            subjects = _lowered(joined).split(self.delimiter) if self._fold else lines
-            return list(map(stringzilla.contains, subjects[: len(lines)], repeat(self._needles[0])))
-        engine, text = self._regex.tester(joined, max(map(len, lines)))
-        subjects = lines if text is joined else text.split(self.delimiter.decode())[: len(lines)]
+        program = self._regex.program
+        longest = max(map(len, lines))
+        plain = [] if program.reads_bytes else list(map(bytes.isascii, lines))
+        if all(plain):
+            return self._tested(program.engine(True, True, longest, TESTING), lines)
+        others = self.delimiter.join(compress(lines, map(not_, plain)))
+        texts = others.decode("utf-8", "surrogateescape").split(self.delimiter.decode())
+        wide = self._tested(program.engine(False, False, longest, TESTING), texts)
+        marks = (iter(wide), iter(self._matching(list(compress(lines, plain)))))
+        return list(map(next, map(marks.__getitem__, plain)))
+
+    def _tested(self, engine: re.Pattern[Any], subjects: list[Any]) -> list[Any]:
         test = engine.match if self._regex.program.anchored else engine.search
+        if self._tail:
+            return list(map(test, subjects, map((-self._tail).__add__, map(len, subjects))))
+        if len(subjects) <= _BATCH:
+            return list(map(test, subjects))
         marks: list[Any] = []
-        for start in range(0, len(lines), _BATCH):
+        for start in range(0, len(subjects), _BATCH):
             marks += map(bool, map(test, subjects[start : start + _BATCH]))
-            if start:
-                check_budget()
+            check_budget()
         return marks
 
 

@@ -8,13 +8,17 @@ from typing import Any
 from . import analysis
 from .dialects import (
     C_LOCALE,
+    CAPTURED,
     CRLF,
     FIXED,
+    FROM_RUN_START,
     IGNORE_CASE,
     LINES,
     LONGEST,
     MULTILINE,
     PCRE,
+    TESTING,
+    TO_LINE_END,
     TOO_BIG,
     WHOLE,
     WORD,
@@ -32,19 +36,14 @@ from .tree import (
     Choice,
     Group,
     Node,
+    Reference,
     Sequence,
     Text,
+    Verbatim,
     choice,
     sequence,
     trie,
 )
-
-# The shapes in which a pattern is compiled.
-ANY = 0  # only whether it matches counts
-EXACT = 1  # where it matches counts too
-CAPTURED = 2  # as EXACT, inside one more group that comes first
-TO_LINE_END = 3  # as EXACT, then the rest of the line in one more group that comes last
-CAPTURED_TO_LINE_END = 4
 
 _MAX_UNROLLED = 300_000
 
@@ -87,6 +86,13 @@ class Program:
         return self._reads_bytes
 
     @property
+    def _self_referring(self) -> bool:
+        """Back-references and the like, which forbid rewriting the tree, also have no bound."""
+        return self.safe_length < 0 and any(
+            isinstance(node, Reference | Verbatim) for node in analysis.walk(self.tree)
+        )
+
+    @property
     def anchored(self) -> bool:
         """Whether a match can only begin at the start of a line-sized subject."""
         first = self.tree.items[0] if isinstance(self.tree, Sequence) else self.tree
@@ -127,7 +133,16 @@ class Program:
         return engine
 
     def _compile(self, binary: bool, narrow: bool, slow: bool, shape: int) -> re.Pattern[Any]:
-        captured = shape in (CAPTURED, CAPTURED_TO_LINE_END)
+        tree = self.tree
+        if not self._self_referring and shape == TESTING:
+            tree = analysis.for_testing(tree)
+        elif (
+            not self._self_referring
+            and shape & FROM_RUN_START
+            and (run := analysis.leading_run(tree))
+        ):
+            tree = Sequence([Group(run, "(?<!"), tree])
+        captured = bool(shape & CAPTURED)
         emitter = Emitter(
             narrow=narrow,
             lines=bool(self.flags & LINES),
@@ -135,11 +150,11 @@ class Program:
             any_byte=self.any_byte,
             shift=captured,
         )
-        text = emitter.emit(Group(self.tree) if captured else self.tree)
-        if shape >= TO_LINE_END:
+        text = emitter.emit(Group(tree) if captured else tree)
+        if shape & TO_LINE_END:
             text += "(.*\\n)"
         source = text.encode("latin-1") if binary else text
-        posix = shape != ANY and self.searches_longest
+        posix = shape != TESTING and self.searches_longest
         if slow or posix or emitter.needs_regex:
             return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix)
         return compile_source(source, fold=self.fold, narrow=narrow)
@@ -174,7 +189,7 @@ def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:
     program.words = words
     if program.safe_length < 0:
         # Only `regex` can tell whether it accepts the rarer constructs: ask now, not mid-match.
-        program.engine(False, False, 0, ANY)
+        program.engine(False, False, 0, TESTING)
     return program
 
 

@@ -149,6 +149,7 @@ Node = Text | Chars | Sequence | Choice | Repeat | Group | Anchor | Reference | 
 
 BACK_REFERENCE = "(?:\\{})"
 CRLF_END = "(?=\\r?$)"
+KEEP = "\\K"
 NEVER = Chars()
 
 

@@ -142,10 +142,7 @@ class Printer:
         end = self._end
         shown = rows
         if self._only:
-            if self._numbered or self._invert or end != b"\n":
-                self._each(rows)
-                return
-            shown = Rows(self._regex.findall(end.join(rows.lines)), [], [], [])
+            shown = rows.matches(self._regex, end)
             if not shown.lines:
                 return
         prefix = self._name_prefix(b":")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
+from ...patterns import LINES, Regex
 from ...patterns.lines import LineFinder, count_lines
 from ...streams import split_lines
 
@@ -41,6 +42,14 @@ class Rows:
         self.offsets = offsets
         self.selected = selected
         """Empty if no line is mere context."""
+
+    def matches(self, regex: Regex, delimiter: bytes) -> Rows:
+        """A row for each match that is not empty. No row may be mere context."""
+        if not self.numbers and regex.flags & LINES:
+            return Rows(regex.findall(delimiter.join(self.lines)), [], [], [])
+        found = list(map(regex.findall, self.lines))
+        numbers = chain.from_iterable(map(repeat, self.numbers, map(len, found)))
+        return Rows(list(chain.from_iterable(found)), list(numbers), [], [])
 
     def joined(self, prefix: bytes, number_mark: bytes | None, end: bytes) -> bytes:
         """Each line between `prefix` and `end`, and after its number if there is a mark."""

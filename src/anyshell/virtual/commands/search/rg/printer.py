@@ -108,7 +108,11 @@ class Printer:
             raise Failure("A path separator must be exactly one byte", 2)
         self._widest = number(options, "max-columns", 0)
         self._template = _template(options["replace"], regex) if "replace" in options else None
-        self.needs_matches = bool(self._styles or options.keys() & _DETAILS)
+        self._regex = regex
+        details = options.keys() & _DETAILS
+        if not (grouped or regex.nullable or options.keys() & {"invert-match", "passthru"}):
+            details -= {"max-count"} if "replace" in options else {"max-count", "only-matching"}
+        self.needs_matches = bool(self._styles or details)
         """Whether lines must come one by one as hits, and not in bulk as rows."""
         self._name: bytes | None = None
         self._next = 0  # the number of the line that would continue the last group
@@ -165,6 +169,8 @@ class Printer:
                 self._next = place + 1
                 self._write(self._head(selected, place, 0, 0) + line + end)
             return
+        if "only-matching" in self._options:
+            rows = rows.matches(self._regex, self._delimiter)
         self._lead_in(self._next)
         self._next = 1
         self._write(

@@ -15,6 +15,7 @@ _LISTED = {
     9: b"\\t",
     11: b"\\v",
 }
+_BUFFER = 1 << 16
 
 
 class Writer(Output):
@@ -27,7 +28,10 @@ class Writer(Output):
 
     def line(self, text: bytes, ended: bool = True) -> None:
         if ended and not self.owes_delimiter:
-            self.write(text + self.delimiter)
+            self._parts.append(text + self.delimiter)  # `write`, without the cost of calling it
+            self._size += len(text) + 1
+            if self._size > _BUFFER:
+                self.flush()
         else:
             self.text(text + self.delimiter if ended else bytes(text))
             self.owes_delimiter = not ended
