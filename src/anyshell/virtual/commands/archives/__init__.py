@@ -1,3 +1,12 @@
-"""Archivers and compressors."""
+"""Compressed files and archives."""
 
-PROGRAMS: dict[str, str] = {}
+PROGRAMS = {
+    **{name: f"gzip:{name}" for name in ("gzip", "gunzip", "zcat")},
+    **{name: f"bzip2:{name}" for name in ("bzip2", "bunzip2", "bzcat")},
+    **{name: f"xz:{name}" for name in ("xz", "unxz", "xzcat")},
+    **dict.fromkeys(("zgrep", "zegrep", "zfgrep", "bzgrep", "xzgrep"), "zgrep:zgrep"),
+    "tar": "tar:tar",
+    "unzip": "unzip:unzip",
+    "zip": "zip:zip_",
+    "zipinfo": "zipinfo:zipinfo",
+}

@@ -9,15 +9,10 @@ from .destinations import DESTINATION_OPTIONS, inside, split_operands
 from .paths import ancestors, join
 from .reporting import explained, failure, for_each
 
-_USUAL = frozenset({"mode", "timestamps", "ownership"})
-_ALL = _USUAL | {"links", "context", "xattr"}
-_ATTRIBUTES = {
-    **{
-        name: frozenset({name})
-        for name in ["mode", "timestamps", "ownership", "links", "context", "xattr"]
-    },
-    "all": _ALL,
-}
+_NAMES = ("mode", "timestamps", "ownership", "links", "context", "xattr")
+_USUAL = frozenset(_NAMES[:3])
+_ALL = frozenset(_NAMES)
+_ATTRIBUTES = {name: frozenset({name}) for name in _NAMES} | {"all": _ALL}
 _WHEN = {"never": "never", "auto": "auto", "always": "always", "": "always"}
 
 

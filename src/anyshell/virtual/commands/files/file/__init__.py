@@ -1,0 +1,3 @@
+from .main import file
+
+__all__ = ["file"]

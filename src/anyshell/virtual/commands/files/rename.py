@@ -1,0 +1,169 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from ... import patterns
+from ...kernel import Exit, Process
+from ...options import Options, UsageError, command
+from ...streams import decode
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_FLAGS = {
+    "i": patterns.IGNORE_CASE,
+    "x": patterns.VERBOSE,
+    "s": patterns.DOT_ALL,
+    "m": patterns.MULTILINE,
+    "g": 0,
+}
+_CASES: dict[str, Callable[[str], str]] = {
+    "lc": str.lower,
+    "uc": str.upper,
+    "ucfirst": lambda text: text[:1].upper() + text[1:],
+    "lcfirst": lambda text: text[:1].lower() + text[1:],
+}
+_CASE_ESCAPES = {"L": "lc", "U": "uc", "u": "ucfirst", "l": "lcfirst"}
+
+Rule = Callable[[str], str]
+
+
+@command(
+    "rename [OPTION]... EXPRESSION [FILE]...",
+    "Rename each FILE, or each line of standard input, as Perl's EXPRESSION changes its name.",
+    {
+        "-v --verbose": "name each file that is renamed",
+        "-0 --null": "names on standard input end with NUL",
+        "-n --nono": "only show what would be done",
+        "-f --force": "overwrite files that exist",
+        "--path --fullpath": "change the whole path (the default)",
+        "-d --filename --nopath --nofullpath": "change only the last name",
+        "-e -E=EXPRESSION": "give the expression; may be repeated",
+    },
+    usage_status=2,
+    version="(File::Rename) 2.01",
+    differences="EXPRESSION may hold only s///, y///, tr/// and $_ = lc or uc, joined by ';'.",
+)
+def rename(process: Process, options: Options) -> int:
+    paths = options.operands
+    if "e" not in options and not paths:
+        raise UsageError("missing expression")
+    expression = ";".join(options.all("e") or [paths.pop(0)])
+    try:
+        rules = _parse(expression)
+    except (ValueError, patterns.PatternError) as error:
+        process.report(f"cannot run '{expression}' in this sandbox: {error}")
+        raise Exit(255) from None
+    if not paths:
+        paths = list(
+            filter(
+                None, decode(process.stdin.read_all()).split("\0" if "null" in options else "\n")
+            )
+        )
+    status = 0
+    for old in paths:
+        start = old.rfind("/") + 1 if "filename" in options else 0
+        new = old[start:]
+        for rule in rules:
+            new = rule(new)
+        new = old[:start] + new
+        process.check()
+        if new == old:
+            continue
+        if process.exists(new) and "force" not in options:
+            process.write_error(f"{old} not renamed: {new} already exists\n")
+            status = 1
+        elif "nono" in options:
+            process.print(f"rename({old}, {new})")
+        else:
+            try:
+                process.rename(old, new)
+            except OSError as error:
+                process.write_error(f"Can't rename {old} {new}: {error.strerror}\n")
+                status = 1
+                continue
+            if "verbose" in options:
+                process.print(f"{old} renamed as {new}")
+    return status
+
+
+def _parse(text: str) -> list[Rule]:
+    rules = []
+    while text := text.lstrip("; \t\n"):
+        if case := re.match(r"\$_\s*=\s*([lu]c(?:first)?)\s*(?:\$_|\(\$_\))?\s*(?:;|$)", text):
+            rules.append(_CASES[case[1]])
+            text = text[case.end() :]
+            continue
+        head = re.match(r"(?:\$_\s*=~\s*)?(s|y|tr)(?=[^\w\s])", text)
+        if head is None:
+            raise ValueError("only s///, y/// and tr/// are supported")
+        text = text[head.end() :]
+        first, rest = _delimited(text)
+        second, rest = _delimited(rest.lstrip() if text[0] in _CLOSERS else text[0] + rest)
+        flags, _, text = rest.partition(";")
+        rules.append(
+            (_substitution if head[1] == "s" else _translation)(first, second, flags.strip())
+        )
+    return rules
+
+
+def _delimited(text: str) -> tuple[str, str]:
+    """What stands between the first character and its partner, and what follows."""
+    opener, depth = text[:1], 1
+    for token in re.finditer(r"\\.|.", text[1:], re.DOTALL):
+        depth += -1 if token[0] == _CLOSERS.get(opener, opener) else token[0] == opener
+        if not depth:
+            return text[1 : token.end()], text[token.end() + 1 :]
+    raise ValueError("the expression is not terminated")
+
+
+def _substitution(pattern: str, template: str, flags: str) -> Rule:
+    if unknown := set(flags) - set(_FLAGS):
+        raise ValueError(f"the flag '{min(unknown)}' is not supported")
+    regex = patterns.compile_regex(pattern, patterns.PCRE, sum(_FLAGS[flag] for flag in set(flags)))
+    tokens = re.findall(r"[$\\][0-9]+|\$\{[0-9]+\}|\$[&_A-Za-z]|\\.|.", template, re.DOTALL)
+    if any(token[0] == "$" and token[1:].isalpha() for token in tokens):
+        raise ValueError("variables are not supported")
+
+    def rule(name: str) -> str:
+        return regex.substitute(lambda match: _expand(tokens, match, name), name, "g" not in flags)[
+            0
+        ]
+
+    return rule
+
+
+def _expand(tokens: list[str], match: patterns.Match[str], name: str) -> str:
+    text, groups = "", (match[0], *match.groups())
+    lasting: Rule = str
+    once: Rule = str
+    for token in tokens:
+        piece, key = token[-1], token[1:].strip("{}")
+        if token in ("\\U", "\\L", "\\E"):
+            lasting = _CASES.get(_CASE_ESCAPES.get(key, ""), str)
+            continue
+        if token in ("\\u", "\\l"):
+            once = _CASES[_CASE_ESCAPES[key]]
+            continue
+        if key.isdigit() or token == "$&":
+            number = int(key[:9]) if key.isdigit() else 0
+            piece = groups[number] or "" if number < len(groups) else ""
+        piece = {"$_": name, "\\t": "\t", "\\n": "\n"}.get(token, piece)
+        text += once(lasting(piece))
+        once = str if piece else once
+    return text
+
+
+def _translation(first: str, second: str, flags: str) -> Rule:
+    if flags not in ("", "d"):
+        raise ValueError(f"the flags '{flags}' are not supported")
+    old, new = _characters(first), _characters(second)
+    new = new if flags else (new or old).ljust(len(old), (new or " ")[-1])
+    table = {ord(each): new[index : index + 1] for index, each in reversed(list(enumerate(old)))}
+    return lambda name: name.translate(table)
+
+
+def _characters(text: str) -> str:
+    ranges = re.findall(r"\\?(.)(?:-\\?(.))?", text, re.DOTALL)
+    return "".join(
+        chr(code) for low, high in ranges for code in range(ord(low), ord(high or low) + 1)
+    )

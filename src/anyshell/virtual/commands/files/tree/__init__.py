@@ -1,0 +1,3 @@
+from .main import tree
+
+__all__ = ["tree"]
