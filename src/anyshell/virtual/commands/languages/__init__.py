@@ -1,3 +1,6 @@
 """Small languages: awk and the calculators."""
 
-PROGRAMS: dict[str, str] = {}
+PROGRAMS: dict[str, str] = {
+    "awk": "awk.command:awk",
+    "gawk": "awk.command:awk",
+}

@@ -1,0 +1,169 @@
+"""The numeric operators and functions where C's answers differ from Python's."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import reduce
+from time import time
+
+from .errors import Fatal
+from .values import NEGATIVE_NAN, Value, number, numeric, whole
+
+Warn = Callable[[str], None]
+_WORD = (1 << 64) - 1
+
+
+def remainder(left: float, right: float) -> float:
+    if not right:
+        raise Fatal("division by zero attempted in `%'")
+    return math.fmod(left, right) if math.isfinite(left) else NEGATIVE_NAN
+
+
+def power(base: float, exponent: float) -> float:
+    """A whole exponent is done by squaring, which rounds as gawk does."""
+    if abs(exponent) < 1 << 63 and exponent.is_integer():
+        count = abs(int(exponent))
+        result = 1.0
+        while count > 1:
+            if count & 1:
+                result *= base
+            base *= base
+            count >>= 1
+        if count:
+            result *= base
+        if exponent >= 0:
+            return result
+        return 1 / result if result else math.copysign(math.inf, result)
+    try:
+        return math.pow(base, exponent)
+    except OverflowError:
+        return math.inf
+    except ValueError:
+        return NEGATIVE_NAN if base else math.inf
+
+
+def truncate(value: float) -> float:
+    return math.modf(value)[1]
+
+
+def sqrt(warn: Warn, value: float) -> float:
+    if value < 0:
+        warn(f"sqrt: received negative argument {value:g}")
+        return NEGATIVE_NAN
+    return math.sqrt(value)
+
+
+def log(warn: Warn, value: float) -> float:
+    if value < 0:
+        warn(f"log: received negative argument {value:g}")
+        return NEGATIVE_NAN
+    return math.log(value) if value else -math.inf
+
+
+def exp(warn: Warn, value: float) -> float:
+    try:
+        result = math.exp(value)
+    except OverflowError:
+        result = math.inf
+    if result in (0, math.inf) and math.isfinite(value):
+        warn(f"exp: argument {value:g} is out of range")
+    return result
+
+
+def sin(value: float) -> float:
+    return NEGATIVE_NAN if math.isinf(value) else math.sin(value)
+
+
+def cos(value: float) -> float:
+    return NEGATIVE_NAN if math.isinf(value) else math.cos(value)
+
+
+def strtonum(value: Value) -> float:
+    if isinstance(value, str) and value.startswith("0"):
+        if found := re.match(r"0[xX]([0-9a-fA-F]{1,255})", value):
+            return float(int(found[1], 16))
+        if (found := re.match(r"[0-7]{1,340}+(?![0-9.eE])", value)) and (
+            numeric(value) is None or value.isdigit()
+        ):
+            return float(int(found[0], 8))
+    return number(value)
+
+
+def _word(value: float) -> int:
+    return int(value) if value < 2.0**64 else 0
+
+
+def _fit(word: int) -> float:
+    """Drops the high bits that a float has no room for."""
+    word &= _WORD
+    if word >> 53:
+        zeros = (word & -word).bit_length() - 1
+        word &= (1 << 53 + zeros) - 1
+    return float(word)
+
+
+def bitwise(name: str, combine: Callable[[int, int], int], *values: float) -> float:
+    for position, value in enumerate(values, 1):
+        if value < 0:
+            raise Fatal(f"{name}: argument {position} negative value {value:g} is not allowed")
+    return _fit(reduce(combine, map(_word, values)))
+
+
+def shift(name: str, value: float, count: float) -> float:
+    if value < 0 or count < 0:
+        raise Fatal(f"{name}({value:f}, {count:f}): negative values are not allowed")
+    bits = _word(count) % 64
+    return _fit(_word(value) << bits if name == "lshift" else _word(value) >> bits)
+
+
+def complement(value: float) -> float:
+    if value < 0:
+        raise Fatal(f"compl({value:f}): negative value is not allowed")
+    return _fit(~_word(value))
+
+
+class Random:
+    """The same sequence as gawk's: additive feedback of degree 63, through a shuffle table."""
+
+    __slots__ = ("_last", "_position", "_seed", "_state", "_table")
+    _DEGREE = 63
+    _TABLE = 512
+
+    def __init__(self) -> None:
+        self._seed = 1
+        self._table: list[int] = []
+
+    def seed(self, value: float | None = None) -> float:
+        previous, self._seed = self._seed, whole(time() if value is None else value)
+        self._table = []
+        return float(previous)
+
+    def next(self) -> float:
+        if not self._table:
+            self._start()
+        while True:
+            result = 0.5 + (self._shuffled() / 2**31 + self._shuffled()) / 2**31 - 0.5
+            if result != 1.0:
+                return result
+
+    def _start(self) -> None:
+        self._state = [self._seed & 0xFFFFFFFF]
+        for _ in range(self._DEGREE - 1):
+            signed = (self._state[-1] ^ 1 << 31) - (1 << 31)
+            self._state.append(16807 * (signed or 123459876) % 0x7FFFFFFF)
+        self._position = 0
+        for _ in range(10 * self._DEGREE):
+            self._step()
+        self._table = [self._step() for _ in range(self._TABLE)]
+        self._last = self._step()
+
+    def _step(self) -> int:
+        state, rear = self._state, self._position
+        front = self._position = (rear + 1) % self._DEGREE
+        word = state[front] = state[front] + state[rear] & 0xFFFFFFFF
+        return word >> 1
+
+    def _shuffled(self) -> int:
+        slot = self._last % self._TABLE
+        self._last, self._table[slot] = self._table[slot], self._step()
+        return self._last

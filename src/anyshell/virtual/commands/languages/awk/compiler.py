@@ -1,0 +1,149 @@
+"""Turns a program into Python functions: one for each section, each function and the rules."""
+
+import ast
+from collections.abc import Callable
+
+from .builder import STORE, Code
+from .errors import NextFile, NextRecord, Rejected
+from .inputs import Column, Plan
+from .kinds import SPECIALS, UNSET_OF, Kinds
+from .layout import Layout
+from .runtime import FILE_NAME, Runtime
+from .scopes import Scopes, Slot, Unit
+from .statements import Block, Statements
+from .tree import NOTHING, Node, Rule
+from .values import new_array
+
+_RUN_ONCE = ("BEGIN", "main", "END")
+_CALLS_A_STACK = 127  # a mask
+
+
+class Compiler(Statements):
+    def __init__(self, runtime: Runtime, assigned: dict[str, int]) -> None:
+        """`assigned` has the kinds of the values that the command line gives to variables."""
+        scopes = Scopes(runtime.program)
+        super().__init__(runtime, scopes, Kinds(scopes, assigned))
+        self._assigned = assigned
+        runtime.slots = scopes.globals
+
+    def compile(self) -> dict[str, Callable[[], None]]:
+        """The sections by name, and the record loop as "main"."""
+        scopes, program, variables = self.scopes, self.runtime.program, self.runtime.variables
+        for slot in scopes.globals.values():
+            if slot.is_array:
+                variables.setdefault(f"${slot.name}", new_array(UNSET_OF[slot.shape.kind]))
+            else:
+                variables.setdefault(f"${slot.name}", UNSET_OF[slot.kind])
+        module = [self._function(unit) for unit in scopes.functions.values()]
+        for name, unit in scopes.sections.items():
+            self._enter(unit)
+            body = self.statement(Node("block", 1, None, *program.sections[name]))
+            module.append(self._define(name, [], body))
+        if program.rules or program.sections.keys() - {"BEGIN"}:
+            self._enter(scopes.main)
+            module.append(self._define("main", [], self._record_loop()))
+        try:
+            code = compile(ast.Module(module, []), FILE_NAME, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            where = program.locate(error.lineno or 1)
+            raise Rejected(f"{where}error: loops are nested too deeply") from None
+        exec(code, variables)
+        for name, unit in scopes.functions.items():
+            arrays = [parameter.is_array for parameter in unit.parameters.values()]
+            if unit.escapes:
+                self.runtime.functions[name] = variables[f"${name}"], unit in self.recursive, arrays
+        return {name: variables[name] for name in (*scopes.sections, "main") if name in variables}
+
+    def _enter(self, unit: Unit) -> None:
+        self.unit = unit
+        self.loops = []
+
+    def _is_private(self, slot: Slot) -> bool:
+        """Whether a global can be a local of the one Python function that uses it."""
+        return (
+            len(slot.units) == 1
+            and self.unit.name in _RUN_ONCE
+            and self.unit not in self.scopes.functions.values()
+            and not (slot.is_array or slot.name in SPECIALS or slot.name in self._assigned)
+            and "ARGV" not in self.scopes.globals
+            and not self.runtime.program.in_place
+        )
+
+    def _define(self, name: str, parameters: list[str], body: Block) -> ast.stmt:
+        used = [slot for slot in self.scopes.globals.values() if self.unit in slot.units]
+        private = [slot for slot in used if self._is_private(slot)]
+        shared = {"$NR", "$FNR", "$RT"} | {f"${slot.name}" for slot in used if slot not in private}
+        start = [self.store(f"${slot.name}", self.initial(slot)) for slot in private]
+        declaration = ast.Global(sorted(shared.difference(parameters)), **self.at)
+        return self.define(name, parameters, [declaration, *start, *body])
+
+    def _function(self, unit: Unit) -> ast.stmt:
+        self._enter(unit)
+        body = self.runtime.program.functions[unit.name].body
+        self.at = {"lineno": body.line, "col_offset": 0}
+        name, parameters = f"${unit.name}", [f"${name}" for name in unit.parameters]
+        block: Block = []
+        if unit in self.recursive:
+            parameters.insert(0, "depth")
+            again = self.call(self.runtime.deeper, *map(self.name, [name, *parameters]))
+            deep = self.negation(self.operate(self.name("depth"), "&", _CALLS_A_STACK))
+            block.append(self.run(self.call(next, self.runtime.ticks)))
+            block.append(self.when(deep, [ast.Return(again, **self.at)]))
+        block += self.statement(body)
+        block += self.statement(Node("return", body.line, None, NOTHING))
+        return self._define(name, parameters, block)
+
+    def _record_loop(self) -> Block:
+        layout, source = Layout(self.scopes), self.runtime.input
+        self.columns = {} if layout.in_columns else None
+        self.raises_next = "next" in layout.jumps
+        start: Block = []
+        body = [part for rule in self.runtime.program.rules for part in self._rule(rule, start)]
+        if self.raises_next:
+            body = [self.catch(body, NextRecord, [])]
+        if layout.batched:
+            target, batches = self._batches(layout, body)
+        else:
+            target, batches = self.name("_", STORE), self.call(source.singly)
+        self.columns = None
+        inner = self.loop(target, self.name("batch"), body)
+        guarded = self.catch([inner], NextFile, [self.run(self.call(source.next_file))])
+        return [*start, self.loop("batch", batches, [guarded])]
+
+    def _batches(self, layout: Layout, body: Block) -> tuple[Code, Code]:
+        """The loop's target and its source. Adds what each round starts with to `body`."""
+        record = self.runtime.record
+        targets: dict[Column, Code] = {}
+        if self.columns is not None:
+            targets = {column: self.name(name, STORE) for column, name in self.columns.items()}
+        else:
+            targets[Column("record")] = self.attribute(record, "text", STORE)
+            if layout.splits_ahead:
+                targets[Column("fields")] = self.attribute(record, "fields", STORE)
+            else:
+                body.insert(0, self.store(self.attribute(record, "fields", STORE), None))
+        if "RT" in self.scopes.globals:
+            targets[Column("end")] = self.name("$RT", STORE)
+        counters = []
+        for name in ("NR", "FNR"):
+            if name in layout.names:
+                body.insert(0, self.augment(self.name(f"${name}", STORE), "+", 1))
+            else:
+                counters.append(f"${name}")
+        plan = Plan(list(targets), counters, keeps_record=self.columns is None)
+        places = list(targets.values()) or [self.name("_", STORE)]
+        target = self.tuple_of(places, STORE) if len(places) > 1 else places[0]
+        return target, self.call(self.runtime.input.batches, plan)
+
+    def _rule(self, rule: Rule, start: Block) -> Block:
+        if rule.pattern is NOTHING:
+            return self.statement(rule.action)
+        self.at = {"lineno": rule.pattern.line, "col_offset": 0}
+        condition = self.condition(rule.pattern)
+        if rule.until is NOTHING:
+            return [self.when(condition, self.statement(rule.action))]
+        inside = self.temporary()
+        start.append(self.store(inside, False))
+        update = self.store(inside, self.negation(self.condition(rule.until)))
+        entered = self.any_of(self.name(inside), condition)
+        return [self.when(entered, [update, *self.statement(rule.action)])]

@@ -1,0 +1,164 @@
+"""Compiles an expression for the use that is made of it: as a number, a string, a subscript."""
+
+import ast
+from collections import defaultdict
+
+from . import arrays, values
+from .builder import Builder, Code
+from .inputs import Column
+from .kinds import ANY, FLOAT, INPUT, INTEGER, NUMBERS, TEXT, Kinds
+from .layout import column_number
+from .runtime import Runtime
+from .scopes import Scopes
+from .tree import Node
+
+_NUMBER_CHARACTERS = frozenset("0123456789+-.eE \t\n\v\f\rinfaINFA")
+MAY_BE_UNSET = ("variable", "element", "call", "choice", "assign", "held")
+
+
+def _never_numeric(code: Code) -> bool:
+    if isinstance(code, ast.Constant):
+        return isinstance(code.value, str) and values.numeric(code.value) is None
+    return isinstance(code, ast.JoinedStr) and any(
+        isinstance(part, ast.Constant) and not _NUMBER_CHARACTERS.issuperset(str(part.value))
+        for part in code.values
+    )
+
+
+class Conversions(Builder):
+    def __init__(self, runtime: Runtime, scopes: Scopes, kinds: Kinds) -> None:
+        super().__init__(runtime.variables)
+        self.runtime = runtime
+        self.scopes = scopes
+        self.kinds = kinds
+        self.kind = kinds.of
+        self.columns: dict[Column, str] | None = None
+        """Inside a record loop that is handed its fields: the local name of each."""
+        self._string = runtime.string
+
+    def value(self, node: Node) -> Code:
+        """The expression in the form of its own kind."""
+        raise NotImplementedError
+
+    def column(self, form: str, node: Node) -> Code | None:
+        number = None if self.columns is None else column_number(node)
+        if self.columns is None or number is None:
+            return None
+        return self.name(self.columns.setdefault(Column(form, number), self.temporary()))
+
+    def convert(self, code: Code, source: int, target: int) -> Code:
+        """From the form of one kind to that of a wider one."""
+        if source == INTEGER and target != INTEGER:
+            if isinstance(code, ast.Constant | ast.BinOp):
+                return self.as_float(code, INTEGER)
+            return self.call(values.widen, code)
+        if source == TEXT and target != TEXT and not _never_numeric(code):
+            if isinstance(code, ast.Constant):
+                return self.code(values.Text(code.value))
+            return self.call(values.tag, code)
+        return code
+
+    def stored(self, node: Node, kind: int) -> Code:
+        """The expression as a scalar to be kept where values are of the given kind."""
+        code = self.value(node)
+        if self.scopes.may_be_array(node):
+            code = self.call(values.scalar, code, node.value or "")
+        return self.convert(code, self.kind(node), kind)
+
+    def any(self, node: Node) -> Code:
+        """The expression in the most general form. It may be an array."""
+        slot = self.scopes.slots.get(node)
+        if slot and slot.is_array:
+            return self.array(node)
+        return self.convert(self.value(node), self.kind(node), ANY)
+
+    def as_number(self, code: Code, kind: int) -> Code:
+        if kind in NUMBERS:
+            return code
+        if isinstance(code, ast.Constant):
+            return self.code(values.number(code.value))
+        first, later = self.hold(code)
+        general = self.call(values.number, later)
+        if kind == ANY:
+            return self.choose(self.has_type(first, float), later, general)
+        digits = self.all_of(self.method(first, "isdigit"), self.method(later, "isascii"))
+        return self.choose(digits, self.call(float, later), general)
+
+    def as_float(self, code: Code, kind: int) -> Code:
+        if kind != INTEGER:
+            return self.as_number(code, kind)
+        if isinstance(code, ast.Constant):
+            return self.code(values.number(code.value))
+        return self.operate(code, "+", 0.0)
+
+    def number(self, node: Node) -> Code:
+        """An int or a float."""
+        kind = self.kind(node)
+        column = self.column("number", node) if kind == INPUT else None
+        return column or self.as_number(self.value(node), kind)
+
+    def real(self, node: Node) -> Code:
+        kind = self.kind(node)
+        return self.as_float(self.number(node), kind if kind == INTEGER else FLOAT)
+
+    def integer(self, node: Node) -> Code:
+        if self.kind(node) == INTEGER:
+            return self.value(node)
+        if self.kinds.is_whole(node):
+            left, right = map(self.integer, node.args)
+            return self.operate(left, node.value, right)
+        return self.call(values.whole, self.number(node))
+
+    def as_string(self, code: Code, kind: int, *template: str) -> Code:
+        if kind in (TEXT, INPUT):
+            return code
+        if kind == INTEGER:
+            return self.joined([code])
+        if kind == FLOAT:
+            return self.call(self._string, code, *template)
+        first, later = self.hold(code)
+        general = self.call(self._string, later, *template)
+        return self.choose(self.has_type(first, str), later, general)
+
+    def string(self, node: Node, *template: str) -> Code:
+        """`template` names the variable whose format applies to numbers, if not CONVFMT."""
+        if template or self.kind(node) != FLOAT or not self.kinds.is_whole(node):
+            return self.as_string(self.value(node), self.kind(node), *template)
+        return self.joined([self.integer(node)])
+
+    def array(self, node: Node, description: str = "") -> Code:
+        """`description` is the message for a built-in function's argument that is no array."""
+        slot = self.scopes.slots.get(node)
+        if node.op == "element":
+            base, *subscripts = node.args
+            name = root.name if (root := self.scopes.root(node)) else ""
+            return self.call(arrays.subarray, self.array(base), self.key(base, subscripts), name)
+        if slot is None or not (slot.is_array or slot.is_dynamic):
+            return self.call(self.runtime.fail, description or "attempt to use scalar as an array")
+        name = f"${slot.name}"
+        if slot.is_array:
+            return self.name(name)
+        shown = f"{'parameter ' * slot.local}`{slot.name}'"
+        message = description or f"attempt to use scalar {shown} as an array"
+        made = self.bind(name, self.call(arrays.as_array, self.name(name), message))
+        return self.choose(self.has_type(self.name(name), defaultdict), self.name(name), made)
+
+    def key(self, array: Node, subscripts: list[Node]) -> Code:
+        if not self.scopes.shape(array).text_keys:
+            return self.integer(subscripts[0])
+        if len(subscripts) > 1:
+            separator = self.name("$SUBSEP")
+            parts = [part for node in subscripts for part in (separator, self._key(node, True))]
+            return self.joined(parts[1:])
+        return self._key(subscripts[0], False)
+
+    def _key(self, node: Node, joined: bool) -> Code:
+        kind = self.kind(node)
+        if node.op == "number" and kind == INTEGER:
+            return self.code(str(int(node.value)))
+        if self.kinds.is_whole(node):
+            code = self.integer(node)
+            return code if joined else self.item(self.runtime.subscripts, code)
+        if kind == FLOAT:
+            return self.item(self.runtime.subscripts, self.value(node))
+        return self.string(node)

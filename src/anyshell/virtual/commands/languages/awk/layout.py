@@ -1,0 +1,70 @@
+"""Decides, from what the rules do, how the record loop gets its records and fields."""
+
+from .reader import FIELD_COUNT, LAST_FIELD
+from .scopes import Scopes
+from .tree import NOTHING, Node, Rule
+
+_SPLITTING = {"FS", "RS", "FPAT", "FIELDWIDTHS", "IGNORECASE"}
+
+
+def _is_field_count(node: Node) -> bool:
+    return node.op == "variable" and node.value == "NF"
+
+
+def column_number(node: Node) -> int | None:
+    """Which column a node reads, if it is `NF`, `$NF` or a field with a constant number."""
+    if node.op != "field":
+        return FIELD_COUNT if _is_field_count(node) else None
+    index = node.args[0]
+    if index.op == "number" and 0 <= index.value < 1 << 31:
+        return int(index.value)
+    return LAST_FIELD if _is_field_count(index) else None
+
+
+def _reads_fields(node: Node) -> bool:
+    return _is_field_count(node) or (node.op == "field" and column_number(node) != 0)
+
+
+def _usually_splits(rule: Rule) -> bool:
+    pattern = rule.pattern
+    if any(map(_reads_fields, pattern.walk())):
+        return True
+    selective = pattern.op in ("regex", "match") or (pattern.op, pattern.value) == ("compare", "==")
+    return not selective and rule.until is NOTHING and any(map(_reads_fields, rule.action.walk()))
+
+
+class Layout:
+    def __init__(self, scopes: Scopes) -> None:
+        functions = scopes.reachable(scopes.main)
+        called = [node for unit in functions for node in unit.nodes]
+        nodes = [*scopes.main.nodes, *called]
+        written = [node for unit in (scopes.main, *functions) for node in unit.written]
+        self.names = {node.value for node in nodes if node.op == "variable"}
+        """The variables that the loop may touch."""
+        self.jumps = {node.op for node in called} & {"next", "nextfile"}
+        """Those that come from inside a function."""
+
+        begin = scopes.sections.get("BEGIN")
+        self.batched = not any(
+            node.op == "variable" and node.value in _SPLITTING for node in written
+        ) and not any(
+            node.op == "getline" and not node.value
+            for unit in scopes.units
+            if unit is not begin
+            for node in unit.nodes
+        )
+        """Whether records can be cut and split ahead of the rules."""
+
+        self.splits_ahead = self.batched and any(map(_usually_splits, scopes.program.rules))
+        self.in_columns = (
+            self.batched
+            and (self.splits_ahead or not any(map(_reads_fields, nodes)))
+            and not any(map(changes_record, written))
+            and not any(node.op in ("field", "regex") or _is_field_count(node) for node in called)
+            and all(column_number(node) is not None for node in nodes if node.op == "field")
+        )
+        """Whether the fields can be local variables of the loop, with no `Record` kept up."""
+
+
+def changes_record(target: Node) -> bool:
+    return target.op == "field" or _is_field_count(target)

@@ -1,0 +1,69 @@
+"""The current record. Its text and its fields are each worked out only when asked for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .errors import Fatal
+from .splitters import Blanks, Splitter
+from .values import Value
+
+
+class Record:
+    __slots__ = ("_reserve", "_string", "fields", "joiner", "splitter", "text")
+
+    def __init__(self, string: Callable[[Value], str], reserve: Callable[[int], None]) -> None:
+        self.text: Any = ""  # None after a field has changed
+        self.fields: list[Value] | None = None  # None until split
+        self.splitter: Splitter = Blanks()
+        self.joiner = " "
+        self._string = string
+        self._reserve = reserve
+
+    def split(self) -> list[Value]:
+        if self.fields is None:
+            self.fields = self.splitter.split(self.text)
+        return self.fields
+
+    def join(self) -> str:
+        if self.text is None:
+            fields = self.fields or []
+            if len(self.joiner) > 8:
+                self._reserve(len(fields) * len(self.joiner))
+            try:
+                self.text = self.joiner.join(fields)
+            except TypeError:
+                self.text = self.joiner.join(map(self._string, fields))
+        text: str = self.text
+        return text
+
+    def get(self, index: int) -> Value:
+        if index > 0:
+            fields = self.split()
+            return fields[index - 1] if index <= len(fields) else ""
+        if index < 0:
+            raise Fatal(f"attempt to access field {index}")
+        return self.join()
+
+    def set_text(self, text: str) -> None:
+        self.text = text
+        self.fields = None
+
+    def set(self, index: int, value: Value) -> None:
+        if index > 0:
+            fields = self.fields or self.split()
+            if index > len(fields):
+                self.resize(index)
+            fields[index - 1] = value
+            self.text = None
+        elif index:
+            raise Fatal(f"attempt to access field {index}")
+        else:
+            self.set_text(self._string(value))
+
+    def resize(self, count: int) -> None:
+        if count < 0:
+            raise Fatal("NF set to negative value")
+        self._reserve(count * 8)
+        fields = self.split()
+        fields[count:] = [""] * (count - len(fields))
+        self.text = None

@@ -1,0 +1,155 @@
+"""The ways to cut text into fields: FS, FIELDWIDTHS, FPAT, split() and patsplit()."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from anyshell.virtual.patterns import Regex
+
+from .errors import Fatal
+
+# Fields, and the separators by their subscripts in split()'s fourth argument.
+Parts = tuple[list[str], Iterable[tuple[int, str]]]
+
+# What `str.split` takes for white space and awk does not.
+_ODD_ASCII_SPACES = "\r\v\f\x1c\x1d\x1e\x1f"
+_ODD_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(8192, 8203)))
+
+
+class Splitter:
+    __slots__ = ()
+
+    def split(self, text: str) -> list[str]:
+        raise NotImplementedError
+
+    def parts(self, text: str) -> Parts:
+        return self.split(text), ()
+
+    def rows(self, records: list[str], most: int) -> list[list[str]]:
+        """The fields of each record. Unless `most` is -1, only that many need be right."""
+        return list(map(self.split, records))
+
+    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
+        """A regex for a line of `text` that captures the wanted fields, if there is one.
+
+        It may fail or run into the next line where a line has too few fields.
+        """
+        return None
+
+
+def _capturing(wanted: Sequence[int], field: str, separator: str, last: str) -> str:
+    leading = (f"({field})" if n in wanted else field for n in range(1, wanted[-1]))
+    return separator.join([*leading, f"({last})"]) + r"[^\n]*+\n"
+
+
+class Blanks(Splitter):
+    __slots__ = ()
+
+    def split(self, text: str) -> list[str]:
+        if text.isprintable():
+            return text.split()
+        return list(filter(None, text.replace("\t", " ").replace("\n", " ").split(" ")))
+
+    def parts(self, text: str) -> Parts:
+        gaps = enumerate(re.split(r"[^ \t\n]+", text))
+        return self.split(text), [(number, gap) for number, gap in gaps if gap]
+
+    def rows(self, records: list[str], most: int) -> list[list[str]]:
+        text = "".join(records)
+        odd = _ODD_ASCII_SPACES if text.isascii() else _ODD_ASCII_SPACES + _ODD_SPACES
+        if any(map(text.__contains__, odd)):
+            return super().rows(records, most)
+        return [record.split(None, most) for record in records]
+
+    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
+        return None if "\t" in text else " *+" + _capturing(wanted, "[^ ]++", " ++", r"[^ \n]++")
+
+
+class Characters(Splitter):
+    __slots__ = ()
+
+    def split(self, text: str) -> list[str]:
+        return list(text)
+
+    def parts(self, text: str) -> Parts:
+        return list(text), [(number, "") for number in range(1, len(text))]
+
+
+class Literal(Splitter):
+    __slots__ = ("separator",)
+
+    def __init__(self, separator: str) -> None:
+        self.separator = separator
+
+    def split(self, text: str) -> list[str]:
+        return text.split(self.separator) if text else []
+
+    def parts(self, text: str) -> Parts:
+        fields = self.split(text)
+        return fields, [(number, self.separator) for number in range(1, len(fields))]
+
+    def rows(self, records: list[str], most: int) -> list[list[str]]:
+        separator = self.separator
+        return [record.split(separator, most) if record else [] for record in records]
+
+    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
+        if len(self.separator) > 1 or self.separator == "\n":
+            return None
+        mark = re.escape(self.separator)
+        return _capturing(wanted, f"[^{mark}]*+", mark, rf"[^{mark}\n]*+")
+
+
+class Separators(Splitter):
+    __slots__ = ("regex",)
+
+    def __init__(self, regex: Regex) -> None:
+        self.regex = regex
+
+    def split(self, text: str) -> list[str]:
+        return self.regex.split(text) if text else []
+
+    def parts(self, text: str) -> Parts:
+        return self.split(text), enumerate(self.regex.findall(text), 1)
+
+
+class Contents(Splitter):
+    """The regex describes the fields, not what is between them."""
+
+    __slots__ = ("regex",)
+
+    def __init__(self, regex: Regex) -> None:
+        self.regex = regex
+
+    def split(self, text: str) -> list[str]:
+        return [found[0] for found in self.regex.finditer(text)] if text else []
+
+    def parts(self, text: str) -> Parts:
+        if not text:
+            return [], ()
+        spans = [found.span() for found in self.regex.finditer(text)]
+        edges = pairwise([(0, 0), *spans, (len(text), 0)])
+        gaps = [text[before[1] : after[0]] for before, after in edges]
+        return [text[start:end] for start, end in spans], enumerate(gaps)
+
+
+class Widths(Splitter):
+    __slots__ = ("spans",)
+
+    def __init__(self, widths: str) -> None:
+        self.spans: list[tuple[int, int, int | None]] = []
+        words = widths.split()
+        position = 0
+        for number, word in enumerate(words, 1):
+            found = re.fullmatch(r"(?:\+?0*([1-9][0-9]{0,9}):)?(?:\+?0*([1-9][0-9]{0,9})|\*)", word)
+            if not found:
+                near = " ".join(words[number - 1 :])
+                raise Fatal(f"invalid FIELDWIDTHS value, for field {number}, near `{near}'")
+            if not found[2] and number < len(words):
+                raise Fatal("`*' must be the last designator in FIELDWIDTHS")
+            start = position + int(found[1] or 0)
+            end = start + int(found[2] or 0)
+            self.spans.append((position, start, end if found[2] else None))
+            position = end
+
+    def split(self, text: str) -> list[str]:
+        return [text[start:end] for reached, start, end in self.spans if reached < len(text)]

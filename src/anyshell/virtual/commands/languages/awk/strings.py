@@ -1,0 +1,126 @@
+"""The built-in functions on strings and regexes."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from anyshell.virtual.patterns import Regex
+
+from .arrays import fill, refill
+from .splitters import Splitter
+from .values import Array, Text, TypedRegex, Value, is_unset, number, numeric
+
+if TYPE_CHECKING:
+    from .runtime import Runtime
+
+# Text, and the numbers of groups.
+Template = tuple[str | int, ...]
+_LONGEST = 1 << 53
+
+
+def substr(text: str, start: float, length: float = _LONGEST) -> str:
+    if not length >= 1 or start > _LONGEST:
+        return ""
+    offset = int(start) - 1 if start >= 1 else 0
+    return text[offset : offset + int(length)] if length < _LONGEST else text[offset:]
+
+
+def _by_character(text: str, change: Callable[[str], str]) -> str:
+    """As C does it, one character for one, with no regard to its neighbours."""
+    return "".join([new if len(new := change(old)) == 1 else old for old in text])
+
+
+def toupper(text: str) -> str:
+    changed = text.upper()
+    return changed if len(changed) == len(text) else _by_character(text, str.upper)
+
+
+def tolower(text: str) -> str:
+    changed = text.lower()
+    if len(changed) == len(text) and "Σ" not in text:
+        return changed
+    return _by_character(text.replace("İ", "i"), str.lower)
+
+
+@lru_cache(256)
+def sub_template(replacement: str) -> Template:
+    meanings: dict[str, Template] = {
+        r"\\\&": (r"\&",),
+        "\\" * 4: ("\\" * 2,),
+        r"\\&": ("\\", 0),
+        r"\&": ("&",),
+        "&": (0,),
+    }
+    pieces = re.split(r"(\\\\\\[&\\]|\\{0,2}&)", replacement)
+    template = tuple(part for piece in pieces if piece for part in meanings.get(piece, (piece,)))
+    return template or ("",)
+
+
+@lru_cache(256)
+def _gensub_template(replacement: str, groups: int) -> Template:
+    template: list[str | int] = []
+    for piece in re.findall(r"(?s)\\.?|&|[^\\&]+", replacement):
+        if piece == "&":
+            template.append(0)
+        elif piece[0] != "\\":
+            template.append(piece)
+        elif len(piece) == 1 or piece[1] not in "0123456789":
+            template.append(piece[-1])
+        elif int(piece[1]) <= groups:
+            template.append(int(piece[1]))
+    return tuple(template) or ("",)
+
+
+def gensub(runtime: Runtime, regex: Regex, replacement: str, which: Value, subject: str) -> str:
+    template = _gensub_template(replacement, regex.groups)
+    if isinstance(which, str) and which[:1] in ("g", "G"):
+        return regex.substitute(template, subject)[0]
+    position = number(which)
+    if not position > 0:
+        runtime.warn(f"gensub: third argument `{runtime.string(which)}' treated as 1")
+    skip = int(min(position, _LONGEST)) - 1 if position >= 1 else 0
+    return regex.substitute(template, subject, 1, skip)[0]
+
+
+def match(runtime: Runtime, subject: str, regex: Regex, groups: Array | None = None) -> int:
+    found = regex.search(subject)
+    start, end = found.span() if found else (-1, -2)
+    variables = runtime.variables
+    variables["$RSTART"], variables["$RLENGTH"] = start + 1, end - start
+    if groups is not None:
+        groups.clear()
+        for group in range(regex.groups + 1) if found else ():
+            assert found
+            first, last = found.span(group)
+            if first >= 0:
+                prefix = f"{group}{variables['$SUBSEP']}"
+                groups[str(group)] = found[group]
+                groups[prefix + "start"] = first + 1.0
+                groups[prefix + "length"] = float(last - first)
+    return start + 1
+
+
+def split_keeping_separators(
+    text: str, splitter: Splitter, fields: tuple[Array, bool], separators: tuple[Array, bool]
+) -> int:
+    """Each array comes with whether its subscripts are kept as text."""
+    found, between = splitter.parts(text)
+    refill(*separators, between)
+    return fill(found, *fields)
+
+
+def length(runtime: Runtime, value: Value) -> int:
+    return len(value if type(value) is defaultdict else runtime.string(value))
+
+
+def typeof(value: Value, unset: str) -> str:
+    if is_unset(value):
+        return unset
+    if type(value) is str:
+        return "string" if numeric(value) is None else "strnum"
+    names = {defaultdict: "array", Text: "string", TypedRegex: "regexp"}
+    return names.get(type(value), "number")
