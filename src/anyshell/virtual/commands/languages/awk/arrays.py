@@ -20,7 +20,9 @@ _FIRST_KEYS = tuple(map(str, range(1, 257)))
 def subarray(parent: Array, key: Any, name: str) -> Array:
     child = parent[key]
     if type(child) is not defaultdict:
-        child = parent[key] = as_array(child, f'attempt to use scalar `{name}["{key}"]\' as an array')
+        child = parent[key] = as_array(
+            child, f'attempt to use scalar `{name}["{key}"]\' as an array'
+        )
     return child
 
 

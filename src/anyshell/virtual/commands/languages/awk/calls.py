@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from . import arithmetic, arrays, strings, values
@@ -38,7 +39,9 @@ class Calls(Expressions):
     @cached_property
     def recursive(self) -> set[Unit]:
         """These functions take their depth as a first argument."""
-        return {unit for unit in self.scopes.functions.values() if unit in self.scopes.reachable(unit)}
+        return {
+            unit for unit in self.scopes.functions.values() if unit in self.scopes.reachable(unit)
+        }
 
     @cached_property
     def _random(self) -> arithmetic.Random:
@@ -62,7 +65,9 @@ class Calls(Expressions):
         arguments += map(self.initial, parameters[len(arguments) :])
         if callee in self.recursive:
             inside = self.unit in self.recursive
-            arguments.insert(0, self.operate(self.name("depth"), "+", 1) if inside else self.code(1))
+            arguments.insert(
+                0, self.operate(self.name("depth"), "+", 1) if inside else self.code(1)
+            )
         surplus = list(map(self.any, node.args[len(parameters) :]))
         if surplus:
             message = f"function `{node.value}' called with more arguments than declared"
@@ -71,7 +76,9 @@ class Calls(Expressions):
 
     def _argument(self, parameter: Slot, node: Node) -> Code:
         if parameter.is_array:
-            return self.array(node, f"attempt to use scalar parameter `{parameter.name}' as an array")
+            return self.array(
+                node, f"attempt to use scalar parameter `{parameter.name}' as an array"
+            )
         return self.any(node) if parameter.is_dynamic else self.stored(node, parameter.kind)
 
     def _value_of_indirect(self, node: Node) -> Code:
@@ -135,7 +142,7 @@ class Calls(Expressions):
         nodes = self.unit.nodes
         return all(
             before.op == "builtin" and before.value in ("typeof", "isarray")
-            for before, node in zip(nodes, nodes[1 : nodes.index(use)], strict=False)
+            for before, node in pairwise(nodes[: nodes.index(use)])
             if self.scopes.slots.get(node) is slot
         )
 
@@ -210,7 +217,9 @@ class Calls(Expressions):
         if replacement.op == "string":
             template = self.code(strings.sub_template(replacement.value))
         else:
-            template = self.prepare(self.call(strings.sub_template, self.string(replacement)), steps)
+            template = self.prepare(
+                self.call(strings.sub_template, self.string(replacement)), steps
+            )
         place = self.place(target, steps) if target.op in PLACES else None
         subject = self.as_string(place.load if place else self.value(target), self.kind(target))
         limit = 1 if node.value == "sub" else 0

@@ -253,7 +253,7 @@ class Expressions(Conversions):
             base, *subscripts = node.args
             array = self.prepare(self.array(base), steps)
             key = self.prepare(self.key(base, subscripts), steps)
-            load = self.item(array, key)
+            load: Code = self.item(array, key)
             if self.scopes.shape(node).nested and (root := self.scopes.root(node)):
                 name = root.name
                 return Place(kind, load, lambda new: self.call(arrays.store, array, key, name, new))
@@ -266,7 +266,9 @@ class Expressions(Conversions):
         if slot.is_array or slot.is_dynamic:
             check = [self.call(values.scalar, load, name)]
             return Place(kind, load, lambda new: self.bind(f"${name}", self.after(check, new)))
-        return Place(kind, load, lambda new: self.bind(f"${name}", new), self.name(f"${name}", STORE))
+        return Place(
+            kind, load, lambda new: self.bind(f"${name}", new), self.name(f"${name}", STORE)
+        )
 
     def _field_place(self, node: Node, steps: list[Code]) -> Place:
         index = self.prepare(self.integer(node.args[0]), steps)
@@ -284,7 +286,9 @@ class Expressions(Conversions):
         early = source.op not in ("number", "string") and (
             has_effects(target) or (has_effects(source) and (target.args or node.op == "update"))
         )
-        code = self.stored(source, self.kind(source)) if node.op == "assign" else self.number(source)
+        code = (
+            self.stored(source, self.kind(source)) if node.op == "assign" else self.number(source)
+        )
         if early:
             code = self.prepare(code, steps, copy=True)
         place = self.place(target, steps)
@@ -296,7 +300,9 @@ class Expressions(Conversions):
         steps: list[Code] = []
         place, code = self.assignment(node, steps)
         held = self.prepare(code, steps)
-        return self.after([*steps, place.save(self.convert(held, self.kind(node), place.kind))], held)
+        return self.after(
+            [*steps, place.save(self.convert(held, self.kind(node), place.kind))], held
+        )
 
     _value_of_update = _value_of_assign
 

@@ -105,7 +105,9 @@ class Input:
                 if form != "text" and field not in numbers:
                     numbers[field] = plain_numbers(texts)
                 convert = number if form == "number" else numeric
-                columns.append(texts if form == "text" else numbers[field] or [*map(convert, texts)])
+                columns.append(
+                    texts if form == "text" else numbers[field] or [*map(convert, texts)]
+                )
         return columns
 
     def record_number(self) -> int:
@@ -190,7 +192,9 @@ class Input:
         if not number(runtime.setting("inplace::enable", 1.0)):
             return
         if name == "-" or runtime.process.kind(name) != S_IFREG:
-            runtime.warn(f"inplace::begin: disabling in-place editing for invalid FILENAME `{name}'")
+            runtime.warn(
+                f"inplace::begin: disabling in-place editing for invalid FILENAME `{name}'"
+            )
             return
         path = f"{name}.gawk.{runtime.process.pid:06}"
         runtime.redirections.divert_output(name, path)

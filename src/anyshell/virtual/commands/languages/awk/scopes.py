@@ -263,7 +263,9 @@ class Scopes:
         arguments = [Node("variable", 1, parameter) for parameter in parameters]
         if name == "substr":
             missing = Node("compare", 1, "==", arguments[2], Node("string", 1, ""))
-            arguments[2] = Node("choice", 1, None, missing, Node("number", 1, 2.0**53), arguments[2])
+            arguments[2] = Node(
+                "choice", 1, None, missing, Node("number", 1, 2.0**53), arguments[2]
+            )
         body = Node("return", 1, None, Node("builtin", 1, name, *arguments))
         function = self.program.functions[name] = Function(name, parameters, body)
         self._visit_unit(self._declare(function), [body])

@@ -48,7 +48,11 @@ class Statements(Calls):
 
     def _run_assign(self, node: Node) -> Block:
         target, source = node.args
-        if source.op == "concat" and _same_place(target, source.args[0]) and not has_effects(source):
+        if (
+            source.op == "concat"
+            and _same_place(target, source.args[0])
+            and not has_effects(source)
+        ):
             steps: list[Code] = []
             if (place := self.place(target, steps)).target:
                 return [*map(self.run, steps), *self._append(place, source.args[1:])]
@@ -101,7 +105,9 @@ class Statements(Calls):
         redirections = self.runtime.redirections
         if not node.value:
             return [self.run(self.call(redirections.output.parts.append, text))]
-        return [self.run(self.call(redirections.print, text, node.value, self.string(node.args[0])))]
+        return [
+            self.run(self.call(redirections.print, text, node.value, self.string(node.args[0])))
+        ]
 
     # Control
 
@@ -156,7 +162,9 @@ class Statements(Calls):
         chosen, loop = self.temporary(), _Loop([], self.temporary())
         held = Node("held", node.line, self.temporary(), subject)
         block = [self.store(held.value, self.value(subject)), self.store(loop.continued, False)]
-        block.append(self.store(chosen, labels.index(NOTHING) if NOTHING in labels else len(labels)))
+        block.append(
+            self.store(chosen, labels.index(NOTHING) if NOTHING in labels else len(labels))
+        )
         tests = []
         for position, label in enumerate(labels):
             if label is not NOTHING:

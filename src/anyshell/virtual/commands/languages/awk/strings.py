@@ -122,5 +122,5 @@ def typeof(value: Value, unset: str) -> str:
         return unset
     if type(value) is str:
         return "string" if numeric(value) is None else "strnum"
-    names = {defaultdict: "array", Text: "string", TypedRegex: "regexp"}
+    names: dict[type, str] = {defaultdict: "array", Text: "string", TypedRegex: "regexp"}
     return names.get(type(value), "number")

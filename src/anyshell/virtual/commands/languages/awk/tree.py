@@ -1,37 +1,37 @@
 """The syntax tree. Every node has the same shape, so that one walk serves all passes.
 
-    op             value                  args
-    number string  the constant
-    regex          its text               (matches $0 when used as a value)
-    typed_regex    its text
-    variable       its name
-    element                               array, subscripts...
-    in                                    array, subscripts...
-    field                                 index
-    assign                                target, value
-    update         + - * / % ^            target, value   (also a prefix ++ or --)
-    postfix        1 or -1                target
-    arithmetic     + - * / % ^            left, right
-    compare        < <= == != > >=        left, right
-    match          whether negated        subject, regex
-    choice                                condition, then, otherwise
-    and or concat  list                   operands...
-    not negate plus                       operand
-    call builtin   the function's name    arguments...
-    indirect                              variable, arguments...
-    held           a Python local's name  the expression that it holds (made by the compiler)
-    getline        "" < | |&              target or nothing, source or nothing
+op             value                  args
+number string  the constant
+regex          its text               (matches $0 when used as a value)
+typed_regex    its text
+variable       its name
+element                               array, subscripts...
+in                                    array, subscripts...
+field                                 index
+assign                                target, value
+update         + - * / % ^            target, value   (also a prefix ++ or --)
+postfix        1 or -1                target
+arithmetic     + - * / % ^            left, right
+compare        < <= == != > >=        left, right
+match          whether negated        subject, regex
+choice                                condition, then, otherwise
+and or concat  list                   operands...
+not negate plus                       operand
+call builtin   the function's name    arguments...
+indirect                              variable, arguments...
+held           a Python local's name  the expression that it holds (made by the compiler)
+getline        "" < | |&              target or nothing, source or nothing
 
-    block                                 statements...
-    print printf   "" > >> | |&           destination or nothing, arguments...
-    if                                    condition, body, condition, body..., [else body]
-    for                                   start, condition, step, body
-    do                                    body, condition
-    for_in                                variable, array, body
-    switch                                subject, label or nothing, body, label, body...
-    delete                                array, subscripts...
-    exit return                           value or nothing
-    break continue next nextfile nothing
+block                                 statements...
+print printf   "" > >> | |&           destination or nothing, arguments...
+if                                    condition, body, condition, body..., [else body]
+for                                   start, condition, step, body
+do                                    body, condition
+for_in                                variable, array, body
+switch                                subject, label or nothing, body, label, body...
+delete                                array, subscripts...
+exit return                           value or nothing
+break continue next nextfile nothing
 """
 
 from collections.abc import Iterator

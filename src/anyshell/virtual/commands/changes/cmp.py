@@ -1,0 +1,142 @@
+"""The `cmp` command."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from stat import S_IFREG
+
+from anyshell.virtual.formatting.sizes import parse_size
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
+from anyshell.virtual.options import Options, UsageError, command
+from anyshell.virtual.streams import Output, open_operand
+
+_NO_LIMIT = (1 << 63) - 1
+
+
+@command(
+    "cmp [OPTION]... FILE1 [FILE2 [SKIP1 [SKIP2]]]",
+    "Say where two files first differ, comparing byte by byte.",
+    {
+        "-b --print-bytes": "show the bytes that differ",
+        "-i --ignore-initial=SKIP1[:SKIP2]": "skip the first bytes of both files, or of each",
+        "-l --verbose": "list every byte that differs",
+        "-n --bytes=LIMIT": "compare at most LIMIT bytes",
+        "-s --quiet --silent": "print nothing; only set the exit status",
+        "-v --version": "show the version",
+    },
+    usage_status=2,
+    version="(GNU diffutils) 3.8",
+)
+def cmp(process: Process, options: Options) -> int:
+    try:
+        names, skips, limit = _arguments(process, options)
+    except UsageError as error:
+        raise Failure(f"{error}\ncmp: Try 'cmp --help' for more information.", 2) from None
+    with ExitStack() as stack:
+        try:
+            files = [stack.enter_context(open_operand(process, name)) for name in names]
+        except OSError as error:
+            if "quiet" in options:
+                return 2
+            raise Failure(f"{error.filename}: {error.strerror}", 2) from None
+        if names[0] == names[1] and skips[0] == skips[1]:
+            return 0
+        sizes = [
+            status.st_size - skip
+            for file, skip in zip(files, skips, strict=True)
+            if (status := file.stat()).kind == S_IFREG
+        ]
+        blocks = _aligned(process, files, skips, limit)
+        with Output(process) as output:
+            return _compare(process, options, names, blocks, len(str(min([limit, *sizes]))), output)
+
+
+def _size(text: str, option: str) -> int:
+    number = re.fullmatch(r"(0[xX][0-9a-fA-F]+)|(0[0-7]+)", text)
+    try:
+        return int(text, 16 if number[1] else 8) if number else parse_size(text, "kKMGTPEZY")
+    except ValueError:
+        raise UsageError(f"invalid --{option} value '{text}'") from None
+
+
+def _arguments(process: Process, options: Options) -> tuple[list[str], list[int], int]:
+    operands = options.operands
+    if "verbose" in options and "quiet" in options:
+        raise UsageError("options -l and -s are incompatible")
+    if not operands:
+        raise UsageError(f"missing operand after '{process.argv[-1]}'")
+    if len(operands) > 4:
+        raise UsageError(f"extra operand '{operands[4]}'")
+    first, colon, second = options.get("ignore-initial", "0").partition(":")
+    skips = [_size(text, "ignore-initial") for text in (first, second if colon else first)]
+    for index, text in enumerate(operands[2:]):
+        skips[index] = max(skips[index], _size(text, "ignore-initial"))
+    limit = min((_size(text, "bytes") for text in options.all("bytes")), default=_NO_LIMIT)
+    return [*operands, "-"][:2], skips, limit
+
+
+def _aligned(
+    process: Process, files: list[OpenFile], skips: list[int], limit: int
+) -> Iterator[tuple[bytes, bytes]]:
+    """Blocks of equal length. If one file is shorter, the last pair has nothing from it."""
+    for file, skip in zip(files, skips, strict=True):
+        while skip > 0 and (skipped := file.read(min(skip, CHUNK))):
+            skip -= len(skipped)
+            process.check()
+    left = right = b""
+    while limit:
+        process.check()
+        left, right = left or files[0].read(), right or files[1].read()
+        size = min(len(left), len(right), limit)
+        if not size:
+            yield left, right
+            return
+        yield left[:size], right[:size]
+        left, right, limit = left[size:], right[size:], limit - size
+
+
+def _visible(byte: int) -> str:
+    prefix, byte = "M-" * (byte > 127), byte & 127
+    return prefix + (f"^{chr(byte ^ 64)}" if byte < 32 or byte == 127 else chr(byte))
+
+
+def _differences(left: bytes, right: bytes) -> Iterator[int]:
+    bits = int.from_bytes(left) ^ int.from_bytes(right)
+    return (found.start() for found in re.finditer(rb"[^\0]", bits.to_bytes(len(left))))
+
+
+def _compare(
+    process: Process,
+    options: Options,
+    names: list[str],
+    blocks: Iterator[tuple[bytes, bytes]],
+    width: int,
+    output: Output,
+) -> int:
+    lists, shows = "verbose" in options, "print-bytes" in options
+    offset = newlines = status = 0
+    ends_line = True
+    for left, right in blocks:
+        if left != right and "quiet" in options:
+            return 1
+        if len(left) != len(right):
+            where = "which is empty" if not offset else f"after byte {offset}"
+            if offset and not lists:
+                where += f", line {newlines}" if ends_line else f", in line {newlines + 1}"
+            output.flush()
+            raise Failure(f"EOF on {names[bool(left)]} {where}")
+        for index in _differences(left, right) if left != right else ():
+            old, new, status = left[index], right[index], 1
+            pair = f"{old:3o} {new:3o}"
+            if shows:
+                pair = f"{old:3o} {_visible(old):{4 if lists else 1}} {new:3o} {_visible(new)}"
+            if lists:
+                output.print(f"{offset + index + 1:{width}} {pair}")
+                continue
+            line = newlines + left.count(b"\n", 0, index) + 1
+            where = f"byte {offset + index + 1}, line {line}" + f" is {pair}" * shows
+            output.print(f"{names[0]} {names[1]} differ: {where}")
+            return 1
+        offset, newlines = offset + len(left), newlines + left.count(b"\n")
+        ends_line = left.endswith(b"\n")
+    return status

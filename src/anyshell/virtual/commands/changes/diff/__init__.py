@@ -1,0 +1,1 @@
+"""diff: settings, the walk over directories, and the output formats."""

@@ -1,0 +1,1 @@
+"""patch: reading patches, placing their hunks, and changing the files."""
