@@ -260,7 +260,7 @@ def _slide(lines: Lines, marks: bytearray, facing: bytearray) -> None:
 
 
 def _changes(removed: bytearray, added: bytearray, offset: int) -> list[Change]:
-    changes = []
+    changes: list[Change] = []
     x = y = 0
     removed, added = removed + _DROP, added + _DROP
     next_removed, next_added = removed.find(1), added.find(1)

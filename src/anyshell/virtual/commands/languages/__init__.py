@@ -2,5 +2,8 @@
 
 PROGRAMS: dict[str, str] = {
     "awk": "awk.command:awk",
+    "bc": "bc.command:bc",
+    "expr": "expr:expr",
+    "factor": "factor:factor",
     "gawk": "awk.command:awk",
 }

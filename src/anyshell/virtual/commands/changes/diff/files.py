@@ -134,7 +134,7 @@ class Comparison:
         names = self._process.listdir(side.path) if side.status else []
         if not self._open_folders and "starting-file" in self._options:
             names = [name for name in names if name >= self._options["starting-file"]]
-        names = [name for name in names if not any(glob.matches(name) for glob in self._excluded)]
+        names = [name for name in names if not any(glob.match(name) for glob in self._excluded)]
         listing: dict[str, str] = {}
         for name in sorted(names):
             key = name.lower() if self._folds else name

@@ -62,7 +62,7 @@ class Merged:
             yield self._format(self._unchanged, Change(x, len(report.old), y, len(report.new)))
 
     def _format(self, template: str, group: Change) -> bytes:
-        numbers = {}
+        numbers: dict[str, int] = {}
         for names, (start, end) in (("eflmn", group[:2]), ("EFLMN", group[2:])):
             numbers.update(zip(names, (start, start + 1, end, end + 1, end - start), strict=True))
         parts = []
@@ -70,7 +70,8 @@ class Merged:
         for found in re.finditer(_IN_GROUP, template):
             if found["left"]:
                 left, right = (
-                    int(numbers.get(word, word)) for word in found.group("left", "right")
+                    numbers[word] if word in numbers else int(word)
+                    for word in found.group("left", "right")
                 )
                 branches.append((left == right, ":"))
             elif branches and found[0] == branches[-1][1]:

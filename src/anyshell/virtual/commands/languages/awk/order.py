@@ -94,7 +94,8 @@ def _hashed(keys: list[str]) -> list[str]:
 
     def arrange(positions: list[int], size: int) -> list[int]:
         buckets = [code % size for code in codes[: len(positions)]]
-        return sorted(positions[::-1], key=buckets.__getitem__)
+        positions.reverse()
+        return sorted(positions, key=buckets.__getitem__)
 
     return [keys[position] for position in _replay(len(keys), arrange)]
 

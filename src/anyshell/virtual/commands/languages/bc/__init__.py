@@ -1,0 +1,1 @@
+"""bc, the calculator language with numbers of any precision."""
