@@ -65,7 +65,7 @@ class Machine:
             self.complain("warning", f"{problem}, set to {low}")
         elif value >= high + 1:
             self.complain("warning", f"{name} too large, set to {high}")
-        self.settings[name] = int(max(low, min(value, high)))
+        self.settings[name] = low if value < low else high if value > high else int(value)
 
     @staticmethod
     def index(name: str, value: Decimal) -> int:

@@ -1,0 +1,117 @@
+# Fields and records
+awk '{print $2, $1; print NF, NR, FNR, FILENAME}' t
+awk '{print $NF, $(NF-1), $0}' t
+awk '{$2="X"; print; $7="y"; print; print NF; NF=2; print; $0="p q r"; print $3, NF}' t
+awk -F, -v OFS='|' '{$1=$1}1' c
+awk -F, 'NR>1{s+=$3; n[$2]++} END{print s, s/NR; for(k in n) print k, n[k]}' c
+awk -F'[,e]+' '{print NF, $2}' c; awk -F'\t' '{print NF}' t; awk -F '' '{print NF, $2}' t; awk -F'|' '{print NF}' t
+awk 'END{print $0, NF, NR, FILENAME, $1}' t c
+awk 'NR==2{exit 3} END{print $0, NR, FNR}' t; echo $?
+awk '$2>15{exit} END{print $0, NR, FNR}' t
+awk 'FNR==2{nextfile} {print FILENAME, $1} END{print NR}' t c
+awk '$2==20{nextfile} ENDFILE{print FILENAME, FNR, $0} END{print NR}' t c
+awk 'NR==FNR{a[$1]; next} {print FILENAME, ($1 in a)}' t t
+awk '{FS=","; print $1}' c
+awk '{$1=$1; OFS="-"; print; $1=$1; print}' t
+awk '{print ($5==0), ($5==""), typeof($5), typeof($1), typeof($2); $2=3.14159265; CONVFMT="%.2f"; OFMT="%.3f"; print $2; print; print $2*1e8}' t
+awk '{i=1; print $i++, i, $NF-1, $++i, $(i)--, $i; $3++; $1+=2; print}' t
+awk '{for(i=NF;i>0;i--) printf "%s%s", $i, (i>1?OFS:ORS)}' t
+awk '{NF--; print; NF+=2; print; NF=0; print "[" $0 "]", NF}' t
+printf 'a\r\nb c\r\n\xe9 \xc2\xa0x\vy\n\n  \nlast' | awk '{print NF, length, $NF "|"}'
+printf '\n\na:b\nc\n\n\n\nd\n' | awk -F: -v RS= '{print NF, length(RT), $1}'
+printf 'a1b22c333d' | awk -v RS='[0-9]+' '{print $0, RT}'
+printf 'a;b;c\n' | awk -v RS=';' -v ORS='|' '{print NR ":" $0 RT}'
+printf 'a\0b\0' | awk -v RS='\0' '{print NR, $0}'; printf 'a\r\nb\r\n' | awk -v RS='\r\n' '{print length}'
+printf 'a\nb;c\nd;e' | awk 'NR==1{RS=";"} {print NR, $0}'
+awk -v RS='^$' '{print length, NF}' t
+echo abcdefgh | awk -v FIELDWIDTHS='2 1:2 9 2' '{print NF,$2,$3}'; echo abcdef | awk 'BEGIN{FIELDWIDTHS="2 *"}{print $2}'
+echo 'a,"b,c",,d,' | awk -v FPAT='([^,]*)|("[^"]+")' '{print NF; for(i=1;i<=NF;i++) print "<" $i ">"}'
+echo 'a,,b,' | awk '{print patsplit($0,x,/[^,]*/,s), length(s); for(k in s) print k, s[k]}'
+echo ' a b' | awk -F'[ ]' '{print NF}'; echo abab | awk -F'^a' '{print NF}'; echo 'a.b' | awk -F. '{print $2}'; echo 'a||b' | awk -F'\\|\\|' '{print $2}'; echo 'a\b' | awk -F'\\' '{print $2}'
+seq 30000 | awk '{print $1, $1*2, "x" $1%7}' > big; awk '{s+=$2; n[$3]++} END{print s, n["x1"], NR, $0}' big; awk -F' ' '$1>29998{print $3}' big; awk -Fx '{s+=$2} END{print s}' big
+(seq 9000 | sed 's/.*/& a b/'; echo; echo ' 1 '; seq 9000 | sed 's/.*/&,a b/') > big; awk '{n[$2]++; s+=$1} END{for(k in n) print k, n[k]; print s}' big; awk -F, '{n[$2]++} END{for(k in n) print k, n[k]}' big
+awk '/pear/,/plum/{print NR}; NR==1,NR==1; $2==10,0{print "r"}' t
+awk '!seen[$3]++; END{print length(seen)}' t
+awk 'length>15' t; awk '$2' t; awk 'NF' t; awk 'NR%2' t; awk '$0' <<< $'0\n1\n\n0.0\nx\n 0 \n+0'
+awk '{print x, $1}' x=1 t x=abc t; awk 'END{print x+1}' t x=5; awk -v 'x=a\tb' 'BEGIN{print x}'
+awk 'BEGIN{for(i=0;i<ARGC;i++) print i, ARGV[i]; ARGV[1]=""; ARGV[ARGC++]="c"; ARGV[ARGC++]="v=3"} {print ARGIND, $1} END{print v}' nope t
+awk 'BEGINFILE{if(ERRNO){print FILENAME, ERRNO; nextfile} print "start", FILENAME, FNR} ENDFILE{print "end", FNR}' t nope c
+awk '{NR=10; FNR+=5} END{print NR, FNR}' t
+# Values
+awk 'BEGIN{print 2^53, 2^53+1, 2^64, 1e30, 1e300*1e300, -1e300*1e300, 0.1+0.2, -0, 0*-1, 1e6, 1234567.8, 123456789012.5, "+inf"+0, "inf"+0, "0x1A"+0, ".5e"+0, "1e5x"+0, "1_0"+0, " 12 "+0, "٣"+0, "-nan"+0}'
+awk 'BEGIN{print x+0, "[" x "]", x==0, x=="", !x, length(x); y=x; print (y==0), (y==""); if(0){a++; b="s"; c=1.5}; print "[" a b c "]", (a==""), (b==0), (c==""); z[a]; z[c]; z[0]; print length(z)}'
+awk '{l[n]=$1; n++} END{for(k in l) print "[" k "]", l[k]}' t
+echo '10 9 abc 1e1 +10 010 0x10 .' | awk '{print $1>$2, $1<"9", $1==$4, $1==$5, $1==$6, $7==16, $3>5, $8==0; x=$1; y=$2 ""; print x>$2, x>y; z=$1 $2; print z<2; s=substr($1,1); print s<9}'
+awk '$2>max{max=$2; who=$1} min==""||$2<min{min=$2} END{print max, who, min}' t
+awk -v n=10 -v s=010 -v e= 'BEGIN{print n<9, n=="10", s==10, s, e==0, e=="", n n, n/4}'
+awk 'BEGIN{s=12345; for(i=0;i<9;i++){s=(s*1103515245+12345)%2147483648; print s}; a=b=1; for(i=0;i<90;i++){c=a+b;a=b;b=c}; print b; f=1; for(i=1;i<25;i++)f*=i; print f}'
+awk 'BEGIN{print -7%3, 7%-3, 5.5%2, -2^2, 2^3^2, 2**-1, !1+1, 1 -1, 1" "-1, 1 2<3, 0^0, (-8)^(1/3), 0^-1, 2^1024, 1.1^100, int(-3.7), int("4x"), 010, 0x1f, 08, 011.5, - -1, +"3x"}'
+awk 'BEGIN{x=1; print x++ + x++, x; i=1; a[i++]=i++; for(k in a)print k,a[k]; y=z=3; y^=2; y%=5; y/=8; y*=3; y-=1; print y z; print 1&&w=5, w; print u++, --v}'
+awk 'function f(){x=10; return 1} BEGIN{x=1; x+=f(); print x; x=1; print x f(); x=1; print x+f()}'
+awk 'BEGIN{CONVFMT="%.2g"; a[0.123]; a[12]; a[1e6]; a[2^53]; for(k in a) print k; x=3.14159; print x "", x; OFMT="%.1f"; print x, 17, 1e10/3; a[01]=1; print ("1" in a), ("01" in a)}'
+awk 'BEGIN{x=1; x=x "a"; print x; x=2; x=x 3; print x<100, x+1; for(i=0;i<3;i++){s=s i; a["k"]=a["k"] "," i}; print s, a["k"], s<2}'
+awk 'BEGIN{print typeof(x), typeof(1), typeof("1"), typeof(@/a/), typeof(a[1]); b[1]; print typeof(b); split("1 a",c); print typeof(c[1]), typeof(c[2]); y=x; print typeof(y); r=@/b+/; print "abb"~r, r, gensub(r,"X",1,"abb")}'
+awk 'BEGIN{print sin(1), cos(1), atan2(1,2), exp(1), log(10), sqrt(2), log(0)}'; awk 'BEGIN{print sqrt(-1), log(-1), exp(1000)}'
+awk 'BEGIN{print rand(), rand(); print srand(42), rand(); srand(0); print rand(); srand(-5); print rand(); srand(2^31+5); print rand(); srand(1700000000); print rand()}'
+awk 'BEGIN{print compl(0), lshift(1,62), rshift(8,1), and(7,3,1), xor(1,2), or(1.9,4), compl(5), lshift(3,63), strtonum("0x1f"), strtonum("017"), strtonum("018"), strtonum("1e2"), strtonum("017x")}'; echo 0x11 011 | awk '{print strtonum($1), strtonum($2)}'
+awk 'BEGIN{print mktime("2024 1 32 0 0 0"), mktime("x"), strftime("%F %T %j %a",86400), strftime("%H",0,1), (systime()>1e9); ENVIRON["TZ"]="EST5EDT"; print strftime("%H %Z",0), mktime("2024 7 1 0 0 0")}'
+# Strings
+awk 'BEGIN{s="hello"; print substr(s,0,2), substr(s,1.5,2), substr(s,-1), substr(s,2,1.5), substr(s,-1,3), substr(s,2,-1) "|" substr(s,9) "|" substr(s,2,1e99), substr(12345,2,2), index(s,"l"), index(s,""), length(12.50), toupper("ßéǆ"), tolower("ÉΣ"), length("né")}'
+awk 'BEGIN{s="abc"; sub(/b/,"[\\\\&|\\&|\\\\\\&|\\q|\\\\q|\\\\\\\\|&]",s); print s; s="abc"; print gsub(/x*/,"-",s), s; s="abc"; print gsub(/b*/,"-",s), s; s="aaa"; print gsub(/^a/,"",s), s, gsub(/$/,"!",s), s, gsub("a","&&",s), s, sub(/z/,"y",u), "[" u "]"}'
+awk 'BEGIN{print gensub(/(b)/,"[\\\\1\\1\\0&\\&\\q\\2]","g","abc"), gensub(/b*/,"X",2,"abc"), gensub(/(a)|(b)/,"<\\2>","G","ab"), gensub(/b/,"X",2,"abbb"), gensub(/b/,"X",0,"abb")}'
+awk '{gsub(/e/,"E"); print $1; sub(/[0-9]+/,"<&>",$2); print; n=gsub(/zz/,"",$3); print n, $0; print gensub(/ /,"_","g")}' t
+awk 'BEGIN{print match("foobar",/(o+)(x)?(b)/,m), RSTART, RLENGTH; for(k in m) print k, m[k]; print match("a",/z/,m), RSTART, RLENGTH, length(m); print match("xabcd",/a|ab|abc/), RLENGTH; print match("é1",/[0-9]/)}'
+awk 'BEGIN{print split("abc",q,""), split(" a b ",q," ",s), length(s); for(k in s) print k "[" s[k] "]"; print split("a.b",q,"."), split("a b",q,/ /), split("abc",q,/x*/), split("a|b",q,"|"), split("",q), length(q), split("a1b22c",q,/[0-9]+/,s), s[2]; split("10 9",q); print (q[1]>q[2]); q[1]="x y"; split(q[1],q); print q[2]}'
+awk 'BEGIN{print "a{"~/a{/, "*"~/*/, "a)"~/a)/, "]"~/[\]]/, "/"~/[/]/, "-"~/[a\-z]/, "b"~/[a\-z]/, "a.b"~"a\\.b", "a b"~/a\y/, "a\nb"~/a.b/, "a\nb"~/^b/, "aa"~/^a{2}$/, "a/b"~/a\/b/, "\t"~/[\t]/, "a"~/^[[:alpha:]]$/, "="~/=/, "a b"~/a\sb/, ""~//}'
+awk 'BEGIN{print "a\q\/"; print "d"~/\d/; print "\x41\101\303\251", length("\303\251")}'
+awk -v IGNORECASE=1 '/APPLE/{print; print $1=="APPLE", index($1,"PP"); gsub(/P/,"_"); print}' t; awk 'BEGIN{print "A"~/a/; IGNORECASE=1; print "A"~/a/, split("aXbxc",q,"x+"); IGNORECASE=0; print "A"~/a/}'
+echo né | LC_ALL=C awk '{print length, toupper($0), $0=="né"; printf "%c\n", 233}'; echo né | awk -b '{print length}'
+awk 'BEGIN{printf "%c|%c|%c|%5c|%c|%i|%5%|%z|%.3d|%x|%u|%o|%#x|%+d|% d|%05s|%.0d|%ld|%\047d|%a|%*d|%-*d|%5.2s|%.*f|%", 65,"hello",233,0x263A,"65",3.9,5,-1,-1,8,255,3,3,"ab",0,4,1234567,1.5,4,2,-4,2,"éàü",2,1}'
+awk 'BEGIN{x=-log(0); printf "%d %f %5s %e %G %x|%x %d %d %s %5.1f %g %E\n", x,x,x,-x,x,x,2^70,-0.5,2^70,1e6,"2.55x",1e-5,12345.678; printf "%2$s %1$s\n", "a","b"; printf("%s-%s\n", 1, 2, 3); printf "%d%%\n", u; printf "%5s|%-5d|%03d\n", u, u, 7; f="%s %d %c\n"; printf f, 1.5, "3x", 66}'
+echo 65 x | awk '{printf "%c%c %d %.1f %s\n", $1, $2, $1, $1, $1}'
+# Arrays
+awk 'BEGIN{a[5];a[1];a[100];a[3];a[0];a[2000000];a[-1];a["x"];a["y"];a[-5];for(k in a)printf "%s ",k; b["x"];b[5];b[1];b[100];for(k in b)printf "%s ",k; c[-1];c[5];c[1];c[100];c["y"];for(k in c)printf "%s ",k}'
+awk 'BEGIN{for(i=0;i<3500;i++){a["k" i*7]; b[i*i*37%100003]; c[-i*3]; d[i,i%5]; e[i*1000003]}; for(k in a)print k; for(k in b)print k; for(k in c)print k; for(k in d)print k; for(k in e)print k}' | md5sum
+awk 'BEGIN{a[1,2]=3; for(k in a){split(k,p,SUBSEP); print p[1],p[2]}; print ((1,2) in a), (2,1) in a; delete a[1,2]; print length(a); SUBSEP=":"; a["x",1.5]; for(k in a)print k; delete a; print length(a); if(a[1]=="") print length(a)}'
+awk 'BEGIN{a[1][2]=3; a[1]["x"]["y"]=4; a[2]=5; a[1][2]++; print length(a), length(a[1]), isarray(a[1]), isarray(a[2]), (2 in a[1]); walk(a,"a"); delete a[1]["x"]; split("p q",a[3]); walk(a,"b")} function walk(v,n, k){if(isarray(v)) for(k in v) walk(v[k], n "[" k "]"); else print n, v}'
+awk 'BEGIN{split("10 9 b A 1e1 -1",a); a[7]="5"; n=asort(a,b); for(i=1;i<=n;i++) printf "%s ", b[i]; n=asorti(a,c,"@val_num_desc"); for(i=1;i<=n;i++) printf "%s ", c[i]; asort(a); print a[1]; x["b"];x["a"];x[10];x[9]; asorti(x); print x[1],x[2],x[4]}'
+for o in ind_str ind_num val_str val_num val_type; do for d in asc desc; do awk -v o=@${o}_$d 'BEGIN{a["x"]=2;a[10]="b";a[9]=2;a["y"]=10;a[1]="10";a["s"][1];PROCINFO["sorted_in"]=o; for(k in a)printf "%s ",k; print ""}'; done; done
+awk 'function by(i,v,j,w){return length(v)-length(w)} {a[NR]=$1} END{PROCINFO["sorted_in"]="by"; for(k in a)print a[k]; asort(a,b,"by"); print b[1]}' t
+awk 'BEGIN{a[1];a[2];a[3]; for(k in a){delete a; print k}; for(i=1;i<=10;i++)b[i]; for(k in b) if(k<2) print k}'
+# Functions and control
+awk 'function fib(n){return n<2?n:fib(n-1)+fib(n-2)} function d(n){return n?d(n-1)+1:0} BEGIN{print fib(15), d(20000)}'
+awk 'function fill(a,n, i){for(i=1;i<=n;i++)a[i]=i*i} function pass(a){fill(a,3)} function loc( t){pass(t); return length(t)} function len(x){return length(x)} function none(){} BEGIN{pass(q); print q[3], loc(), loc(), len(q), len("ab"), len(z), "[" none() "]", none()+1}'
+awk 'function id(x){return x} function f(a,flag){if(flag)a[1]=1; return flag} BEGIN{print id(1)<id("a"), id("10")<id(9), id(10)<id(9), id(); f(0,0); f(z,1); print z[1]}'
+awk 'function up(s){return toupper(s)} function sum(a, k,t){for(k in a)t+=a[k]; return t} BEGIN{f="up"; print @f("x"); f="sum"; split("1 2",v); print @f(v); f="length"; print @f("abc"); f="substr"; print @f("abc",2)}'
+awk 'function skip(){next} function stop(){exit 4} NR==1{skip()} {for(i=0;i<2;i++) if(NR==2) next; print} NR==3{stop()} END{print "end"}' t; echo $?
+awk 'BEGIN{for(i=0;i<6;i++){switch(i){case 0: print "zero"; case 1: print "low"; break; case "2": continue; default: print "other"; case /4/: print "four"}; print i}; do{j++; if(j==2)continue; if(j>3)break; print j}while(j<9); while(k<3)k++; print k; for(;;)break}'
+awk '{switch($1){case /^p/: next; case "apple": print "a"; break} print NR}' t
+awk 'BEGIN{exit 1} END{print "e"; exit}'; echo $?; awk 'BEGIN{exit -1}'; echo $?; awk 'BEGIN{exit "3x"}'; echo $?; awk ''; awk 'BEGIN{}'
+awk $'BEGIN{ # c\n if (1)\n\n print 1\n else\n print 2\n if(0);else print 3\n x=1 \\\n +2; print x,\n 4; print(1)(2); print(1,2) > "/dev/stdout"; print 1 ?\n 2 :\n 3; if (1 &&\n 1) {print "y"}\n do\n print "d"\n while(0)\n print length() length, 1 !2, -1 " " -1}\nfunc f(a,\n b)\n{ }'
+awk 'BEGIN{None=1; True=2; t1=3; depth=4; batch=5; main=6; print None+True+t1+depth+batch+main}'
+echo 'function twice(x){return 2*x}' > lib.awk; echo 'BEGIN{print twice(2)}' > m.awk; awk -f lib.awk -f m.awk; awk -i lib -e 'BEGIN{print twice(3)}'; awk '@include "lib.awk"; BEGIN{print twice(4)}'; awk '@namespace "n"; function f(){return x=1} BEGIN{print f(), n::x, awk::x}'
+printf '#!/usr/bin/awk -f\n{print $1, ARGV[0]}\n' > s; chmod +x s; ./s t
+# Input and output
+awk 'BEGIN{getline; print "h", $1; getline x; print x, NR} {print NR, $1}' t
+awk '{r=getline; print r, $1, NR; r=getline n; print r, n, $1, FNR}' t c
+awk 'BEGIN{while((getline l[++n] < "t")>0); print n, NR; close("t"); getline < "t"; print $2, NF; print (getline x < "nope"), ERRNO, (getline x < "."); print close("zz")}'
+awk 'BEGIN{"echo a b" | getline; print $2, NR; while(("seq 3" | getline v)>0) s+=v; print s; "exit 2" | getline; print close("exit 2"); "echo " "x" | getline y; print y; print "echo 5" | "sh"}'
+awk '{print $1 | "sort -r"} END{print "before"; close("sort -r"); print "after"}' t; awk 'BEGIN{print "h"} {print $1 | "sort -r"} END{print "f"}' t
+awk '{print $1 > $3 ".txt"; printf "%s\n", $2 >> "all"} END{close("all"); while((getline l < "all")>0) print l}' t; head *.txt
+awk 'BEGIN{printf "a"; print system("echo b; exit 3"), system("kill -9 $$"); print "e" > "/dev/stderr"; print "o" > "/dev/stdout"; print "p" > "-"; fflush(); print fflush("q")}' 2>&1
+awk 'BEGIN{print "1"; print "2" > "/dev/stderr"; print "3"; print "4" | "cat 1>&2"; print "5"}' 2>&1
+awk 'BEGIN{c="sort"; print "b\na" |& c; close(c,"to"); while((c |& getline l)>0) print l; close(c); c="cat"; print "x" |& c; c |& getline l; print l}'
+X=1 awk 'BEGIN{print ENVIRON["X"]+1; ENVIRON["Y"]="y"; system("echo $Y")}'
+echo in | awk 'BEGIN{getline x < "-"; print x}'; echo in | awk '{print FILENAME}' - t; echo in | awk '{print FILENAME}' /dev/stdin
+awk -i inplace '{print $1} END{print "end"}' t c; head t c; awk -i inplace -v inplace::suffix=.bak 'FNR==1' t; head t*
+yes | awk '{print NR}' | head -2; yes | awk 'NR==3{exit} 1'; awk 'BEGIN{while(1) print "y"}' | head -1
+# Errors
+awk 'BEGIN{x = ; }'; awk '{print $1'; awk 'BEGIN{print "abc}'; awk '/abc'; awk 'BEGIN{print a `}'; awk 'BEGIN'; awk 'BEGIN{print 1<2<3}'; echo $?
+awk 'BEGIN{print 1/0}'; awk '{print 1/($2-20)}' t; awk 'BEGIN{x=0; print 1%x}'; echo $?
+awk 'BEGIN{x=0;x[1]=1}'; awk 'BEGIN{x[1]=1; print x}'; awk 'BEGIN{a[1]=1; a=2}'; awk 'BEGIN{a[1]=1; a[1][2]=1}'; awk 'BEGIN{a[1][2]=1; a[1]=1}'; awk 'BEGIN{x=1; split("a",x)}'; awk 'function f(a){a[1]=1} BEGIN{f(1)}'
+awk 'BEGIN{foo(1)}'; awk 'BEGIN{print "a"; if(0) foo(1)}'; awk 'BEGIN{f="g"; @f()}'; awk 'function f(a){return a+1} BEGIN{print f(1,2)}'
+awk '{print $-1}' t; awk '{NF=-1}' t; awk '{print > ""}' t; awk 'BEGIN{print > "/no/x"}'; awk 'BEGIN{printf "%s %s\n", 1}'; awk 'BEGIN{print and(-1,1)}'
+awk 'BEGIN{print "a"~/(/}'; awk 'BEGIN{x="("; print "a"~x}'; awk 'BEGIN{print length(1,2)}'; awk 'BEGIN{next}'; awk 'BEGIN{return}'; echo $?
+awk 'function f(a){}; function f(b){}'; awk 'function f(f){}'; awk 'function f(a,a){}'; awk 'function length(a){}'; awk 'function f(a){} BEGIN{f (1)}'
+awk 1 t nope t; echo $?; awk 1 . t; echo $?; awk -f nope; awk -v 1x=2 1; echo $?
+printf 'BEGIN{\nx = = 1}\n' > p; awk -f p; echo 'BEGIN{' > p; awk -f p; awk $'BEGIN{\nx=(1+\n2)}'; awk $'{\n\nprint 1/x}' t
