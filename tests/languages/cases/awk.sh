@@ -17,7 +17,7 @@ awk '{print ($5==0), ($5==""), typeof($5), typeof($1), typeof($2); $2=3.14159265
 awk '{i=1; print $i++, i, $NF-1, $++i, $(i)--, $i; $3++; $1+=2; print}' t
 awk '{for(i=NF;i>0;i--) printf "%s%s", $i, (i>1?OFS:ORS)}' t
 awk '{NF--; print; NF+=2; print; NF=0; print "[" $0 "]", NF}' t
-printf 'a\r\nb c\r\n\xe9 \xc2\xa0x\vy\n\n  \nlast' | awk '{print NF, length, $NF "|"}'
+printf 'a\r\nb c\r\né \xc2\xa0x\vy\n\n  \nlast' | awk '{print NF, length, $NF "|"}'
 printf '\n\na:b\nc\n\n\n\nd\n' | awk -F: -v RS= '{print NF, length(RT), $1}'
 printf 'a1b22c333d' | awk -v RS='[0-9]+' '{print $0, RT}'
 printf 'a;b;c\n' | awk -v RS=';' -v ORS='|' '{print NR ":" $0 RT}'
@@ -115,3 +115,5 @@ awk 'BEGIN{print "a"~/(/}'; awk 'BEGIN{x="("; print "a"~x}'; awk 'BEGIN{print le
 awk 'function f(a){}; function f(b){}'; awk 'function f(f){}'; awk 'function f(a,a){}'; awk 'function length(a){}'; awk 'function f(a){} BEGIN{f (1)}'
 awk 1 t nope t; echo $?; awk 1 . t; echo $?; awk -f nope; awk -v 1x=2 1; echo $?
 printf 'BEGIN{\nx = = 1}\n' > p; awk -f p; echo 'BEGIN{' > p; awk -f p; awk $'BEGIN{\nx=(1+\n2)}'; awk $'{\n\nprint 1/x}' t
+# An integer key compares as a number only the first time
+awk 'BEGIN{b[10]; for(k in b) print (k<2), (k<2); for(k in b){y=k ""; print k<2}; for(k in b){b[k]; print k<2}; d["x"]; d[10]; for(k in d) print k, k<2; for(i=1;i<=12;i++)g[i]; for(k in g) if(k>m) m=k; print m; for(i in g) for(j in g) n+=i<j; print n; for(k in g) if(k>9) print k}'

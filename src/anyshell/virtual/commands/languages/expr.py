@@ -107,7 +107,9 @@ class _Evaluator:
             return _match(text, others[0]) if needed else text
         if word == "index":
             return str(min((text.find(c) + 1 for c in set(others[0]) & set(text)), default=0))
-        start, count = (int(min(Decimal(n), Decimal(1 << 62))) if _is_integer(n) else 0 for n in others)
+        start, count = (
+            int(min(Decimal(n), Decimal(1 << 62))) if _is_integer(n) else 0 for n in others
+        )
         return text[start - 1 : start - 1 + count] if start > 0 and count > 0 else ""
 
 

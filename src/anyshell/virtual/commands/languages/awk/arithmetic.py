@@ -79,12 +79,10 @@ def cos(value: float) -> float:
 
 
 def strtonum(value: Value) -> float:
-    if isinstance(value, str) and value.startswith("0"):
+    if numeric(value) is None and value.startswith("0"):
         if found := re.match(r"0[xX]([0-9a-fA-F]{1,255})", value):
             return float(int(found[1], 16))
-        if (found := re.match(r"[0-7]{1,340}+(?![0-9.eE])", value)) and (
-            numeric(value) is None or value.isdigit()
-        ):
+        if found := re.match(r"[0-7]{1,340}+(?![0-9.eE])", value):
             return float(int(found[0], 8))
     return number(value)
 
@@ -152,10 +150,10 @@ class Random:
             signed = (self._state[-1] ^ 1 << 31) - (1 << 31)
             self._state.append(16807 * (signed or 123459876) % 0x7FFFFFFF)
         self._position = 0
-        for _ in range(10 * self._DEGREE):
-            self._step()
         self._table = [self._step() for _ in range(self._TABLE)]
         self._last = self._step()
+        for _ in range(10 * self._DEGREE):
+            self._shuffled()
 
     def _step(self) -> int:
         state, rear = self._state, self._position

@@ -8,7 +8,7 @@ from functools import cmp_to_key
 from typing import TYPE_CHECKING, Any
 
 from .errors import Fatal
-from .order import natural_order
+from .order import as_integer, natural_order
 from .values import Array, Value, is_unset, new_array, number, numeric, tag
 
 if TYPE_CHECKING:
@@ -57,6 +57,11 @@ def fill(values: list[Value], array: Array, text_keys: bool) -> int:
 def refill(array: Array, text_keys: bool, items: Iterable[tuple[int, Value]]) -> None:
     array.clear()
     array.update((str(key) if text_keys else key, value) for key, value in items)
+
+
+def is_integer_key(first: Any, key: str) -> bool:
+    """Whether gawk keeps the key as an integer, given the first key of its array."""
+    return as_integer(key) is not None and as_integer(str(first)) is not None
 
 
 def _copy(value: Value) -> Value:

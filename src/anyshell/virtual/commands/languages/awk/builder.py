@@ -27,6 +27,8 @@ _RELATIONS = {
 _AND, _OR, _NOT, _MINUS = ast.And(), ast.Or(), ast.Not(), ast.USub()
 _LITERALS = (str, int, float, bool, type(None), type(...), tuple)
 
+_NEVER_CONSTANT = (ast.Name, ast.NamedExpr, ast.Call)
+
 Code = ast.expr
 Operand = Any  # code, or any object, which stands for itself
 Target = ast.Name | ast.Attribute | ast.Subscript
@@ -100,6 +102,8 @@ class Builder:
         return ast.UnaryOp(_MINUS, value, **self.at)
 
     def test(self, left: Operand, relation: str, right: Operand) -> Code:
+        if relation.startswith("is") and not isinstance(left, _NEVER_CONSTANT):
+            left = self.bind("_", left)  # or Python may warn of `is` with a literal
         return ast.Compare(self.code(left), [_RELATIONS[relation]], [self.code(right)], **self.at)
 
     def has_type(self, value: Code, expected: type) -> Code:

@@ -9,7 +9,7 @@ from .inputs import Column
 from .kinds import ANY, FLOAT, INPUT, INTEGER, NUMBERS, TEXT, Kinds
 from .layout import column_number
 from .runtime import Runtime
-from .scopes import Scopes
+from .scopes import Scopes, Slot
 from .tree import Node
 
 _NUMBER_CHARACTERS = frozenset("0123456789+-.eE \t\n\v\f\rinfaINFA")
@@ -34,6 +34,9 @@ class Conversions(Builder):
         self.kind = kinds.of
         self.columns: dict[Column, str] | None = None
         """Inside a record loop that is handed its fields: the local name of each."""
+        self.fresh_keys: dict[Slot | None, str] = {}
+        """In gawk, an integer key in a `for` loop compares as a number until it has once been
+        compared or used as a string. For each such loop variable, the local that says so."""
         self._string = runtime.string
 
     def value(self, node: Node) -> Code:
@@ -122,6 +125,11 @@ class Conversions(Builder):
 
     def string(self, node: Node, *template: str) -> Code:
         """`template` names the variable whose format applies to numbers, if not CONVFMT."""
+        if self.scopes.may_be_array(node):
+            return self.as_string(self.stored(node, self.kind(node)), self.kind(node), *template)
+        if fresh := self.fresh_keys.get(self.scopes.slots.get(node)):
+            text = self.as_string(self.value(node), self.kind(node), *template)
+            return self.after([self.bind(fresh, False)], text)
         if template or self.kind(node) != FLOAT or not self.kinds.is_whole(node):
             return self.as_string(self.value(node), self.kind(node), *template)
         return self.joined([self.integer(node)])
@@ -161,4 +169,4 @@ class Conversions(Builder):
             return code if joined else self.item(self.runtime.subscripts, code)
         if kind == FLOAT:
             return self.item(self.runtime.subscripts, self.value(node))
-        return self.string(node)
+        return self.as_string(self.value(node), kind) if self.fresh_keys else self.string(node)

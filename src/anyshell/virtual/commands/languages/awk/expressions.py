@@ -180,6 +180,7 @@ class Expressions(Conversions):
     def constant_regex(self, node: Node) -> Regex:
         try:
             regex: Regex = self.runtime.regexes[node.value]
+            self.runtime.check_escapes(node.value, node.line)
         except Fatal as error:
             reason = str(error).removeprefix("invalid regexp: ")
             raise Rejected(f"{self.runtime.program.locate(node.line)}error: {reason}") from None
@@ -218,18 +219,23 @@ class Expressions(Conversions):
         kinds = self.kind(left), self.kind(right)
         if kinds[0] in NUMBERS and kinds[1] in NUMBERS:
             return self.test(self.value(left), relation, self.value(right))
-        if kinds == (TEXT, TEXT) or any(
+        fresh = [self.fresh_keys.get(self.scopes.slots.get(side)) for side in (left, right)]
+        if (kinds == (TEXT, TEXT) and not all(fresh)) or any(
             self.kind(side) == TEXT and side.op not in MAY_BE_UNSET for side in (left, right)
         ):
             texts = self.folded(self.string(left)), self.folded(self.string(right))
             return self.test(texts[0], relation, texts[1])
         steps: list[Code] = []
         checks, numbers, strings = [], [], []
-        for side, kind in zip((left, right), kinds, strict=True):
+        for side, kind, flag in zip((left, right), kinds, fresh, strict=True):
             copy = side is left and side.op == "variable" and has_effects(right)
             held = self.prepare(self.value(side), steps, copy=copy)
             strings.append(self.folded(self.as_string(held, kind)))
-            if kind not in NUMBERS:
+            if flag:
+                checks.append(self.prepare(self.name(flag), steps, copy=True))
+                steps.append(self.bind(flag, False))
+                held = self.call(values.number, held)
+            elif kind not in NUMBERS:
                 first, held = self.hold(self.column("numeric", side) or self._numeric(held, kind))
                 checks.append(self.test(first, "is not", None))
             numbers.append(held)

@@ -183,7 +183,9 @@ class Input:
             self.next_file()
             return
         if failure and failure.errno == EISDIR:
-            runtime.warn(f"command line argument `{name}' is a directory: skipped")
+            runtime.process.error(
+                f"warning: command line argument `{name}' is a directory: skipped"
+            )
         elif failure:
             raise Fatal(f"cannot open file `{name}' for reading: {failure.strerror}")
 

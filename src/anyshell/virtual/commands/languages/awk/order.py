@@ -20,11 +20,11 @@ _HIGH_BIT = bytes(128) + b"\1" * 128
 
 def natural_order(keys: list[Any]) -> list[str]:
     """The keys, which are all strings or all ints, as strings."""
-    if len(keys) < 2 or _integer(str(keys[0])) is None:
+    if len(keys) < 2 or as_integer(str(keys[0])) is None:
         return _hashed(list(map(str, keys)))
     texts, integers = [], []
     for key in keys:
-        integer = key if type(key) is int and abs(key) < 1 << 31 else _integer(str(key))
+        integer = key if type(key) is int and abs(key) < 1 << 31 else as_integer(str(key))
         if integer is None:
             texts.append(str(key))
         else:
@@ -39,7 +39,8 @@ def natural_order(keys: list[Any]) -> list[str]:
     return [*_hashed(texts), *map(str, _hashed_integers(sparse)), *map(str, sorted(dense))]
 
 
-def _integer(key: str) -> int | None:
+def as_integer(key: str) -> int | None:
+    """The key, if gawk would keep it as an integer."""
     if len(key) > 11 or not key.removeprefix("-").isdecimal():
         return None
     integer = int(key)

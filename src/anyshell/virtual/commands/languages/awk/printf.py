@@ -88,8 +88,15 @@ def format_character(runtime: Runtime, conversion: Conversion, value: Value) -> 
         return conversion.pad(value[:1] or "\0")
     point = whole(code)
     if runtime.encoding == "utf-8" and 0 <= point < 0x110000 and not 0xD800 <= point < 0xE000:
-        return conversion.pad(chr(point))
+        return (
+            conversion.pad(chr(point)) if point < 128 else _padded_by_bytes(conversion, chr(point))
+        )
     return conversion.pad(bytes([point & 255]).decode("ascii", "surrogateescape"))
+
+
+def _padded_by_bytes(conversion: Conversion, character: str) -> str:
+    width = max(0, conversion.width - len(character.encode()) + 1)
+    return Conversion("c", conversion.flags, width).pad(character)
 
 
 def sprintf(

@@ -64,15 +64,16 @@ class Batch:
         rows = splitter.rows(self.records(), wanted[-1] if wanted[0] > 0 else -1)
         return [self._column(rows, number) for number in wanted]
 
-    @staticmethod
-    def _column(rows: list[list[str]], number: int) -> list[Any]:
+    def _column(self, rows: list[list[str]], number: int) -> list[Any]:
         if number == FIELD_COUNT:
             return list(map(len, rows))
         index = number - 1 if number > 0 else -1
         try:
             return list(map(itemgetter(index), rows))
         except IndexError:
-            return [row[index] if len(row) >= abs(number) else "" for row in rows]
+            if number == LAST_FIELD:  # with no fields, $NF is $0
+                return [(row or [text])[-1] for row, text in zip(rows, self.records(), strict=True)]
+            return [row[index] if len(row) >= number else "" for row in rows]
 
     def _scan(self, splitter: Splitter, wanted: Sequence[int]) -> list[list[str]] | None:
         """Lifts the columns out in one pass, making no string for any other field."""

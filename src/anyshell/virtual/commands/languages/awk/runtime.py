@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
@@ -93,6 +94,7 @@ class Runtime:
         """Endless. Loops iterate over it, and it polls the budget as they do."""
         self._field_mode = "FS"
         self._depth = 0
+        self._known_escapes = "abfnrtvxy01234567<>`'BwWsS{}()|*+?.^$\\[]/-"
 
     # The budget
 
@@ -154,6 +156,16 @@ class Runtime:
             return compile_regex(str(text), AWK, IGNORE_CASE if self.ignore_case else 0)
         except PatternError as error:
             raise Fatal(f"invalid regexp: {error.message}: /{text}/") from None
+
+    def check_escapes(self, pattern: str, line: int) -> None:
+        """Warns once of each escape, such as `\\d`, that stands only for its own letter."""
+        for letter in re.findall(r"(?s)\\(.)", pattern):
+            if letter not in self._known_escapes:
+                self._known_escapes += letter
+                self.process.error(
+                    f"{self.program.locate(line)}warning: regexp escape sequence `\\{letter}'"
+                    " is not a known regexp operator"
+                )
 
     def regex_splitter(self, text: str) -> Splitter:
         if not text:

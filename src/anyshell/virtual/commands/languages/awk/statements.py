@@ -3,6 +3,7 @@
 import ast
 from typing import NamedTuple
 
+from . import arrays
 from .builder import STORE, Code
 from .calls import Calls
 from .errors import Exit, NextFile, NextRecord
@@ -150,12 +151,29 @@ class Statements(Calls):
     def _run_for_in(self, node: Node) -> Block:
         variable, array, body = node.args
         key = self.temporary()
-        keys = self.call(self.sorter.keys, self.array(array))
+        steps: list[Code] = []
+        table = self.prepare(self.array(array), steps)
+        keys = self.call(self.sorter.keys, table)
         place = self.place(variable, [])
         block = self._save([], place, self.convert(self.name(key), TEXT, place.kind))
+        slot, outer = self.scopes.slots[variable], self.fresh_keys
+        if self._is_only_compared(variable, body):
+            first = self.prepare(self.call(next, self.call(iter, table), ""), steps)
+            self.fresh_keys = {**outer, slot: self.temporary()}
+            is_integer = self.call(arrays.is_integer_key, first, self.name(key))
+            block.append(self.store(self.fresh_keys[slot], is_integer))
         block += self._loop_body(body, _Loop([]))
+        self.fresh_keys = outer
         target = self.tuple_of([self.name(key, STORE), self.name("_", STORE)], STORE)
-        return [self.loop(target, self.call(zip, keys, self.runtime.ticks), block)]
+        rounds = self.call(zip, keys, self.runtime.ticks)
+        return [*map(self.run, steps), self.loop(target, rounds, block)]
+
+    def _is_only_compared(self, variable: Node, body: Node) -> bool:
+        """Whether a loop's body compares its variable, and never assigns to it."""
+        nodes = list(body.walk())
+        uses = {node for node in nodes if _same_place(node, variable)}
+        compared = any(node.op == "compare" and uses.intersection(node.args) for node in nodes)
+        return compared and uses.isdisjoint(self.unit.written)
 
     def _run_switch(self, node: Node) -> Block:
         subject, labels, bodies = node.args[0], node.args[1::2], node.args[2::2]

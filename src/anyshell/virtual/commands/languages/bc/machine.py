@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, setcontext
 from typing import Any, NamedTuple
 
 from anyshell.virtual.kernel import LimitExceeded, Process
 from anyshell.virtual.streams import Output
 
-from .numbers import ZERO, MathError, render
+from .numbers import EXACT, ZERO, MathError, render
 
 Expression = Callable[[], Decimal]
 Statement = Callable[[], Any]  # gives None, or how control leaves it: see `BREAK`
@@ -27,6 +27,11 @@ class Function(NamedTuple):
     locals: list[str]
     body: Statement
     is_void: bool
+
+
+def _run_exactly(body: Statement) -> Any:
+    setcontext(EXACT)  # a fresh stack starts with the default context
+    return body()
 
 
 def _new(name: str) -> Any:
@@ -115,7 +120,7 @@ class Machine:
         self._exchange(values)
         self.calls.append((name, self.settings["ibase"]))
         try:
-            result = self.process.deepen(function.body)
+            result = self.process.deepen(_run_exactly, function.body)
         finally:
             self._exchange(values)
         self.calls.pop()  # after an error it stays, to be named in the message
