@@ -16,6 +16,7 @@ from .expression import Regex
 
 _find: Any = stringzilla.find
 find_byte: Callable[[bytes, bytes], int] = stringzilla.find
+_find_back: Any = stringzilla.rfind
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
 _WORDS_ONLY = re.sub(rb"[^\w\n]", b" ", bytes(range(256)))
@@ -44,6 +45,7 @@ class LineFinder:
     """
 
     __slots__ = (
+        "_anchored",
         "_exact",
         "_fold",
         "_needles",
@@ -63,6 +65,7 @@ class LineFinder:
         self._tokens: frozenset[bytes] | None = None  # words of which a matching line has one
         self._tokens_suffice = False
         self._tail = 0
+        self._anchored = regex.literal is None and regex.program.anchored
         encoding = "utf-8"
         if regex.literal is not None:
             words: Iterable[str] = [regex.literal]
@@ -139,6 +142,21 @@ class LineFinder:
             marks[index] = False
         return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
 
+    def count(self, block: bytes, invert: bool) -> int:
+        """How many lines `select` would give."""
+        if self._exact and len(self._needles) == 1:
+            haystack = _lowered(block) if self._fold else block
+            find, needle, delimiter = _find, self._needles[0], self.delimiter
+            total = end = 0
+            while end >= 0 and (at := find(haystack, needle, end)) >= 0:
+                total += 1
+                end = find(haystack, delimiter, at)
+        else:
+            total = len(self.select(block, False, False)[0])
+        if not invert:
+            return total
+        return count_lines(block, self.delimiter) + (not block.endswith(self.delimiter)) - total
+
     def starts(self, block: bytes) -> list[int]:
         """The offset of each line that matches."""
         if found := self._few(block):
@@ -161,16 +179,9 @@ class LineFinder:
         if not needles:
             return self._scan(block)
         haystack = _lowered(block) if self._fold else block
-        hits = 0
-        for needle in needles:
-            hits += _count(haystack, needle)
-        if not hits:
-            return [], []
-        delimiter = self.delimiter
-        if hits > _SAMPLE and hits * (4 if self._exact else 2) > _count(block, delimiter):
-            return None
         found: dict[int, bytes] = {}
-        find, find_back = _find, stringzilla.rfind
+        find, find_back, delimiter = _find, _find_back, self.delimiter
+        patience = _SAMPLE
         for needle in needles:
             at = find(haystack, needle)
             while at >= 0:
@@ -181,6 +192,11 @@ class LineFinder:
                     break
                 found[start] = block[start:end]
                 at = find(haystack, needle, end)
+                patience -= 1
+                if not patience and self._crowded(haystack):
+                    return None
+        if not found:
+            return [], []
         starts = sorted(found)
         lines = list(map(found.__getitem__, starts))
         if self._exact:
@@ -189,6 +205,10 @@ class LineFinder:
         if all(marks):
             return lines, starts
         return list(compress(lines, marks)), list(compress(starts, marks))
+
+    def _crowded(self, haystack: bytes) -> bool:
+        hits: int = sum([_count(haystack, needle) for needle in self._needles])
+        return hits * (3 if self._exact else 2) > count_lines(haystack, self.delimiter)
 
     def _scan(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """As `_few`, with the pattern itself leading from one matching line to the next."""
@@ -236,8 +256,7 @@ class LineFinder:
             return []
         program = self._regex.program
         longest = max(map(len, lines))
-        plain = [] if program.reads_bytes else list(map(bytes.isascii, lines))
-        if all(plain):
+        if program.reads_bytes or all(plain := list(map(bytes.isascii, lines))):
             return self._tested(program.engine(True, True, longest, TESTING), lines)
         others = self.delimiter.join(compress(lines, map(not_, plain)))
         texts = others.decode("utf-8", "surrogateescape").split(self.delimiter.decode())
@@ -246,7 +265,7 @@ class LineFinder:
         return list(map(next, map(marks.__getitem__, plain)))
 
     def _tested(self, engine: re.Pattern[Any], subjects: list[Any]) -> list[Any]:
-        test = engine.match if self._regex.program.anchored else engine.search
+        test = engine.match if self._anchored else engine.search
         if self._tail:
             return list(map(test, subjects, map((-self._tail).__add__, map(len, subjects))))
         if len(subjects) <= _BATCH:

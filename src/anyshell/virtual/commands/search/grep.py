@@ -422,8 +422,9 @@ class _Search:
                     announce = self._prints_lines
                     break
                 continue
-            rows = selection.feed(block)
-            if rows and self._prints_lines:
+            if self._counting:
+                selection.tally(block)
+            elif rows := selection.feed(block):
                 printer.rows(rows)
                 if not file.seekable or "line-buffered" in self._options:
                     self._output.flush()

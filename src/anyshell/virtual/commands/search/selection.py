@@ -79,6 +79,14 @@ class Selection:
     def finished(self) -> bool:
         return self.count >= self._query.limit and not self._owed
 
+    def tally(self, block: bytes) -> None:
+        """As `feed`, for when only the count is wanted."""
+        query = self._query
+        if query.limit < UNLIMITED:
+            self.feed(block)
+        else:
+            self.count += query.finder.count(block, query.invert)
+
     def feed(self, block: bytes) -> Rows | None:
         finder, invert, limit, before, after, numbered, with_offsets, _ = self._query
         if self._block:

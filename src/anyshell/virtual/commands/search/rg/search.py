@@ -150,7 +150,10 @@ class Searcher:
                     tally.selected = 1
                     return
                 continue
-            if rows := selection.feed(block):
+            if self._summary and not self._detailed:
+                selection.tally(block)
+                tally.selected = selection.count
+            elif rows := selection.feed(block):
                 if self._detailed:
                     self._show(line_hits(rows, self._regex, query, tally.bytes_searched), tally)
                 elif not self._muted:
