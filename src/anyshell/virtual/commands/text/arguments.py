@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from ...formatting.quoting import curly_quote
 from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, OpenFile, Process
+from ...kernel import WRITE, Failure, OpenFile, Process
 from ...options import Options, UsageError
 from ...streams import decode, open_operand, quote, quote_if_needed, split_lines
 
 ZERO_TERMINATED = {"-z --zero-terminated": "lines end with NUL, not newline"}
+UTIL_LINUX = "from util-linux 2.38.1"
 SIZE_SUFFIXES = "bkKmMGTPEZY"
 
 
@@ -45,7 +46,10 @@ def limit_operands(operands: Sequence[str], most: int, least: int = 0) -> None:
 def only_input(process: Process, options: Options) -> OpenFile:
     """The one file that the command may be given, or standard input. Close it."""
     limit_operands(options.operands, 1)
-    return open_or_fail(process, options.operands[0] if options.operands else "-")
+    name = options.operands[0] if options.operands else "-"
+    if process.is_dir(name):
+        raise Failure("read error: Is a directory")
+    return open_or_fail(process, name)
 
 
 def open_or_fail(
@@ -56,6 +60,16 @@ def open_or_fail(
     except OSError as error:
         names = {"name": quote_if_needed(name), "quoted": quote(name), "plain": name}
         raise Failure(message.format(reason=error.strerror, **names), status) from None
+
+
+def redirect_output(
+    process: Process, name: str, message: str = "{name}: {reason}", status: int = 1
+) -> None:
+    try:
+        process.set_fd(1, process.open(name, WRITE))
+    except OSError as error:
+        shown = quote_if_needed(name)
+        raise Failure(message.format(name=shown, reason=error.strerror), status) from None
 
 
 def names_from_file(process: Process, options: Options, message: str, status: int) -> list[str]:

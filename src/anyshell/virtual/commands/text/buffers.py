@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from ...kernel import OpenFile, Process
-from ...streams import blocks
+from ...streams import blocks, line_batches
 
 LARGE = 1 << 13
 """Below this many bytes, setting up a faster way costs more than it saves."""
@@ -35,6 +36,10 @@ def terminated_blocks(process: Process, file: OpenFile, end: bytes = b"\n") -> I
     """Blocks of whole lines, where even the last line has its terminator."""
     for block in blocks(process, file, end):
         yield block if block.endswith(end) else block + end
+
+
+def each_line(process: Process, file: OpenFile, end: bytes = b"\n") -> Iterator[bytes]:
+    return chain.from_iterable(line_batches(process, file, end))
 
 
 def join_lines(lines: Sequence[bytes], end: bytes = b"\n") -> bytes:

@@ -10,8 +10,9 @@ from typing import Any
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
 from ...options import Command, Options, UsageError, command
-from ...streams import Inputs, decode, line_batches, open_operand, quote_if_needed
+from ...streams import Inputs, decode, open_operand, quote_if_needed
 from .arguments import count_argument
+from .buffers import each_line, translate
 
 _BITS = {
     "md5": 128,
@@ -38,6 +39,7 @@ _CHECKING = {
     "--strict": "with -c, fail on a malformed line",
     "-w --warn": "with -c, name each malformed line",
 }
+_ANY_SHA = "sha"
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _TAGGED = r"([A-Za-z0-9]+)(?:-([0-9]{1,3}))? ?\((.*)\)[ \t]*=[ \t]*([0-9a-fA-F]+)"
 _UNTAGGED = r"([0-9a-fA-F]+)[ \t][ *]?(.+)"
@@ -108,13 +110,15 @@ def _parse_line(line: str, algorithm: str | None) -> tuple[str, str, str] | None
     escaped, line = line.startswith("\\"), line.removeprefix("\\")
     if found := re.fullmatch(_TAGGED, line):
         tag, length, name, digest = found.groups()
-        if tag != _tag(algorithm or tag.lower()) or tag.lower() not in _BITS:
+        if tag.lower() not in _BITS or not tag.startswith(_tag(algorithm or tag.lower())):
             return None
         algorithm = tag.lower()
         bits = int(length) if length else _BITS[algorithm]
     elif algorithm and (found := re.fullmatch(_UNTAGGED, line)):
         digest, name = found.groups()
         bits = len(digest) * 4
+        if algorithm == _ANY_SHA:
+            algorithm = f"sha{bits}" if f"sha{bits}" in _BITS else "sha1"
     else:
         return None
     allowed = range(8, 513, 8) if algorithm == "blake2b" else [_BITS[algorithm]]
@@ -152,8 +156,7 @@ def _check_lists(process: Process, options: Options, algorithm: str | None) -> i
     for name, file in inputs:
         shown = quote_if_needed("standard input" if name == "-" else name)
         verdicts: Counter[str] = Counter()
-        lines = (line for batch in line_batches(process, file) for line in batch)
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(each_line(process, file), 1):
             if line in (b"", b"\r") or line.startswith(b"#"):
                 continue
             entry = _parse_line(decode(line).removesuffix("\r"), algorithm)
@@ -216,11 +219,25 @@ sha512sum = _digest_program("sha512sum", "sha512")
 b2sum = _digest_program("b2sum", "blake2b")
 
 
+@command(
+    "shasum [OPTION]... [FILE]...",
+    "Print or verify the SHA digest of each FILE.",
+    {"-a --algorithm=N": "1, which is the default, 224, 256, 384 or 512", **_TAGGING, **_CHECKING},
+    version="6.02",
+    differences="messages are worded as sha1sum's.",
+)
+def shasum(process: Process, options: Options) -> int:
+    algorithm = "sha" + options.get("algorithm", "1")
+    if algorithm not in _BITS:
+        raise Failure("Unrecognized algorithm")
+    if "check" in options:
+        return _check_lists(process, options, algorithm if "algorithm" in options else _ANY_SHA)
+    return _print_digests(process, options, algorithm, "tag" in options)
+
+
 def _crc(chunks: Iterable[bytes]) -> str:
     """POSIX's CRC is zlib's with the bits of every byte, and of the result, in reverse order."""
     from zlib import crc32
-
-    from .buffers import translate
 
     mirror = bytes(sum((byte >> bit & 1) << 7 - bit for bit in range(8)) for byte in range(256))
     state, size = 0xFFFFFFFF, 0

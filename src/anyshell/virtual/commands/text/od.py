@@ -14,18 +14,13 @@ from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
 from ...options import Options, command
 from ...streams import Inputs, Output
-from .dumps import PRINTABLE, rows, window
+from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, window
 
 _SHORTHANDS = {
     "a": "a", "b": "o1", "c": "c", "d": "u2", "f": "fF", "i": "dI", "l": "dL", "o": "o2",
     "s": "d2", "x": "x2", "B": "o2", "D": "u4", "e": "fD", "F": "fD", "h": "x2", "H": "x4",
     "I": "dL", "L": "dL", "O": "o4", "X": "x4",
 }  # fmt: skip
-_NAMES = (
-    "nul soh stx etx eot enq ack bel bs ht nl vt ff cr so si "
-    "dle dc1 dc2 dc3 dc4 nak syn etb can em sub esc fs gs rs us sp"
-)
-_ESCAPES = dict(zip(b"\0\a\b\f\n\r\t\v", "0abfnrtv", strict=True))
 _ADDRESSES = {"o": "%07o", "d": "%07d", "x": "%06x", "n": ""}
 
 
@@ -152,10 +147,10 @@ def _parse_types(text: str, order: str) -> list[_Type]:
 
 def _character_type(letter: str, with_text: bool) -> _Type:
     if letter == "a":
-        table = [*_NAMES.split(), *map(chr, range(33, 127)), "del"] * 2
+        table = [*CONTROL_NAMES.split(), *map(chr, range(33, 127)), "del"] * 2
     else:
         table = [chr(byte) if 32 <= byte < 127 else f"{byte:03o}" for byte in range(256)]
-        for byte, escape in _ESCAPES.items():
+        for byte, escape in C_ESCAPES.items():
             table[byte] = "\\" + escape
     return _Type(1, 3, "s", lambda row: [table[byte] for byte in row], with_text)
 

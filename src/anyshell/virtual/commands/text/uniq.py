@@ -8,10 +8,10 @@ from itertools import chain, compress, count
 from operator import floordiv, itemgetter, ne, sub
 
 from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import WRITE, Failure, Process
+from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
-from ...streams import quote, quote_if_needed, split_lines
-from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, terminator
+from ...streams import quote, split_lines
+from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, redirect_output, terminator
 from .buffers import LARGE, join_lines, terminated_blocks
 
 _Keys = Callable[[list[bytes]], list[bytes]]
@@ -53,10 +53,7 @@ def uniq(process: Process, options: Options) -> int:
         raise Failure(f"error reading {quote(source)}")
     with open_or_fail(process, source) as file:
         if sink != "-":
-            try:
-                process.set_fd(1, process.open(sink, WRITE))
-            except OSError as error:
-                raise Failure(f"{quote_if_needed(sink)}: {error.strerror}") from None
+            redirect_output(process, sink)
         blocks = terminated_blocks(process, file, end)
         if gaps is None:
             _print_firsts(process, options, blocks, keys, end)

@@ -10,10 +10,10 @@ from itertools import chain
 
 from ....formatting.quoting import curly_quote
 from ....formatting.sizes import InvalidSize, parse_size
-from ....kernel import WRITE, Failure, Process
+from ....kernel import Failure, Process
 from ....options import Options, command
-from ....streams import decode, encode, quote, quote_if_needed
-from ..arguments import ZERO_TERMINATED, names_from_file, open_or_fail, terminator
+from ....streams import decode, encode, quote
+from ..arguments import ZERO_TERMINATED, names_from_file, open_or_fail, redirect_output, terminator
 from ..buffers import terminated_blocks
 from .keys import WHOLE_LINE, Key, parse_key
 from .ordering import Order
@@ -103,6 +103,8 @@ def _modernise(words: list[str]) -> list[str]:
 def sort(process: Process, options: Options) -> int:
     order = _order(process, options)
     names = options.operands or ["-"]
+    if "output" in options and len(set(options.all("output"))) > 1:
+        raise Failure("multiple output files specified", 2)
     if "files0-from" in options:
         names = names_from_file(process, options, "open failed: {name}: {reason}", 2)
         if not names:
@@ -119,7 +121,7 @@ def sort(process: Process, options: Options) -> int:
         blocks = order.merge(list(inputs)) if "merge" in options else order.sort(chain(*inputs))
         if "output" in options:
             blocks = iter(list(blocks))  # the output may be an input, and must survive a timeout
-            _redirect(process, options)
+            redirect_output(process, options["output"], "open failed: {name}: {reason}", 2)
         for block in blocks:
             process.write(block)
     return 0
@@ -130,16 +132,6 @@ def _read(process: Process, name: str, end: bytes, failing: str) -> Generator[by
         failing = "read failed"
     with open_or_fail(process, name, failing + ": {name}: {reason}", 2) as file:
         yield from terminated_blocks(process, file, end)
-
-
-def _redirect(process: Process, options: Options) -> None:
-    name = options["output"]
-    if len(set(options.all("output"))) > 1:
-        raise Failure("multiple output files specified", 2)
-    try:
-        process.set_fd(1, process.open(name, WRITE))
-    except OSError as error:
-        raise Failure(f"open failed: {quote_if_needed(name)}: {error.strerror}", 2) from None
 
 
 def _separator(options: Options) -> bytes:
