@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from anyshell.linediff.compare import compare_lines, lines_of
+from anyshell.linediff.hunks import marked
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.options import Options, UsageError, command
 from anyshell.virtual.streams import Output, encode, open_operand
 
-from .compare import compare_lines, lines_of
 from .diff.command import VERSION, check_operand_count
 from .diff.formats import line_range
-from .hunks import marked
 
 MINE, OLDER, YOURS, ALL = range(4)
 _HORIZON = 100

@@ -6,12 +6,12 @@ from errno import ENOENT, ENOTDIR
 from itertools import chain
 from typing import NamedTuple
 
+from anyshell.linediff.compare import compare_lines, lines_of
+from anyshell.linediff.names import header_name
 from anyshell.virtual.kernel import Process, Stat
 from anyshell.virtual.patterns import IGNORE_CASE, compile_glob
 from anyshell.virtual.streams import Output, decode, encode, open_operand
 
-from ..compare import compare_lines, lines_of
-from ..names import header_name
 from .formats import Report
 from .settings import Settings
 

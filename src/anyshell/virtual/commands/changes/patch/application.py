@@ -58,7 +58,9 @@ class Application:
         target = source
         if patch.action and not options.operands and source is not None:
             target = self._sides()[1].name or source
-        if source is not None and target is not None and not self._skipping:
+        if self._skipping:
+            target = None  # and so no rejects are saved
+        elif source is not None and target is not None:
             self._check(source, target)
         data = b"" if source is None or self._skipping else self._files.read(source)
         editor = Editor(data, "ignore-whitespace" in options, self._process.check)
@@ -273,7 +275,10 @@ class Application:
                 files.append(options["output"], data)
             return True
         if_mismatch = options.last("backup-if-mismatch", "no-backup-if-mismatch")
-        cautious = (self._mismatch or kept) and if_mismatch in (None, "backup-if-mismatch")
+        cautious = (self._mismatch or bool(self._rejects)) and if_mismatch in (
+            None,
+            "backup-if-mismatch",
+        )
         files.back_up(target, "backup" in options or cautious)
         status = self._process.try_stat(source, "follow-symlinks" in options)
         mode = after.mode if after.mode and after.mode != before.mode else status and status.st_mode

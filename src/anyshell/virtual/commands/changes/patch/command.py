@@ -85,9 +85,7 @@ def patch(process: Process, options: Options) -> int:
 
 
 def _apply_all(process: Process, options: Options, data: bytes) -> int:
-    strip = int(options["strip"]) if "strip" in options else None
-    style = options.last("unified", "context", "normal") or ""
-    reader = PatchReader(data, strip, style, "binary" in options, process.print)
+    reader = PatchReader(data, options, process.print)
     files, verbose = Files(process, options), "verbose" in options
     status, count = 0, 0
     while found := reader.next_patch():

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from ..compare import lines_of
+from anyshell.linediff.compare import lines_of
+
 from .model import ADDED, KEPT, REMOVED, Hunk
 
 

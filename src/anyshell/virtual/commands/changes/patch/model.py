@@ -3,8 +3,9 @@
 from itertools import groupby
 from typing import NamedTuple
 
+from anyshell.linediff.hunks import unified_range
+
 from ..diff.formats import line_range
-from ..hunks import marked, unified_range
 
 KEPT, REMOVED, ADDED = b" ", b"-", b"+"
 Line = tuple[bytes, bytes]  # a mark, and the text with its newline
@@ -47,7 +48,7 @@ class Hunk(NamedTuple):
     def as_unified(self, shift: int) -> bytes:
         old, new = (unified_range(*span) for span in self._spans(shift))
         lines = [line for run in self.runs() for line in sorted(run, key=_is_added)]
-        body = b"".join(marked(mark, [text]) for mark, text in lines)
+        body = b"".join(mark + text for mark, text in lines)
         return b"@@ -%s +%s @@%s\n%s" % (old, new, self.heading, body)
 
     def as_context(self, shift: int, *, pairs: bool) -> bytes:
@@ -60,7 +61,7 @@ class Hunk(NamedTuple):
                 replaced = pairs and len({mark for mark, _ in run}) > 1
                 for mark, text in run:
                     if mark in (KEPT, wanted):
-                        side += marked(b"! " if replaced else mark + b" ", [text])
+                        side += (b"! " if replaced else mark + b" ") + text
             sides.append(side)
         stars, dashes = (b" ****", b" ----") if pairs else (b"", b" -----")
         start = b"***************%s\n*** %s%s\n" % (self.heading, old, stars)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from anyshell.linediff.compare import lines_of
+from anyshell.linediff.names import QUOTED, read_name
 from anyshell.virtual.kernel import Failure
+from anyshell.virtual.options import Options
 from anyshell.virtual.streams import decode
 
-from ..compare import lines_of
-from ..names import QUOTED, read_name
 from .model import ABSENT, ADDED, EMPTY, KEPT, REMOVED, Hunk, Line, Patch, Target
 
 _RANGE = rb"([0-9]{1,18})(?:,([0-9]{1,18}))?"
@@ -32,14 +33,13 @@ def _is_epoch(stamp: bytes) -> bool:
 
 
 class PatchReader:
-    def __init__(
-        self, data: bytes, strip: int | None, style: str, binary: bool, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, data: bytes, options: Options, say: Callable[[str], None]) -> None:
         self._lines = lines_of(data)
         self._say = say
-        self._strip = strip
-        self._style = style
-        self._binary = binary
+        self._strip = int(options["strip"]) if "strip" in options else None
+        self._style = options.last("unified", "context", "normal") or ""
+        self._binary = "binary" in options
+        self._file_is_given = bool(options.operands)
         self._position = 0
         self._patch = Patch()
 
@@ -112,11 +112,15 @@ class PatchReader:
             style = "unified"
         elif line.startswith(_STARS) and following.startswith(b"*** "):
             style = "context"
-        elif following.startswith((b"< ", b"> ")) and _NORMAL.match(line):
+        elif following.startswith((b"< ", b"> ")) and _NORMAL.match(line) and self._has_name():
             style = "normal"
         else:
             return ""
         return style if self._style in ("", style) else ""
+
+    def _has_name(self) -> bool:
+        patch = self._patch
+        return self._file_is_given or any((patch.index_name, patch.old.name, patch.new.name))
 
     def _note_empty_sides(self, line: bytes, following: bytes) -> None:
         patch = self._patch

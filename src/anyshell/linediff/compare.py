@@ -1,7 +1,7 @@
 """Finds the changes between two lists of lines, choosing among equal answers as GNU diff does.
 
 This is Myers' O(ND) algorithm in linear space. Lines that would only mislead it are set aside
-first, and afterwards each run of changes slides to where it reads best. Needs no process.
+first, and afterwards each run of changes slides to where it reads best.
 """
 
 import re

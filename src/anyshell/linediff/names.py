@@ -2,10 +2,8 @@
 
 import re
 
-from anyshell.virtual.streams import decode, encode
-
 _LETTERS = dict(zip(b'\a\b\t\n\v\f\r"\\', 'abtnvfr"\\', strict=True))
-_BYTES = {encode(letter): bytes([byte]) for byte, letter in _LETTERS.items()}
+_BYTES = {letter.encode(): bytes([byte]) for byte, letter in _LETTERS.items()}
 QUOTED = rb'"(?:[^"\\]|\\.)*"'
 
 
@@ -18,17 +16,16 @@ def header_name(name: str) -> str:
         else chr(byte)
         if 31 < byte < 128
         else f"\\{byte:03o}"
-        for byte in encode(name)
+        for byte in name.encode("utf-8", "surrogateescape")
     )
     return f'"{"".join(spelled)}"'
 
 
 def read_name(written: bytes) -> str:
-    if not re.fullmatch(QUOTED, written):
-        return decode(written)
-
     def meaning(escape: re.Match[bytes]) -> bytes:
         code = escape[1]
         return bytes([int(code, 8)]) if len(code) == 3 else _BYTES.get(code, code)
 
-    return decode(re.sub(rb"\\([0-3][0-7]{2}|.)", meaning, written[1:-1]))
+    if re.fullmatch(QUOTED, written):
+        written = re.sub(rb"\\([0-3][0-7]{2}|.)", meaning, written[1:-1])
+    return written.decode("utf-8", "surrogateescape")

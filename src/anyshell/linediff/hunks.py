@@ -1,9 +1,9 @@
-"""Groups changes into hunks, and writes them in the unified format. Needs no process."""
+"""Groups changes into hunks, and writes them in the unified format."""
 
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
-from .compare import Change, compare_lines, lines_of
+from .compare import Change, compare_lines
 
 NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
@@ -69,10 +69,9 @@ def unified_body(
     return b"".join([*parts, mark(b" ", old[position : hunk.old_end])])
 
 
-def unified_hunks(old: bytes, new: bytes, context: int = 3) -> bytes:
-    """What `diff -u` prints after its two lines of file names."""
-    before, after = lines_of(old), lines_of(new)
-    hunks = group(compare_lines(before, after, horizon=context), len(before), context)
-    return b"".join(
-        b"%s\n%s" % (unified_heading(hunk), unified_body(hunk, before, after)) for hunk in hunks
-    )
+def unified_hunks(
+    old: list[bytes], new: list[bytes], context: int = 3, poll: Callable[[], object] = lambda: None
+) -> Iterator[bytes]:
+    """What `diff -u` prints after its two lines of file names, a hunk at a time."""
+    for hunk in group(compare_lines(old, new, horizon=context, poll=poll), len(old), context):
+        yield b"%s\n%s" % (unified_heading(hunk), unified_body(hunk, old, new))
