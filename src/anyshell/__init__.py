@@ -22,6 +22,10 @@ from .sandbox.settings import LazyFile, Limits, Mount
 
 if TYPE_CHECKING:
     from . import tools as tools
+    from .runtimes.custom import CustomSandbox as CustomSandbox
+    from .runtimes.custom import PipedSandbox as PipedSandbox
+    from .runtimes.jail import JailSandbox as JailSandbox
+    from .runtimes.local import LocalSandbox as LocalSandbox
     from .runtimes.memory import MemorySandbox as MemorySandbox
     from .runtimes.memory.host_commands import CommandContext as CommandContext
     from .runtimes.memory.host_commands import command as command
@@ -40,7 +44,9 @@ _LAZY = {
     "Checkpoint": "sandbox.versions",
     "CommandContext": "runtimes.memory.host_commands",
     "command": "runtimes.memory.host_commands",
+    "CustomSandbox": "runtimes.custom",
     "NetworkPolicy": "sandbox.network",
+    "PipedSandbox": "runtimes.custom",
     "RunningCommand": "sandbox.running",
 }
 

@@ -1,0 +1,123 @@
+"""Bases for a runtime of your own. Write one method, and get the whole contract and the tools."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import ClassVar
+
+from ..errors import SandboxUnavailable
+from ..sandbox.base import Sandbox
+from ..sandbox.network import Network
+from ..sandbox.settings import Files, Limits, Mounts
+from .processes.place import Channel, Place, ProcessChannel
+from .processes.relay import Relay
+from .processes.runtime import ProcessRuntime
+from .processes.setup import check_setup, require_unconfined
+
+Outcome = tuple[int, str | bytes, str | bytes]
+"""The exit status, standard output and standard error."""
+
+
+class _Own(Sandbox, ABC):
+    name: ClassVar[str] = "custom"
+    """What `runtime` gives, and how `id` begins."""
+    network: ClassVar[str] = "open"
+    """What the model is told of the network: "none", "open" or a phrase."""
+
+    def __init__(
+        self,
+        *,
+        workdir: str | None = None,
+        files: Files | None = None,
+        mounts: Mounts | None = None,
+        env: Mapping[str, str] | None = None,
+        limits: Limits | None = None,
+        network: Network | None = None,
+        preload: Iterable[str] = (),
+    ) -> None:
+        """Call this last, once the place is ready. Without a `workdir` it makes a temporary one."""
+        try:
+            as_it_is = network is None or (network is False and self.network == "none")
+            require_unconfined(self.name, limits, True if as_it_is else network or False)
+            setup = check_setup(self.name, workdir, env, mounts, preload)
+        except BaseException:
+            self.release()
+            raise
+        super().__init__(ProcessRuntime(self._place(), setup), files=files)
+
+    @abstractmethod
+    def _place(self) -> Place: ...
+
+    def release(self) -> None:
+        """Override this to destroy what your `__init__` created. It is called once, at the end."""
+
+
+class _OwnPlace(Place):
+    def __init__(self, sandbox: _Own, connect: Callable[[list[str]], Channel]) -> None:
+        self.name, self.network = sandbox.name, sandbox.network
+        self._connect = connect
+        self.on_close = [sandbox.release]
+
+    def connect(self, argv: list[str]) -> Channel:
+        return self._connect(argv)
+
+    def close(self) -> None:
+        while self.on_close:
+            self.on_close.pop()()
+
+
+class CustomSandbox(_Own):
+    """For a place that you reach through an API. Implement `execute`.
+
+    The place needs `sh` and the tools of coreutils or busybox, and must let a process that a
+    script has put in the background live on.
+    """
+
+    longest_script: ClassVar[int] = 64_000
+    """The most characters that `execute` is given. More makes large uploads quicker."""
+    most_output: ClassVar[int] = 4_000_000
+    """The most characters that `execute` can return whole. It must manage 180,000."""
+
+    @abstractmethod
+    def execute(self, script: str) -> Outcome:
+        """Runs `script` with `sh -c` or `bash -c`, and waits for it. Any thread may call this.
+
+        Scripts are ASCII, print ASCII, need no input and end within about a second. If it raises,
+        the caller gets `SandboxUnavailable`.
+        """
+
+    def _run_script(self, script: str) -> str:
+        try:
+            status, *streams = self.execute(script)
+        except SandboxUnavailable:
+            raise
+        except Exception as error:
+            raise SandboxUnavailable(f"{type(error).__name__}: {error}") from error
+        stdout, stderr = (
+            it if isinstance(it, str) else it.decode(errors="replace") for it in streams
+        )
+        if status:
+            raise SandboxUnavailable(stderr.strip() or f"a script failed with status {status}")
+        return stdout
+
+    def _place(self) -> Place:
+        relay = Relay(self._run_script, self.longest_script, self.most_output)
+        place = _OwnPlace(self, relay.connect)
+        place.resident = False
+        place.on_close.append(relay.close)
+        return place
+
+
+class PipedSandbox(_Own):
+    """For a place that a host program reaches, such as `podman exec -i`. Implement `command_line`.
+
+    Where the place has Python 3.8, one such program serves all calls, at about a millisecond each.
+    """
+
+    @abstractmethod
+    def command_line(self, argv: list[str]) -> Sequence[str]:
+        """The host command that runs `argv` in the place, passing its input and output through."""
+
+    def _place(self) -> Place:
+        return _OwnPlace(self, lambda argv: ProcessChannel(self.command_line(argv)))

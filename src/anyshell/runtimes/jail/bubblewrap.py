@@ -1,0 +1,53 @@
+"""Finds bubblewrap, and says what to do when it is missing or forbidden."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from functools import cache
+
+from ...errors import SandboxUnavailable
+from ..processes.place import run_client
+
+_INSTALL = (
+    "the jail needs bubblewrap 0.7 or later: install it with `apt install bubblewrap`, "
+    "`dnf install bubblewrap` or `conda install -c conda-forge bubblewrap`"
+)
+_ALLOW = (
+    "bubblewrap needs user namespaces. Allow them with `sysctl user.max_user_namespaces=15000` "
+    "and, on Debian, `sysctl kernel.unprivileged_userns_clone=1`; on Ubuntu 24.04, enable the "
+    "AppArmor profile bwrap-userns-restrict from apparmor-profiles; in a container, start it with "
+    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+    "--security-opt systempaths=unconfined`. Or use the memory or docker runtime"
+)
+_SIGNS_OF_A_BAN = ("namespace", "uid map", "Operation not permitted")
+
+
+def find() -> str:
+    if sys.platform != "linux":
+        raise SandboxUnavailable("the jail needs Linux; use the memory or docker runtime")
+    path = shutil.which("bwrap")
+    if path is None or not _has(path, "--size"):
+        raise SandboxUnavailable(_INSTALL)
+    return path
+
+
+def has(option: str) -> bool:
+    return _has(find(), option)
+
+
+def _has(path: str, option: str) -> bool:
+    return option in _options(path)
+
+
+@cache
+def _options(path: str) -> frozenset[str]:
+    try:
+        return frozenset(run_client([path, "--help"]).split())
+    except SandboxUnavailable as error:
+        raise SandboxUnavailable(f"bubblewrap does not run: {error}. {_ALLOW}") from None
+
+
+def with_advice(complaint: str) -> str:
+    banned = "bwrap:" in complaint and any(sign in complaint for sign in _SIGNS_OF_A_BAN)
+    return f"{complaint}\n{_ALLOW}" if banned else complaint

@@ -1,0 +1,151 @@
+"""Follows a job to its end: its output, its signals and its timeout."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Thread
+from time import monotonic
+
+from ...errors import SandboxUnavailable
+from ...sandbox.job import SIGKILL, Feed, Job
+from .agent import Agent, Event, Launch, Program, Target
+
+SMALL_INPUT = 1 << 15
+"""So much can be written to a program without waiting for it to read."""
+_TIME_TO_DIE = 30.0
+
+
+class Follower(ABC):
+    def __init__(self, agent: Agent, program: Program, job: Job) -> None:
+        self.agent, self.program, self.job = agent, program, job
+        self.pid: int | None = None
+        self.killed = False
+        self.deadline = None if job.timeout is None else monotonic() + job.timeout
+        self._signals: deque[int] = deque()
+        self._muted = False
+
+    @abstractmethod
+    def take(self, event: Event) -> int | None:
+        """The job's status, if this event ends it."""
+
+    @abstractmethod
+    def signal(self, number: int) -> None:
+        """Called only once there is a `pid`."""
+
+    def overdue(self) -> None:
+        raise SandboxUnavailable("the sandbox did not stop a command that was killed")
+
+    def output(self, kind: str, data: bytes) -> None:
+        if data and not self._muted:
+            (self.job.stdout if kind == "stdout" else self.job.stderr)(data)
+
+    def _post(self, number: int) -> None:
+        self._signals.append(number)
+        self.program.wake()
+
+    def follow(self) -> int:
+        self.job.on_signal(self._post)
+        try:
+            return self._until_the_end()
+        except BaseException as error:
+            # Ctrl-C, or the caller's `on_output`: the command must not outlive its call.
+            if self.agent.alive and (self.pid is not None or not isinstance(error, Exception)):
+                self._muted, self.job.gate = True, None
+                with suppress(Exception):
+                    self._abandon(isinstance(error, SandboxUnavailable))
+            raise
+        finally:
+            self.job.on_signal(None)
+
+    def _abandon(self, unreachable: bool) -> None:
+        if unreachable:
+            self.signal(SIGKILL)
+        else:
+            self._signals.append(SIGKILL)
+            self._until_the_end()
+
+    def _until_the_end(self) -> int:
+        job, signals = self.job, self._signals
+        while True:
+            if self.deadline is not None and monotonic() >= self.deadline:
+                if self.killed or job.timed_out:
+                    self.overdue()
+                else:
+                    job.timed_out, self.deadline = True, monotonic() + _TIME_TO_DIE
+                    signals.append(SIGKILL)
+            while signals and self.pid is not None:
+                number = signals.popleft()
+                if number == SIGKILL:
+                    self.killed, self.deadline = True, monotonic() + _TIME_TO_DIE
+                self.signal(number)
+            if job.gate is not None and not self.killed and job.gate.is_full():
+                job.gate.wait_for_room()
+            left = None if self.deadline is None else self.deadline - monotonic()
+            event = self.program.next(left)
+            if event is not None and (status := self.take(event)) is not None:
+                return status
+
+
+class _CommandFollower(Follower):
+    def __init__(self, agent: Agent, program: Program, job: Job, mark: str) -> None:
+        super().__init__(agent, program, job)
+        self._mark = mark
+
+    def take(self, event: Event) -> int | None:
+        if event.kind == "started":
+            self.pid = event.number
+        elif event.kind == "ended":
+            self.job.notice = event.notice
+            return event.number
+        else:
+            self.output(event.kind, event.data)
+        return None
+
+    def signal(self, number: int) -> None:
+        assert self.pid is not None
+        self.agent.signal(Target(self.pid, self._mark), number)
+
+
+def feed(program: Program, source: bytes | Feed) -> None:
+    """Gives a program all its input, without making the caller wait."""
+
+    def pump() -> None:
+        with suppress(SandboxUnavailable):
+            if isinstance(source, bytes):
+                program.write(source)
+            else:
+                while (data := source.read()) and program.write(data):
+                    pass
+            program.close_input()
+
+    if isinstance(source, bytes) and len(source) <= SMALL_INPUT:
+        pump()
+    else:
+        Thread(target=pump, name="anyshell-stdin", daemon=True).start()
+
+
+def run(agent: Agent, launch: Launch, job: Job) -> int:
+    program = agent.start(launch)
+    try:
+        if job.stdin is not None:
+            feed(program, job.stdin)
+        return _CommandFollower(agent, program, job, launch.mark).follow()
+    finally:
+        program.release()
+
+
+@contextmanager
+def staged(agent: Agent, data: bytes) -> Iterator[str]:
+    """A file in the place, for what is too large for an argument or cannot go on the input."""
+    path = f"{agent.facts.state_dir if len(data) < 1 << 20 else agent.facts.scratch_dir}"
+    path += f"/.anyshell-input-{agent.new_mark()}"
+    agent.write(path, data)
+    try:
+        yield path
+    finally:
+        # A cancelled call has no way to do more; then the file goes with its folder.
+        with suppress(OSError, SandboxUnavailable):
+            agent.remove(path)

@@ -1,0 +1,250 @@
+"""The runtime interface on a place that runs real processes."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from threading import Lock
+
+from ...errors import SandboxError, SandboxUnavailable, Unsupported
+from ...sandbox import host_tree
+from ...sandbox.execution import to_bytes
+from ...sandbox.job import Job
+from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
+from ...sandbox.runtime import Runtime, Shell
+from ...sandbox.session import quote
+from ...sandbox.settings import Mount
+from ...sandbox.trees import TreeEntry
+from ...sandbox.workspace.history import is_within
+from . import following, greeting, shipping
+from .agent import Agent, Launch
+from .connection import Connection
+from .place import Place
+from .resident import ResidentAgent
+from .scripts import SHELL
+from .setup import WORKSPACE, Setup
+from .shell import ProcessShell
+
+_LONGEST_ARGUMENT = 100_000
+_PYTHON = re.compile(r"python(3(\.\d+)?)?")
+_RUN_FILE = (
+    "import sys; sys.argv[0] = '-'; "
+    "exec(compile(__import__('pathlib').Path(sys.argv.pop()).read_bytes(), '<stdin>', 'exec'))"
+)
+
+
+class _Link:
+    """The place and its agent. It is apart from the runtime, so that it can end after that."""
+
+    def __init__(self, place: Place, setup: Setup) -> None:
+        self.place, self.setup = place, setup
+        self.workdir = setup.workdir
+        self.current: Agent | None = None
+        self._lock = Lock()
+        self._owner = os.getpid()
+        self._ended = False
+
+    def agent(self) -> Agent:
+        """Connects again if the connection has dropped. What was running then has failed."""
+        if (agent := self.current) is not None and agent.alive and not self._ended:
+            return agent
+        with self._lock:
+            if self._ended:
+                raise self.place.unavailable("it is closed")
+            if self.current is None or not self.current.alive:
+                self.place.prepare()
+                self.current = self._connect(self.place.resident)
+            return self.current
+
+    def _connect(self, with_helper: bool) -> Agent:
+        place, setup = self.place, self.setup
+        channel = place.connect(SHELL)
+        create = self.current is None and not setup.temporary
+        facts = greeting.greet(place, channel, self.workdir, create=create)
+        self.workdir = facts.workdir
+        abandoned = [facts.workdir] if setup.workdir is None and place.is_host else []
+        if not (with_helper and facts.python):
+            from .plain import PlainAgent
+
+            return PlainAgent(place, facts, setup.env, channel, abandoned)
+        settings = {
+            **facts._asdict(),
+            "env": setup.env,
+            "preload": setup.preload,
+            "abandoned": abandoned,
+            "limits": place.helper_limits,
+        }
+        connection = Connection(channel, place.unavailable)
+        with greeting.within_patience(channel):
+            if connection.begin(shipping.shipment(facts.python, settings)):
+                return ResidentAgent(facts, connection)
+        if place.is_host:
+            raise place.unavailable(f"the helper did not start: {connection.failure}")
+        agent = self._connect(with_helper=False)  # that Python is too old, or not whole
+        for folder in facts.leftovers:
+            with suppress(OSError):
+                agent.remove(folder)
+        return agent
+
+    def end(self, *, stays: bool = False, destroy: bool = False) -> None:
+        if os.getpid() != self._owner:
+            return  # a fork of the client shares the place, and does not own it
+        temporary = self.setup.workdir is None or (self.setup.temporary and destroy)
+        remove = [self.workdir] if self.workdir and temporary and not stays else []
+        if remove and self.current is not None:
+            with suppress(SandboxUnavailable):
+                self.agent()
+        self._ended = True
+        try:
+            if self.current is not None:
+                self.current.close(kill=not stays, remove=remove)
+        finally:
+            (self.place.destroy if destroy else self.place.close)()
+
+
+class ProcessRuntime(Runtime):
+    def __init__(self, place: Place, setup: Setup, *, fill: bool = True) -> None:
+        """Takes over the place: it is closed if this fails, or is dropped, or Python exits."""
+        super().__init__()
+        self.name, self.place, self.setup = place.name, place, setup
+        self._link = link = _Link(place, setup)
+        self._agent = link.agent
+        self._finalizer = weakref.finalize(self, link.end)
+        try:
+            self.workdir = self._agent().facts.workdir
+            place.identify(self.workdir, setup.workdir is None or setup.temporary)
+            self.id = place.id or f"{place.name}:{os.urandom(6).hex()}"
+            self.mounts = tuple(map(self._placed, setup.mounts))
+            for mount, asked in zip(self.mounts, setup.mounts, strict=True):
+                if fill and asked not in setup.in_place:
+                    self._copy_in(mount)
+            self._warm_up()
+        except BaseException:
+            with suppress(SandboxError):
+                self.close()
+            raise
+
+    def _placed(self, mount: Mount) -> Mount:
+        if self.place.private:
+            return mount
+        # Nothing here is ours but a temporary folder, and a copy must overwrite nobody's files.
+        if self.setup.workdir is not None or not is_within(mount.target, WORKSPACE):
+            raise Unsupported(
+                f"this {self.name} sandbox has no files of its own but a temporary working "
+                f"directory: leave out `workdir`, and mount at or below {WORKSPACE}"
+            )
+        return mount._replace(target=self.workdir + mount.target.removeprefix(WORKSPACE))
+
+    def _copy_in(self, mount: Mount) -> None:
+        inner = [
+            posixpath.relpath(other.target, mount.target)
+            for other in self.mounts
+            if other.target != mount.target and is_within(other.target, mount.target)
+        ]
+        entries = host_tree.read_tree(mount.source)
+        unhidden = (it for it in entries if not any(is_within(it.path, path) for path in inner))
+        self.write_tree(mount.target, unhidden)
+
+    def _warm_up(self) -> None:
+        if modules := self.setup.preload:
+            if not isinstance(self._agent(), ResidentAgent):
+                raise Unsupported(f"this {self.name} sandbox cannot keep Python warm to preload")
+            job = Job(f"import {', '.join(modules)}", language="python3")
+            if (result := job.result(self.execute(job))).exit_code:
+                raise ValueError(f"cannot preload: {result.stderr.strip().rpartition(chr(10))[2]}")
+
+    @property
+    def scratch_dir(self) -> str:  # type: ignore[override]
+        return self._agent().facts.scratch_dir
+
+    def execute(self, job: Job) -> int:
+        agent = self._agent()
+        launch = Launch([], agent.new_mark(), job.cwd, job.env, job.stdin is not None)
+        with ExitStack() as files:
+            if job.language is None:
+                launch = launch._replace(argv=_shell_argv(agent, job.command, files))
+            else:
+                launch = _with_interpreter(agent, launch, job.language, job.command, files)
+            return following.run(agent, launch, job)
+
+    def open_shell(self) -> Shell:
+        return ProcessShell(self._agent)
+
+    def read(self, path: str) -> Iterator[bytes]:
+        return self._agent().read(path)
+
+    def write(self, path: str, data: bytes) -> None:
+        self._agent().write(path, data)
+
+    def stat(self, path: str, follow: bool) -> FileInfo:
+        return self._agent().stat(path, follow)
+
+    def list_dir(self, path: str) -> list[FileInfo]:
+        return self._agent().list_dir(path)
+
+    def make_dir(self, path: str) -> None:
+        self._agent().make_dir(path)
+
+    def remove(self, path: str) -> None:
+        self._agent().remove(path)
+
+    def read_tree(self, path: str) -> Iterator[TreeEntry]:
+        return self._agent().read_tree(path)
+
+    def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
+        self._agent().write_tree(path, entries)
+
+    def describe(self) -> Description:
+        names = " ".join(NOTABLE_PROGRAMS)
+        job = Job(f"for name in {names}; do command -v $name >/dev/null && echo $name; done")
+        found = job.result(self.execute(job)).stdout.split()
+        programs = tuple(name for name in NOTABLE_PROGRAMS if name in found)
+        shell = "bash" if self._agent().facts.has_bash else "sh"
+        return Description(shell, programs, self.place.network, self.place.notes)
+
+    def sibling(self) -> Runtime:
+        place = self.place.sibling()
+        if place.private:
+            return ProcessRuntime(place, self.setup)
+        return ProcessRuntime(place, self.setup._replace(workdir=None, temporary=False))
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def detach(self) -> None:
+        self.place.detach()
+        self._finalizer.detach()
+        self._link.end(stays=True)
+
+    def destroy(self) -> None:
+        self._finalizer.detach()
+        self._link.end(destroy=True)
+
+
+def _shell_argv(agent: Agent, command: str, files: ExitStack) -> list[str]:
+    command = command.replace("\0", "")  # as a shell does when it reads a script
+    if len(data := to_bytes(command)) > _LONGEST_ARGUMENT:
+        path = files.enter_context(following.staged(agent, data))
+        command = f'eval "$(command -p cat {quote(path)})"'
+    if agent.facts.has_bash:
+        # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
+        return [agent.facts.shell, "--norc", "-c", "--", command, "bash"]
+    return [agent.facts.shell, "-c", f" {command}" if command[:1] in "-+" else command, "sh"]
+
+
+def _with_interpreter(
+    agent: Agent, launch: Launch, language: str, code: str, files: ExitStack
+) -> Launch:
+    """The code goes on standard input, unless that has another use."""
+    data = to_bytes(code)
+    python = _PYTHON.fullmatch(language) is not None
+    if not launch.input and language not in ("bash", "sh"):
+        return launch._replace(argv=[language, *["-"] * python], code=code, python=python)
+    path = files.enter_context(following.staged(agent, data))
+    if python:
+        return launch._replace(argv=[language, "-c", _RUN_FILE, path], code=code, python=True)
+    return launch._replace(argv=[language, path])

@@ -1,0 +1,90 @@
+"""The options that runtimes with real processes share, checked before anything is created."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ...errors import Unsupported
+from ...sandbox.network import Network
+from ...sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
+from ...sandbox.workspace.history import is_within
+
+WORKSPACE = "/workspace"
+_UNATTENDED = {
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PYTHONUNBUFFERED": "1",  # or a timeout would lose what had been printed
+}
+
+
+class Setup(NamedTuple):
+    """What is the same whatever the place."""
+
+    workdir: str | None
+    """`None` is a new temporary folder, which stands in for /workspace in the mounts' targets."""
+    env: dict[str, str]
+    mounts: tuple[Mount, ...]
+    preload: tuple[str, ...]
+    in_place: tuple[Mount, ...] = ()
+    """The mounts that the place provides. The rest are copied in."""
+    temporary: bool = False
+    """The `workdir` is a temporary folder of an earlier client's."""
+
+    def __repr__(self) -> str:
+        return f"Setup({self.workdir!r})"
+
+
+def check_setup(
+    runtime: str,
+    workdir: str | os.PathLike[str] | None,
+    env: Mapping[str, str] | None,
+    mounts: Mounts | None,
+    preload: Iterable[str],
+    *,
+    shares_host: bool = False,
+) -> Setup:
+    """`shares_host` is whether the runtime can show a host folder itself, and not just a copy."""
+    modules = (preload,) if isinstance(preload, str) else tuple(preload)
+    for module in modules:
+        if not all(part.isidentifier() for part in module.split(".")):
+            raise ValueError(f"{module!r} is not the name of a module to preload")
+    checked = check_mounts(mounts)
+    for mount in checked:
+        if not isinstance(mount.source, str):
+            raise Unsupported(f"the {runtime} runtime can mount only the host's own folders")
+        if mount.mode != "copy-on-write" and not shares_host:
+            raise Unsupported(f"this {runtime} sandbox can take a copy-on-write mount only")
+    shared = tuple(mount for mount in checked if mount.mode != "copy-on-write")
+    for mount in checked:
+        if mount not in shared and any(is_within(mount.target, it.target) for it in shared):
+            raise Unsupported(f"the copy-on-write mount at {mount.target} lies in a shared one")
+    folder = None if workdir is None else os.fspath(workdir)
+    return Setup(folder, {**_UNATTENDED, **check_environment(env)}, checked, modules, shared)
+
+
+def check_absolute(workdir: str) -> str:
+    if not workdir.startswith("/"):
+        raise ValueError(f"workdir must be an absolute path, not {workdir!r}")
+    return posixpath.normpath(workdir)
+
+
+def passed_on(names: Iterable[str]) -> dict[str, str]:
+    """Those of the host's variables that are named, and set."""
+    names = [names] if isinstance(names, str) else names
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def on_or_off(runtime: str, network: Network) -> bool:
+    if not isinstance(network, bool):
+        raise Unsupported(f"the {runtime} runtime cannot filter requests: network is True or False")
+    return network
+
+
+def require_unconfined(runtime: str, limits: Limits | None, network: Network) -> None:
+    """For a place that is not ours to restrict."""
+    (limits or Limits()).require(runtime)
+    if network is not True:
+        raise Unsupported(f"this {runtime} sandbox cannot restrict the network")

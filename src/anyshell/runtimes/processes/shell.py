@@ -1,0 +1,199 @@
+"""A persistent shell: one real bash, or sh, that reads each call from its standard input.
+
+A call is an `eval` with its own input and output, followed by a record on each stream. The shell
+itself talks to /dev/null, so `set -x` and the like show nothing of ours. It saves its state after
+each call and on its way out; when it has ended, a new one takes up that state.
+"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, suppress
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from ...errors import SandboxUnavailable
+from ...sandbox import runtime
+from ...sandbox.execution import to_bytes
+from ...sandbox.job import SIGKILL, Job
+from ...sandbox.session import quote
+from . import saving
+from .agent import Agent, Event, Launch, Target
+from .following import SMALL_INPUT, Follower, staged
+from .scripts import Splitter, Token, set_mark
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_TIME_TO_SAVE = 2.0
+_TIME_TO_START = 60.0
+_DROPPED = "Background jobs printed over 1 MiB between calls; the rest was dropped."
+
+
+class _Process:
+    """One life of the session's shell."""
+
+    def __init__(self, agent: Agent, mark: str) -> None:
+        self.agent, self.mark, self.token = agent, mark, Token()
+        self.splitters = {"stdout": Splitter(self.token), "stderr": Splitter(self.token)}
+        facts = agent.facts
+        self.files = f"{facts.state_dir}/{mark}"
+        # Out of the way of scripts' own descriptors, as far as the shell allows.
+        self.out, self.err = (198, 199) if facts.has_bash else (8, 9)
+        self.pid: int | None = None
+        self.ended = False
+        argv = [facts.shell, "--norc", "-s"] if facts.has_bash else [facts.shell, "-s"]
+        self.program = agent.start(Launch(argv, mark + "00000", input=True))
+
+    def send(self, script: str, record: str = "$?", then: str = "") -> None:
+        # The record has a line of its own, since some errors make bash drop the rest of one.
+        ending = f"{self.token.print(record)} >&{self.out}; {self.token.print('-')} >&{self.err}"
+        self.program.write(to_bytes(f"{script}\n{ending}; {then}{saving.after_call(self.files)}\n"))
+
+
+class _Call(Follower):
+    def __init__(self, process: _Process, job: Job, mark: str) -> None:
+        super().__init__(process.agent, process.program, job)
+        self._process, self._mark = process, mark
+        self._records: dict[str, str] = {}
+        self.pid = process.pid
+
+    @property
+    def record(self) -> str:
+        return self._records.get("stdout", "")
+
+    def take(self, event: Event) -> int | None:
+        process = self._process
+        if event.kind == "started":
+            self.pid = process.pid = event.number
+        elif event.kind == "ended":
+            process.ended = True
+            for kind, splitter in process.splitters.items():
+                self.output(kind, splitter.flush())
+            return self._status() if self.record else event.number
+        else:
+            for part in process.splitters[event.kind].feed(event.data):
+                if isinstance(part, str):
+                    self._records[event.kind] = part
+                else:
+                    self.output(event.kind, part)
+            if len(self._records) == 2 and not self.killed:
+                return self._status()
+        return None
+
+    def _status(self) -> int:
+        return int(self.record) if self.record.isdecimal() else 0
+
+    def _target(self) -> Target:
+        assert self.pid is not None
+        spare: tuple[int, ...] = ()
+        if not self.agent.facts.marks:
+            with suppress(OSError, ValueError):
+                jobs = b"".join(self.agent.read(f"{self._process.files}/jobs"))
+                spare = tuple(map(int, jobs.split()))
+        return Target(self.pid, self._mark, is_call=True, spare=spare)
+
+    def signal(self, number: int) -> None:
+        self.agent.signal(self._target(), number)
+        if number == SIGKILL:
+            self.deadline = monotonic() + _TIME_TO_SAVE
+
+    def overdue(self) -> None:
+        """The shell is deaf to its signal, or is not a shell any more."""
+        if self.pid is None or not self._mark:
+            super().overdue()
+        self.agent.signal(self._target()._replace(is_call=False), SIGKILL)
+        self._mark, self.deadline = "", monotonic() + _TIME_TO_START
+
+
+class ProcessShell(runtime.Shell):
+    def __init__(self, agent: Callable[[], Agent]) -> None:
+        self._agent = agent
+        self._process: _Process | None = None
+        self._calls = self._status = 0
+
+    def execute(self, job: Job) -> int:
+        with ExitStack() as files:
+            process = self._ready(job)
+            self._calls += 1
+            mark = f"{process.mark}{self._calls % 99_999 + 1:05}"
+            process.send(self._script(process, job, mark, files))
+            try:
+                self._status = _Call(process, job, mark).follow()
+            except SandboxUnavailable:
+                process.ended = True
+                raise
+            finally:
+                process.program.set_idle(True)
+        if process.ended:
+            if job.timed_out or self._status == 128 + saving.STOP_SIGNAL:
+                self._status = 128 + SIGKILL
+            self._restart(process.agent, job)
+        return self._status
+
+    def _script(self, process: _Process, job: Job, mark: str, files: ExitStack) -> str:
+        agent = process.agent
+        command = job.command.replace("\0", "")
+        word = quote(command)
+        if len(data := to_bytes(command)) > SMALL_INPUT // 4:
+            word = f'"$(\\command -p cat {quote(files.enter_context(staged(agent, data)))})"'
+        stdin = "/dev/null"
+        if isinstance(job.stdin, bytes):
+            stdin = quote(files.enter_context(staged(agent, job.stdin)))
+        out, err = process.out, process.err
+        lines = [set_mark(mark)] * agent.facts.marks
+        if agent.facts.has_bash:
+            # Errors count lines from the call's first. Only in a redirection does this last.
+            lines.append("{ :; } <&$((LINENO=0))")
+        last_status = f"(\\exit {self._status}) && :; " if self._status else ""
+        evaluate = "\\builtin eval --" if agent.facts.has_bash else "\\command eval"
+        lines.append(f"{last_status}{evaluate} {word} <{stdin} >&{out} 2>&{err} {out}>&- {err}>&-")
+        return "\n".join(lines)
+
+    def _ready(self, job: Job) -> _Process:
+        """A shell that waits for a call. What jobs have printed since the last goes to `job`."""
+        agent, process = self._agent(), self._process
+        if process is not None and process.agent is agent:
+            if process.program.set_idle(False):
+                job.notice = _DROPPED
+            between = _Call(process, job, "")
+            try:
+                while not process.ended and (event := process.program.next(0)):
+                    between.take(event)
+            except SandboxUnavailable:
+                process.ended = True
+            if not process.ended:
+                return process
+        return self._restart(agent, job)
+
+    def _restart(self, agent: Agent, job: Job) -> _Process:
+        old = self._process
+        if old is not None:
+            old.program.release()
+        resumes = old is not None and old.agent is agent
+        process = _Process(agent, old.mark if old and resumes else agent.new_session_mark())
+        redirect = f"exec {process.out}>&1 {process.err}>&2 >/dev/null 2>&1\n"
+        script = redirect + saving.start(process.files, agent.facts)
+        process.send(script, saving.OUTCOME, "unset __anyshell_saved; ")
+        starting = _Call(process, Job("", timeout=_TIME_TO_START), process.mark + "00000")
+        try:
+            starting.follow()
+            if process.ended:
+                raise SandboxUnavailable("the session's shell ended as soon as it started")
+        except BaseException:
+            process.program.release()
+            raise
+        self._process = process
+        if old is not None:
+            loss = saving.loss(starting.record, agent.facts)
+            job.notice = f"{job.notice} {loss}".strip()
+        return process
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        with suppress(SandboxUnavailable, OSError):
+            if process.agent.alive and process.pid is not None:
+                process.agent.signal(Target(process.pid, process.mark), SIGKILL)
+                process.agent.remove(process.files)
+        process.program.release()
