@@ -26,6 +26,7 @@ _ANCHORS = {
     "\\B": "(?!\\b)",  # before 3.14, re's own \B fails on an empty subject
     "(?a:\\B)": "(?!(?a:\\b))",
 }
+_WORD_STARTS = ("\\b", "<", "(?<!\\w)")
 _LINE_ANCHORS = _ANCHORS | {"\\A": "^", "\\z": "$", "\\Z": "$"}
 
 
@@ -46,7 +47,16 @@ class Emitter:
         if isinstance(node, Chars):
             return self._chars(node)
         if isinstance(node, Sequence):
-            return "".join([self.emit(item) for item in node.items])
+            parts = [self.emit(item) for item in node.items]
+            first, second = node.items[:2]
+            if (
+                isinstance(first, Anchor)
+                and first.kind in _WORD_STARTS
+                and isinstance(second, Text)
+            ):
+                # `re` skips ahead to a literal only if the pattern begins with it.
+                parts[:2] = [f"{parts[1]}(?<={parts[0]}{parts[1]})"]
+            return "".join(parts)
         if isinstance(node, Choice):
             return f"(?:{self._body(node)})"
         if isinstance(node, Repeat):

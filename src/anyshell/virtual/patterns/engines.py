@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, cast
 
@@ -22,7 +23,9 @@ def compile_source(source: Any, *, fold: bool, narrow: bool) -> re.Pattern[Any]:
         raise PatternError(TOO_BIG) from None
 
 
-def compile_bounded(source: Any, *, fold: bool, narrow: bool, posix: bool) -> re.Pattern[Any]:
+def compile_bounded(
+    source: Any, *, fold: bool, narrow: bool, posix: bool, slow: bool
+) -> re.Pattern[Any]:
     """The pattern on `regex`, with the methods of `re.Pattern` that this package calls."""
     import regex
 
@@ -33,7 +36,7 @@ def compile_bounded(source: Any, *, fold: bool, narrow: bool, posix: bool) -> re
         raise PatternError(TOO_BIG) from None
     except regex.error as error:
         raise PatternError(str(error).partition(" at position")[0]) from None
-    return cast("re.Pattern[Any]", _Bounded(pattern))
+    return cast("re.Pattern[Any]", _Bounded(pattern, slow or posix))
 
 
 def _first_slice(subject: str | bytes) -> float:
@@ -57,19 +60,19 @@ def _persist(attempt: Callable[[float], Any], spent: float) -> Any:
 class _Bounded:
     """The first slice keeps the interpreter lock, which is quicker; later ones release it."""
 
-    __slots__ = ("_pattern",)
+    __slots__ = ("_pattern", "match", "search")
 
-    def __init__(self, pattern: Any) -> None:
+    def __init__(self, pattern: Any, slow: bool) -> None:
         self._pattern = pattern
-
-    def search(self, subject: Any, start: int = 0, end: int | None = None) -> Any:
-        return self._find(self._pattern.search, subject, start, end)
-
-    def match(self, subject: Any, start: int = 0, end: int | None = None) -> Any:
-        return self._find(self._pattern.match, subject, start, end)
+        self.search, self.match = (
+            partial(self._find, method) if slow else partial(method, concurrent=False)
+            for method in (pattern.search, pattern.match)
+        )
 
     @staticmethod
-    def _find(method: Callable[..., Any], subject: Any, start: int, end: int | None) -> Any:
+    def _find(
+        method: Callable[..., Any], subject: Any, start: int = 0, end: int | None = None
+    ) -> Any:
         check_budget()
         try:
             return method(subject, start, end, False, False, 0.004)

@@ -307,7 +307,7 @@ class Regex:
             return subject, 0
         shift = bool(shape & CAPTURED)
         stride = self.groups + 1 + shift + bool(shape & TO_LINE_END)
-        matches = len(parts) // stride
+        matches = (len(parts) - 1) // stride
         pieces: Sequence[Any] = template
         if text is not subject:
             pieces = [_decode(piece) if isinstance(piece, bytes) else piece for piece in template]

@@ -156,7 +156,7 @@ class Program:
         source = text.encode("latin-1") if binary else text
         posix = shape != TESTING and self.searches_longest
         if slow or posix or emitter.needs_regex:
-            return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix)
+            return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix, slow=slow)
         return compile_source(source, fold=self.fold, narrow=narrow)
 
 

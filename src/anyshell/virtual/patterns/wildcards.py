@@ -147,7 +147,7 @@ def _compile(nodes: list[Text | Chars | str], narrow: bool, slow: bool) -> re.Pa
     emitter = Emitter(narrow=narrow, lines=False, raw=False, any_byte=True, shift=0)
     source = "".join([node if isinstance(node, str) else emitter.emit(node) for node in nodes])
     if slow or emitter.needs_regex:
-        return compile_bounded(source, fold=False, narrow=narrow, posix=False)
+        return compile_bounded(source, fold=False, narrow=narrow, posix=False, slow=slow)
     return compile_source(source, fold=False, narrow=narrow)
 
 

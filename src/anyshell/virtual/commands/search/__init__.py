@@ -1,12 +1,12 @@
 """Programs that find text and files."""
 
 PROGRAMS: dict[str, str] = {
-    "egrep": "grep:grep",
-    "fgrep": "grep:grep",
+    "egrep": "grep.program:grep",
+    "fgrep": "grep.program:grep",
     "find": "find.program:find",
-    "grep": "grep:grep",
+    "grep": "grep.program:grep",
     "rg": "rg.program:rg",
-    "rgrep": "grep:grep",
+    "rgrep": "grep.program:grep",
     "sed": "sed.program:sed",
     "xargs": "xargs:xargs",
 }

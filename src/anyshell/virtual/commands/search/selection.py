@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
+from ...kernel import CHUNK, OpenFile, Process
 from ...patterns import LINES, Regex
 from ...patterns.lines import LineFinder, count_lines
-from ...streams import split_lines
+from ...streams import blocks, split_lines
 
 UNLIMITED = 1 << 62
+
+
+def file_blocks(process: Process, file: OpenFile, delimiter: bytes) -> Iterable[bytes]:
+    """As `streams.blocks`, but a small file comes whole, as a tuple of one: most files are."""
+    if file.seekable:
+        chunk = file.read()
+        if 0 < len(chunk) < CHUNK:
+            process.check()
+            return (chunk,)
+        file.seek(-len(chunk), os.SEEK_CUR)
+    return blocks(process, file, delimiter)
 
 
 class Query(NamedTuple):

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ....kernel import Failure, OpenFile, Process
 from ....options import Options
-from ....streams import blocks, decode
+from ....streams import decode
+from ..selection import file_blocks
 from .walk import glob_rules
 
 _DECOMPRESSORS = {
@@ -39,7 +40,7 @@ class Contents:
     def blocks(self, file: OpenFile, path: str | None) -> Iterator[bytes]:
         if path and (self._unzips or self._preprocessor) and (argv := self._helper(path)):
             file = self._process.input_from(self._output_of(argv, file))
-        source = blocks(self._process, file, self._delimiter)
+        source = iter(file_blocks(self._process, file, self._delimiter))
         first = next(source, b"")
         encoding = self._encoding
         if self._sniffs and first[:1] >= b"\xef":

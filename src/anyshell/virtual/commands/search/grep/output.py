@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from itertools import repeat
 
-from ...kernel import Process
-from ...options import Options
-from ...patterns import Regex
-from ...streams import Output, encode
-from .selection import Rows
+from ....kernel import OpenFile, Process
+from ....options import Options
+from ....patterns import Regex
+from ....streams import Output, encode
+from ..selection import Rows
 
 _COLOURS = {"ms": "01;31", "mc": "01;31", "fn": "35", "ln": "32", "bn": "32", "se": "36"}
+_UNKNOWN_SIZE = 1 << 62
 
 
 class Palette:
@@ -60,75 +61,60 @@ def is_text(data: bytes) -> bool:
     return True
 
 
-class Printer:
-    __slots__ = (
-        "_end",
-        "_invert",
-        "_last",
-        "_name",
-        "_null",
-        "_numbered",
-        "_offsets",
-        "_only",
-        "_output",
-        "_palette",
-        "_regex",
-        "_separator",
-        "_tab",
-        "_text_only",
-        "_used",
-        "_width",
-        "withheld",
-    )
+class Layout:
+    """How lines are to look."""
 
     def __init__(
-        self,
-        output: Output,
-        options: Options,
-        regex: Regex,
-        palette: Palette,
-        *,
-        grouped: bool,
-        text_only: bool,
+        self, options: Options, regex: Regex, palette: Palette, grouped: bool, text_only: bool
     ) -> None:
-        self._output = output
-        self._regex = regex
-        self._palette = palette
-        self._text_only = text_only
-        self._end = b"\0" if "null-data" in options else b"\n"
-        self._null = "null" in options
-        self._numbered = "line-number" in options
-        self._offsets = "byte-offset" in options
-        self._only = "only-matching" in options
-        self._invert = "invert-match" in options
-        self._tab = "initial-tab" in options
-        self._separator: bytes | None = None
+        self.regex = regex
+        self.palette = palette
+        self.text_only = text_only
+        self.end = b"\0" if "null-data" in options else b"\n"
+        self.null = "null" in options
+        self.numbered = "line-number" in options
+        self.offsets = "byte-offset" in options
+        self.only = "only-matching" in options
+        self.invert = "invert-match" in options
+        self.tab = "initial-tab" in options
+        self.separator = b""
         if (
             grouped
             and options.last("group-separator", "no-group-separator") != "no-group-separator"
         ):
             text = encode(options.get("group-separator", "--"))
-            self._separator = palette.paint("se", text) + b"\n"
+            self.separator = palette.paint("se", text) + b"\n"
+        self.plain = not (self.separator or palette or self.offsets or self.tab)
+
+
+class Printer:
+    __slots__ = ("_last", "_layout", "_name", "_output", "_used", "_width", "withheld")
+
+    def __init__(self, output: Output, layout: Layout) -> None:
+        self._output = output
+        self._layout = layout
         self._used = False
         self._name: bytes | None = None
         self._last = self._width = 0
         self.withheld = False
         """Whether a line of this input was left out because it is not valid text."""
 
-    def begin(self, name: str | None, size: int) -> None:
-        """Starts an input. `size` is its length if that is known, for aligning numbers."""
-        self._name = None if name is None else self._palette.paint("fn", encode(name))
+    def begin(self, name: str | None, file: OpenFile | None) -> None:
+        layout = self._layout
+        self._name = None if name is None else layout.palette.paint("fn", encode(name))
         self._last = -1
-        self._width = len(str(size + self._numbered)) if self._tab else 0
         self.withheld = False
+        if layout.tab and file:  # numbers get the width that the largest could need
+            size = file.stat().st_size if file.seekable else _UNKNOWN_SIZE
+            self._width = len(str(size + layout.numbered))
 
     def file_name(self, name: str) -> None:
         self._output.write(
-            self._palette.paint("fn", encode(name)) + (b"\0" if self._null else b"\n")
+            self._layout.palette.paint("fn", encode(name)) + (b"\0" if self._layout.null else b"\n")
         )
 
     def total(self, name: str | None, count: int) -> None:
-        self.begin(name, 0)
+        self.begin(name, None)
         self._output.write(b"%b%d\n" % (self._name_prefix(b":"), count))
 
     def note_match(self) -> None:
@@ -136,35 +122,36 @@ class Printer:
         self._used = True
 
     def rows(self, rows: Rows) -> None:
-        if self._separator or self._palette or self._offsets or self._tab or rows.selected:
-            self._each(rows)
-            return
-        end = self._end
-        shown = rows
-        if self._only:
-            shown = rows.matches(self._regex, end)
-            if not shown.lines:
+        layout = self._layout
+        if layout.plain and not rows.selected:
+            shown = (
+                rows.matches(layout.regex, layout.end)
+                if layout.only and not layout.invert
+                else rows
+            )
+            if not shown.lines or (layout.only and layout.invert):
                 return
-        prefix = self._name_prefix(b":")
-        text = shown.joined(prefix, b":" if self._numbered else None, end)
-        if self._text_only and not is_text(text):
-            self._each(rows)
-        else:
-            self._output.write(text)
+            text = shown.joined(
+                self._name_prefix(b":"), b":" if layout.numbered else None, layout.end
+            )
+            if not layout.text_only or is_text(text):
+                self._output.write(text)
+                return
+        self._each(rows)
 
     def _name_prefix(self, mark: bytes) -> bytes:
         if self._name is None:
             return b""
-        return self._name + (b"\0" if self._null else self._palette.paint("se", mark))
+        return self._name + (b"\0" if self._layout.null else self._layout.palette.paint("se", mark))
 
     def _head(self, mark: bytes, number: int, offset: int, has_text: bool) -> bytes:
-        paint = self._palette.paint
+        paint = self._layout.palette.paint
         head = self._name_prefix(mark)
-        if self._numbered:
+        if self._layout.numbered:
             head += paint("ln", b"%*d" % (self._width, number)) + paint("se", mark)
-        if self._offsets:
+        if self._layout.offsets:
             head += paint("bn", b"%*d" % (self._width, offset)) + paint("se", mark)
-        return head + b"\t" if self._tab and head and has_text else head
+        return head + b"\t" if self._layout.tab and head and has_text else head
 
     def _each(self, rows: Rows) -> None:
         write = self._output.write
@@ -175,38 +162,38 @@ class Printer:
             rows.selected or repeat(True),
             strict=False,
         ):
-            if self._separator and self._used and number != self._last + 1:
-                write(self._separator)
+            if self._layout.separator and self._used and number != self._last + 1:
+                write(self._layout.separator)
             self._used = True
             mark = b":" if selected else b"-"
-            if self._only:
-                if selected != self._invert:
+            if self._layout.only:
+                if selected != self._layout.invert:
                     self._matches(line, mark, number, offset)
-            elif self._text_only and not is_text(line):
+            elif self._layout.text_only and not is_text(line):
                 self.withheld = True
                 continue
             else:
-                text = self._coloured(line, selected) if self._palette else line
-                write(self._head(mark, number, offset, bool(line)) + text + self._end)
+                text = self._coloured(line, selected) if self._layout.palette else line
+                write(self._head(mark, number, offset, bool(line)) + text + self._layout.end)
             self._last = number
 
     def _matches(self, line: bytes, mark: bytes, number: int, offset: int) -> None:
         role = "ms" if mark == b":" else "mc"
-        for found in self._regex.finditer(line):
+        for found in self._layout.regex.finditer(line):
             if text := found[0]:
-                if self._text_only and not is_text(text):
+                if self._layout.text_only and not is_text(text):
                     self.withheld = True
                     return
                 head = self._head(mark, number, offset + found.start(), True)
-                self._output.write(head + self._palette.paint(role, text) + self._end)
+                self._output.write(head + self._layout.palette.paint(role, text) + self._layout.end)
 
     def _coloured(self, line: bytes, selected: bool) -> bytes:
-        palette = self._palette
-        plain = "sl" if selected != (self._invert and palette.reverses) else "cx"
+        palette = self._layout.palette
+        plain = "sl" if selected != (self._layout.invert and palette.reverses) else "cx"
         role = "ms" if selected else "mc"
         pieces, done = [], 0
-        if selected != self._invert and palette.start(role):
-            for found in self._regex.finditer(line):
+        if selected != self._layout.invert and palette.start(role):
+            for found in self._layout.regex.finditer(line):
                 if found[0]:
                     gap = line[done : found.start()]
                     pieces += [palette.start(plain), gap, palette.paint(role, found[0])]
