@@ -1,6 +1,6 @@
 """What a running jq program can reach outside its input."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from anyshell.virtual.kernel import Process
@@ -20,7 +20,7 @@ class Context:
         self.process = process
         self.check = process.check
         self.variables: dict[str, Any] = {}  # by "$name"
-        self.inputs: Iterator[Any] = iter(())
+        self.inputs: Iterable[Any] = ()
         self.filename: Callable[[], str | None] = lambda: None
         self.line_number: Callable[[], int] = lambda: 0
         self.library_paths = ["~/.jq", "$ORIGIN/../lib/jq", "$ORIGIN/../lib"]

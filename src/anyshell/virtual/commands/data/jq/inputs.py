@@ -64,10 +64,7 @@ class InputValues:
         return "<unknown>" if self.filename is None else f"{self.filename}:{self.line_number()}"
 
     def __iter__(self) -> Iterator[Any]:
-        return self
-
-    def __next__(self) -> Any:
         try:
-            return next(self.remaining)
+            yield from self.remaining
         except InputError as error:
             raise JqError(str(error)) from None

@@ -113,6 +113,9 @@ class Editor:
         parents, part = [], value
         for key in path:
             parents.append(part)
+            if type(key) is str and type(part) is dict:
+                part = part.get(key)
+                continue
             if type(key) is dict:
                 self.owned.clear()  # a slice shares its items with the whole
             part = index(part, key)
@@ -120,11 +123,19 @@ class Editor:
         if part is ABSENT:
             return value
         for key in reversed(path):
-            part = self.put(parents.pop(), key, part)
+            parent = parents.pop()
+            is_owned = id(parent) in self.owned
+            part = self.put(parent, key, part)
+            if is_owned:  # and so already in its place, as are all the containers above it
+                return value
         return part
 
     def put(self, container: Any, key: Any, item: Any) -> Any:
         kind, key_kind = type(container), type(key)
+        if kind is dict:
+            container = container if id(container) in self.owned else self.own(container)
+            container[key] = item
+            return container
         if container is None:
             container = {} if key_kind is str else []
         elif key_kind is dict and kind is str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from .limits import poll, reserve_text
-from .numbers import Spelled, number_text
+from .numbers import NUMBERS, Spelled, number_text
 
 DEEPEST = 256
 # null, false, true, numbers, strings, arrays, objects, object keys
@@ -74,14 +74,15 @@ def _dump_natively(values: list[Any], style: Style, end: bytes) -> bytes | None:
 
 
 def to_json(value: Any, style: Style = COMPACT) -> str:
-    if type(value) is int:
-        return repr(value)
+    if type(value) in NUMBERS and not style.colours:
+        return number_text(value)
     return dump_all([value], style, b"").decode()
 
 
 def to_text(value: Any) -> str:
     """What `tostring` gives."""
-    return value if type(value) is str else to_json(value)
+    kind = type(value)
+    return value if kind is str else repr(value) if kind is int else to_json(value)
 
 
 def preview(value: Any, room: int = 14) -> str:

@@ -7,7 +7,7 @@ speed, and only `Scanner` knows jq's leniencies and error messages.
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -25,28 +25,42 @@ Batch = tuple[list[Any], Sequence[int]]
 
 BOM = b"\xef\xbb\xbf"
 _BYTES_PER_CHARACTER = 4  # of parsed values; the least that real documents take
-_SHAPES = bytes.maketrans(b"123456789+-E", b"00000000000e")
-_LONG_INTEGER = b"0" * 19
-_ODD_FRACTION = re.compile(rb"\.(?:\d+0|0000\d+|\d{10,})(?![^\s,\]}])")
-_NEGATIVE_ZERO = re.compile(rb"-0(?![^\s,\]}])")
-_ODD_NUMBER = re.compile(rb"(?<![^\s:,\[])-?\d(?:[\d.]{16}|[\d.]*+[eE][-+]?\d++(?![^\s,\]}]))")
+_SHAPES = bytes.maketrans(b"123456789+-.E", b"000000000000e")
+_NOT_DIGITS = bytes(sorted(set(range(256)).difference(b"0123456789.")))
+_END = rb"(?![^\s,\]}])"
+_ODD_FRACTION = re.compile(rb"\.(?:\d+0|0000\d+)" + _END)
+_NEGATIVE_ZERO = re.compile(rb"-0" + _END)
+_EXPONENT_SHAPE = re.compile(rb"0e0(?<!u00e0)0*+" + _END)
+_LONG_SHAPE = b"0" * 17
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def _has_spelled_numbers(data: bytes) -> bool:
-    """Whether some number may print differently after a trip through a double."""
-    if b"." in data and _ODD_FRACTION.search(data):
-        return True
-    if b"-" in data and _NEGATIVE_ZERO.search(data):
-        return True
-    if len(data) > 200:
-        from stringzilla import contains  # type: ignore[import-not-found, unused-ignore]
+def _holds(data: bytes, part: bytes) -> bool:
+    if len(data) < 1 << 16:
+        return part in data
+    from stringzilla import contains  # type: ignore[import-not-found, unused-ignore]
 
-        shapes = data.translate(_SHAPES)
-        if not (contains(shapes, b"0e0") or contains(shapes, _LONG_INTEGER)):
-            return False
-    return _ODD_NUMBER.search(data) is not None
+    return bool(contains(data, part))
+
+
+def _parse_natively(data: bytes, texts: list[bytes]) -> list[Any] | None:
+    """The values of `texts`, which make up `data`, unless orjson would respell a number."""
+    if (b"." in data and _ODD_FRACTION.search(data)) or (
+        b"-" in data and _NEGATIVE_ZERO.search(data)
+    ):
+        return None
+    shapes = data.translate(_SHAPES)
+    if _holds(shapes, b"0e0") and _EXPONENT_SHAPE.search(shapes):
+        return None
+    try:
+        values = list(map(orjson.loads, texts))
+        if _holds(shapes, _LONG_SHAPE):
+            digits = orjson.dumps(values).translate(None, _NOT_DIGITS)
+            return values if digits == data.translate(None, _NOT_DIGITS) else None
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    return values
 
 
 @cache
@@ -71,28 +85,23 @@ def _has_lone_surrogates(data: bytes) -> bool:
 
 def _parse_lines(block: bytes, before: int) -> Batch | None:
     """The values of a block that holds one on each line."""
-    lines: list[Any]
-    loads: Any
     if block[:2] in (b"{\n", b"[\n"):
         return None
-    if not _has_spelled_numbers(block):
-        lines = block.split(b"\n")
-        loads = orjson.loads
-    elif _has_lone_surrogates(block):
-        return None
-    else:
-        lines = block.decode(errors="replace").split("\n")
-        loads = _careful_decoder(block).decode
+    lines = block.split(b"\n")
     numbers: Sequence[int] = range(before + 1, before + len(lines))
     if lines[-1]:
         numbers = [*numbers, before + len(lines) - 1]
     else:
         lines.pop()
     if not all(lines):
-        numbers = [number for number, line in zip(numbers, lines, strict=True) if line]
-        lines = list(filter(None, lines))
+        numbers, lines = list(compress(numbers, lines)), list(filter(None, lines))
+    if (values := _parse_natively(block, lines)) is not None:
+        return values, numbers
+    if _has_lone_surrogates(block):
+        return None
     try:
-        return list(map(loads, lines)), numbers
+        texts = [line.decode(errors="replace") for line in lines]
+        return list(map(_careful_decoder(block).decode, texts)), numbers
     except (ValueError, RecursionError):
         return None
 
@@ -110,12 +119,9 @@ def _lines_read(data: bytes, pairs: Iterable[tuple[Any, int]], before: int) -> I
 
 def _parse_documents(data: bytes, before: int) -> Iterator[Batch]:
     """The values of a text, however they are laid out."""
-    if not _has_spelled_numbers(data):
-        try:
-            yield [orjson.loads(data)], (before + data.count(b"\n"),)
-            return
-        except orjson.JSONDecodeError:
-            pass
+    if values := _parse_natively(data, [data]):
+        yield values, (before + data.count(b"\n"),)
+        return
     done = 0
     if not _has_lone_surrogates(data):
         text = data.decode(errors="replace")

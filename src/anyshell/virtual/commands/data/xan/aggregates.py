@@ -49,6 +49,10 @@ def commonest(cells: list[str]) -> list[tuple[str, int]]:
     return sorted(Counter(cells).items(), key=lambda pair: (-pair[1], pair[0]))
 
 
+def _percentage(values: list[Any], places: int = 0) -> str:
+    return f"{100 * (mean(list(map(bool, values))) or 0):.{min(places, 20)}f}%"
+
+
 def kinds(cells: list[str]) -> str:
     found = set(map(kind_of, set(cells)))
     return "|".join(k for k in ("string", "date", "url", "float", "int", "empty") if k in found)
@@ -92,9 +96,7 @@ _OF_ALL: dict[str, Reduce] = {
     "all": all,
     "any": any,
     "ratio": lambda values: mean(list(map(bool, values))),
-    "percentage": lambda values, places=0: (
-        f"{100 * (mean([*map(bool, values)]) or 0):.{places % 20}f}%"
-    ),
+    "percentage": _percentage,
     "type": lambda values: likeliest({kind_of(text(value)) for value in values}),
     "types": lambda values: kinds(list(map(text, values))),
 }

@@ -184,7 +184,8 @@ def _position(header: list[str], column: Any) -> int:
 def _lazy(name: str, parts: list[Evaluate]) -> Evaluate | None:
     """The functions that do not always evaluate all their arguments."""
     if name in ("if", "unless") and len(parts) in (2, 3):
-        test, yes, no = (*parts, lambda row: None)[:3]
+        padded: list[Evaluate] = [*parts, lambda row: None]
+        test, yes, no = padded[:3]
         return lambda row: yes(row) if bool(test(row)) == (name == "if") else no(row)
     if name in ("and", "or") and parts:
 

@@ -20,7 +20,7 @@ from ..replacements import dollar_template
 from . import formats
 from .formats import Settings, tag_of
 from .places import HERE, LOCATED, NOWHERE, STYLES, Workspace, is_known, wildcard, workspace_of
-from .yaml_reader import Entry, read_value, resolve
+from .yaml_reader import Entry, read_value, read_yaml, resolve
 from .yaml_scalars import TIMESTAMP, plain_text
 from .yaml_writer import Layout, Place, YamlWriter
 
@@ -381,13 +381,24 @@ def _load(workspace: Workspace, value: Any, path: Any) -> str:
         ) from None
 
 
+@_effect("load/1")
+def _load_yaml(workspace: Workspace, value: Any, path: Any) -> Any:
+    try:
+        documents = read_yaml(_load(workspace, value, path))
+    except InputError as error:
+        raise JqError(f"failed to load {path}: {error}") from None
+    for document in documents:
+        workspace.remember(document)
+    return documents[0].value if len(documents) == 1 else [each.value for each in documents] or None
+
+
 def _declare_format(name: str) -> None:
     for signature in (f"to_{name}/0", f"to_{name}/1", f"to{name}/0"):
         _alias(signature, "_encode", name)
     for signature in (f"from_{name}/0", f"from{name}/0"):
         _alias(signature, "_decode", name)
     loader = Macro(lambda path: pipe(call("load_str", path), call(f"from_{name}")))
-    BUILTINS["load/1" if name == "yaml" else f"load_{name}/1"] = loader
+    BUILTINS[f"load_{name}/1"] = loader
 
 
 for _name in ("yaml", *formats.READERS):

@@ -21,7 +21,7 @@ from .builtins import BUILTINS
 from .dialect import ALL_DOCUMENTS, YqParser, over_all_documents
 from .formats import Settings
 from .places import HERE, NOWHERE, Workspace, is_known, locate
-from .yaml_reader import Document, Origin, read_yaml
+from .yaml_reader import Document, read_yaml
 from .yaml_scalars import plain_text
 from .yaml_writer import Layout, Place, YamlWriter
 
@@ -123,13 +123,6 @@ def _read(process: Process, name: str) -> str:
         raise JqError(f"bad file '{name}': invalid UTF-8") from None
 
 
-def _collections(origin: Origin) -> Iterator[Origin]:
-    pending = [origin]
-    for each in pending:
-        pending += [entry.origin for entry in each.entries.values() if entry.origin.entries]
-    return iter(pending if origin.entries else ())
-
-
 class _Job:
     def __init__(self, workspace: Workspace, options: Options, names: list[str]) -> None:
         self.workspace, self.options, self.names = workspace, options, names
@@ -143,7 +136,6 @@ class _Job:
         default = "yaml" if explicit or "yaml-output" in options else self.reads
         self.writes = "json" if "tojson" in options else _format(options, "output-format", default)
         self.settings = _settings(options)
-        self.origins: dict[int, Origin] = {}
         self.original = self.trailer = ""  # the first file, and what follows its front matter
         self.held: list[str] = []
         self.previous: Document | None = None
@@ -175,10 +167,7 @@ class _Job:
             raise JqError(f"bad file '{name}': {error}") from None
         for index, document in enumerate(documents):
             document.filename, document.file_index, document.index = clean(name), file_index, index
-            if document.root and self.writes == "yaml":
-                self.origins |= {
-                    id(each.value): each for each in _collections(document.root.origin)
-                }
+            self.workspace.remember(document)
         return documents
 
     def run(self, evaluate: Evaluate, together: bool) -> None:
@@ -227,7 +216,7 @@ class _Job:
             "prettyPrint" in options,
             self.in_place and not options.last("indent", "prettyPrint", "yaml-compact-seq-indent"),
         )
-        writer = YamlWriter(layout, workspace.marks, self.origins)
+        writer = YamlWriter(layout, workspace.marks, workspace.origins)
         return writer.document(value, entry, place, document if whole else None)
 
     def emit(self, value: Any, place: Place) -> None:

@@ -28,7 +28,7 @@ from ..jq.errors import JqError
 from ..jq.parser import IDENTITY, Node, call, pipe
 from ..jq.paths import index
 from ..jq.values import CONTAINERS
-from .yaml_reader import Document, Entry
+from .yaml_reader import Document, Entry, Origin
 from .yaml_scalars import plain_text
 from .yaml_writer import Marks, Place
 
@@ -49,7 +49,15 @@ class Workspace(Context):
         self.documents: list[Document] = []
         self.current = Document(None)
         self.marks: Marks = {}
+        self.origins: dict[int, Origin] = {}  # of the collections that were read, by id
         self.split_results = False
+
+    def remember(self, document: Document) -> None:
+        pending = [document.root.origin] if document.root else []
+        for origin in pending:
+            if origin.entries:
+                self.origins[id(origin.value)] = origin
+                pending += [entry.origin for entry in origin.entries.values()]
 
     def document_at(self, place: Place) -> Document:
         return self.documents[place[0]] if is_known(place) else self.current

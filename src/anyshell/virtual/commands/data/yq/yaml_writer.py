@@ -1,6 +1,7 @@
 """Writes values as YAML, with the comments and styles of the text that they came from."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..jq.limits import poll, reserve_text
@@ -49,6 +50,9 @@ def _match_items(items: list[Any], entries: list[Entry]) -> list[Entry | None]:
     found = [same.pop() if (same := waiting.get(mark(item))) else None for item in items]
     free = dict.fromkeys(sorted(set(range(len(entries))).difference(found)))
 
+    def alike(item: Any, at: int) -> bool:
+        return (type(item) in CONTAINERS) == (type(entries[at].origin.value) in CONTAINERS)
+
     def likeness(item: Any, at: int) -> int:
         old = entries[at].origin.value
         if type(item) is not dict or type(old) is not dict:
@@ -56,8 +60,8 @@ def _match_items(items: list[Any], entries: list[Entry]) -> list[Entry | None]:
         return sum(key in old and equal(old[key], part) for key, part in item.items())
 
     for at, item in enumerate(items):
-        if found[at] is None and free:
-            nearby = [other for other, _ in zip(free, range(8), strict=False)]
+        nearby = () if found[at] is not None else [o for o in islice(free, 8) if alike(item, o)]
+        if nearby:
             found[at] = best = max(nearby, key=lambda other: likeness(item, other))
             del free[best]
     return [None if at is None else entries[at] for at in found]

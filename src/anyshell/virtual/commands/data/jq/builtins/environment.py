@@ -31,7 +31,7 @@ def _inputs(scope: Scope) -> Code:
 
 @effect("input/0")
 def _input(context: Context, value: Any) -> Any:
-    if (value := next(context.inputs, ABSENT)) is ABSENT:
+    if (value := next(iter(context.inputs), ABSENT)) is ABSENT:
         raise JqError("No more inputs")
     return value
 
