@@ -32,7 +32,7 @@ def write_files(folder, files):
 @contextmanager
 def ours(files):
     with anyshell.open("memory", files=files) as box:
-        yield _timed(lambda command: box.run(command).stdout)
+        yield _timed(lambda command: box.run(command, timeout=20).stdout)
 
 
 @contextmanager
@@ -52,16 +52,23 @@ def real_bash(files):
 def bashkit(files):
     from bashkit import Bash
 
-    many = 10**9
-    shell = Bash(max_commands=many, max_loop_iterations=many, timeout_seconds=60)
-    shell.mkdir("/workspace", recursive=True)
-    for name, text in files.items():
-        shell.mkdir(f"/workspace/{name}".rpartition("/")[0], recursive=True)
-        shell.write_file(f"/workspace/{name}", text)
-    yield _timed(
-        lambda command: shell.execute_sync(command).stdout,
-        reset=lambda: shell.execute_sync("cd /workspace"),
-    )
+    shell, calls, spent = None, 0, 0
+
+    def run(command):
+        nonlocal shell, calls, spent
+        # It caps the calls and commands of a whole session, so it gets new ones, untimed.
+        if shell is None or calls > 400 or spent > 0.05:
+            shell, calls, spent = Bash(max_commands=10**9, max_loop_iterations=10**9), 0, 0
+            for folder in {f"/workspace/{name}".rpartition("/")[0] for name in files}:
+                shell.mkdir(folder, recursive=True)
+            for name, text in files.items():
+                shell.write_file(f"/workspace/{name}", text)
+        shell.execute_sync("cd /workspace")
+        output, seconds = _timed(lambda text: shell.execute_sync(text).stdout)(command)
+        calls, spent = calls + 1, spent + seconds
+        return output, seconds
+
+    yield run
 
 
 @contextmanager
@@ -70,7 +77,7 @@ def strands_shell(files):
 
     large = 1 << 30
     limits = Limits(max_output=large, max_file_size=large, max_input=large, max_inodes=large)
-    shell = Shell(limits=limits, timeout=60)
+    shell = Shell(limits=limits, timeout=5)
     for name, text in files.items():
         shell.write_file(f"/tmp/workspace/{name}", text.encode())
     yield _timed(

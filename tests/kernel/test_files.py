@@ -105,6 +105,7 @@ def test_operations_agree_with_the_host_and_forks_stay_as_they_were(steps):
         "echo three > f; cat /dev/fd/3 3< f; cat /dev/fd/7",
         "mkfifo p; cat p & echo through > p; wait",
         "set -o pipefail; yes | head -1; echo ${PIPESTATUS[@]}",
+        "seq 30000 > f; cat f f | { while read -r n; do :; done; echo $?; }",
         "touch $(printf 'n%.0s' {1..256})",
     ],
 )

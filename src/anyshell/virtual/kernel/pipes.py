@@ -81,9 +81,10 @@ class PipeEnd(OpenFile):
         end = pipe.head.find(delimiter, start) + 1
         if not end or not self._reads:
             return super().read_until(delimiter)
-        # A waiting writer is woken by the `read` that follows this chunk.
         pipe.offset = end
         pipe.size -= end - start
+        if pipe.waiters and pipe.size <= _CAPACITY:
+            wake_all(pipe.waiters)
         return pipe.head[start:end]
 
     def unread(self, data: bytes) -> None:
