@@ -42,7 +42,9 @@ def _opening_state(runtime: Runtime, mount: Mount) -> Checkpoint:
         return quick
     from .saved import MountedTree
 
-    return MountedTree(mount.target, mount.source)
+    opening = MountedTree(mount.target, mount.source)
+    opening.workdir = runtime.workdir
+    return opening
 
 
 class History:

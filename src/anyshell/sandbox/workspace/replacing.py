@@ -88,15 +88,15 @@ def _swap(runtime: Runtime, folder: str, stage: str) -> None:
 
 def copy_files(source: Runtime, sibling: Runtime, history: History) -> None:
     """Gives a new runtime with the same mounts the files of `source`."""
-    mounted = [mount.target for mount in source.mounts if mount.mode == "copy-on-write"]
-    for root in mounted:
-        found = history.changes(source, None, root, ()).with_directories
-        put(sibling, root, {change.path: change.new for change in found})
+    for mount, twin in zip(source.mounts, sibling.mounts, strict=True):
+        if mount.mode == "copy-on-write":
+            found = history.changes(source, None, mount.target, ()).with_directories
+            put(sibling, twin.target, {change.path: change.new for change in found})
     workdir = source.workdir
     targets = [mount.target for mount in source.mounts]
     if not any(is_within(workdir, target) for target in targets):
         sibling.write_tree(
-            workdir,
+            sibling.workdir,
             (
                 entry
                 for entry in source.read_tree(workdir)

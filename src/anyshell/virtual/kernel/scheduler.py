@@ -14,9 +14,13 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
 
-from greenlet import getcurrent, greenlet
+from greenlet import _greenlet, getcurrent, greenlet  # type: ignore[attr-defined]
 
 from .faults import Killed
+
+# When a thread ends, this clean-up scans the whole heap for holders of its main greenlet, and
+# frees it if a hub that holds it is being collected just then, which crashes the interpreter.
+_greenlet.enable_optional_cleanup(False)
 
 T = TypeVar("T")
 
