@@ -12,9 +12,11 @@ import _thread
 import struct
 from collections import deque
 from collections.abc import Callable, Sequence
-from errno import EAGAIN, EINTR, EINVAL
-from time import monotonic
+from errno import EAGAIN, EINTR, EINVAL, ENOSPC
+from time import monotonic, thread_time_ns
 from typing import Any, NamedTuple, TypeVar
+
+from greenlet._greenlet import enable_optional_cleanup
 
 from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
 from ..kernel.budget import MIB, in_mib
@@ -32,11 +34,14 @@ MAIN_STACK = 4 * MIB
 
 _STACK_MARGIN = 1 << 16
 _STARTING_COST = 4 * MIB
-_TICK = 0.01
+_TICK = 0.005
 _RESCUE_TIME = 0.1
 _EVAL_BREAKER = 12  # its offset in PyThreadState
 _DROP_THE_LOCK = 1
 _stack_size_lock = _thread.allocate_lock()
+
+# When a thread ends during a collection, this guess at a leak frees a greenlet that a hub holds.
+enable_optional_cleanup(False)
 
 
 class HostCall(NamedTuple):
@@ -73,7 +78,7 @@ class Thread:
         """Stands in for the process wherever this thread waits."""
         self.waiter.origin = process.origin
         self.waiter.fds = process.fds
-        self.waiter.handlers[SIGPIPE] = process.signal
+        self.waiter.handlers[SIGPIPE] = interpreter.raise_signal
         self.block = block
         self.scratch = block + SCRATCH
         self.size = size
@@ -83,6 +88,7 @@ class Thread:
         self.replies: deque[bytes] = deque(maxlen=8)
         """A stack, as a signal's handler may ask before the last answer has been read."""
         self._rescue_until = 0.0
+        self._time_counted = 0
 
     def run(self, entry: Callable[[Thread], object]) -> None:
         """The whole life of the host thread."""
@@ -137,7 +143,14 @@ class Thread:
         except (Exception, Killed, Exit):
             pass
 
+    def processor_time(self) -> int:
+        """Of all the interpreter's threads, in nanoseconds."""
+        counted, self._time_counted = self._time_counted, thread_time_ns()
+        self.interpreter.processor_time += self._time_counted - counted
+        return self.interpreter.processor_time
+
     def give_way(self) -> None:
+        self.processor_time()
         queue = self.interpreter.queue
         queue.popleft()
         if queue and queue[0].task is not None:
@@ -153,9 +166,12 @@ class Thread:
         self, until: float = NEVER, files: Sequence[OpenFile] = (), children: Sequence[Process] = ()
     ) -> None:
         """Blocks as `Process.poll` does, but a signal for the guest interrupts the call."""
-        if self.is_main and self.interpreter.signals:
+        if self.is_interrupted():
             raise os_error(EINTR)
         self.waiter.poll(files, children, until)
+
+    def is_interrupted(self) -> bool:
+        return self.is_main and bool(self.interpreter.signals)
 
     def on_call(self, arguments: tuple[int, ...]) -> int:
         interpreter = self.interpreter
@@ -167,8 +183,7 @@ class Thread:
                 self._check_stopped()
             result = handler(self, *arguments[1:end]) or 0
         except (OSError, ValueError, OverflowError, struct.error) as error:
-            number = wasi_number(getattr(error, "errno", None) or EINVAL)
-            self.memory.store("<i", interpreter.image.addresses["errno"], number)
+            self._set_errno(error)
             result = failure
         finally:
             if uses_kernel:
@@ -178,6 +193,19 @@ class Thread:
         elif interpreter.signals:
             self._deliver_signals()
         return result
+
+    def _set_errno(self, error: Exception) -> None:
+        number = EINVAL
+        if isinstance(error, OSError) and error.errno:
+            number = error.errno
+            if number == ENOSPC and "limit" in (error.strerror or ""):
+                self.notify(str(error.strerror))
+        self.memory.store("<i", self.interpreter.image.addresses["errno"], wasi_number(number))
+
+    def notify(self, message: str) -> None:
+        """Tells the caller, even if the program catches the error that follows."""
+        if self.process.origin is not None:
+            self.process.origin.notify(f"{self.process.name}: {message}\n")
 
     def on_tick(self) -> None:
         interpreter = self.interpreter
@@ -213,6 +241,7 @@ class Interpreter:
         """Why the guest is stopping, once it is."""
         self.output_is_buffered = False
         self.signals: deque[int] = deque()
+        self.processor_time = 0
         self.alarm = NEVER
         self.alarm_interval = 0.0
         self.parts: dict[object, Any] = {}
@@ -249,6 +278,12 @@ class Interpreter:
                 _thread.stack_size(usual)
         self.threads.append(thread)
         self.queue.append(thread)
+
+    def raise_signal(self, number: int) -> None:
+        """A signal from the guest to itself. If it is fatal, the guest takes no further step."""
+        self.process.signal(number)
+        if self.process.task.pending is not None:
+            self.stop(self.process.task.pending)
 
     def note_signal(self, number: int) -> None:
         if number not in self.signals:

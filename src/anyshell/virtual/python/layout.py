@@ -1,9 +1,13 @@
-"""Where the interpreter's parts are: in its folder in the cache, and in a sandbox."""
+"""Where the interpreter's parts are: in the cache, in its own memory and in a sandbox."""
 
 MODULE = "python.cwasm"
 MEMORY = "memory"
 MANIFEST = "addresses.json"
 LIBRARY = "library"
+
+# shim.wat reads these addresses.
+HAS_TIME_ZONE = 0x80000
+MAXSIZE_OBJECT = 0x80004
 
 VERSION = "3.14.0"
 STANDARD_LIBRARY = "/usr/lib/python3.14"

@@ -80,8 +80,7 @@ def python(process: Process, options: Options) -> int:
 
 def pytest(process: Process) -> int:
     """Runs pytest, if the caller named it in `python_packages`."""
-    source = "from pytest import console_main\nraise SystemExit(console_main())"
-    return run(process, "tool", source, ["/usr/bin/pytest", *process.argv[1:]])
+    return python.body(process, python.parse(process, ["-Pm", "pytest", *process.argv[1:]]))
 
 
 def run(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from time import monotonic, monotonic_ns, thread_time_ns, time, time_ns
+from time import monotonic, monotonic_ns, time, time_ns
 
-from ...dates.zones import LocalTime, Zone, zone_of
+from ...dates import UTC, LocalTime, Zone, strftime, zone_of
 from ...kernel.scheduler import NEVER
 from ..interpreter import Interpreter, Thread
 from .services import Launch
@@ -14,6 +14,7 @@ _BILLION = 10**9
 _INTERRUPTED, _TIMED_OUT = 27, 73
 _ABSOLUTE = 1
 _ZONE_NAME = 400
+_LONGEST_FORMAT = 1024
 
 
 def _is_monotonic(thread: Thread, clock: int) -> bool:
@@ -51,13 +52,13 @@ def gettimeofday(thread: Thread, result: int) -> None:
 
 @replaces("clock", uses_kernel=False)
 def processor_time(thread: Thread) -> int:
-    return thread_time_ns()
+    return thread.processor_time()
 
 
 @replaces("times", uses_kernel=False)
 def times(thread: Thread, result: int) -> int:
     ticks = _BILLION // 100
-    thread.memory.store("<qqqq", result, thread_time_ns() // ticks, 0, 0, 0)
+    thread.memory.store("<qqqq", result, thread.processor_time() // ticks, 0, 0, 0)
     return monotonic_ns() // ticks
 
 
@@ -87,6 +88,35 @@ def mktime(thread: Thread, address: int) -> int:
     moment = zone.timestamp(year + 1900, month + 1, day, hour, minute, second, is_dst)
     _put_time(thread, address, zone.local(moment))
     return moment
+
+
+@replaces("format_time", uses_kernel=False, failure=0)
+def format_time(thread: Thread, buffer: int, size: int, template: int, address: int) -> int:
+    """`wcsftime`, for the formats that only the GNU C library knows."""
+    memory = thread.memory
+    length = next(
+        (n for n in range(_LONGEST_FORMAT) if not memory.load("<i", template + 4 * n)[0]), 0
+    )
+    text = bytes(memory.view[template : template + 4 * length]).decode("utf-32-le", "surrogatepass")
+    second, minute, hour, day, month, year, weekday, yearday, summer, offset, name = memory.load(
+        "<11i", address
+    )
+    clock = year + 1900, month + 1, day, hour, minute, second
+    local = LocalTime(
+        *clock,
+        weekday,
+        yearday,
+        offset,
+        summer > 0,
+        memory.string(name)[:15] if name else "",
+        UTC.timestamp(*clock) - offset,
+        0,
+    )
+    result = strftime(text, local, libc=True)
+    if len(result) >= size:
+        return 0
+    memory.put(buffer, f"{result}\0".encode("utf-32-le", "surrogatepass"))
+    return len(result)
 
 
 def _sleep_until(thread: Thread, until: float) -> None:
@@ -124,7 +154,6 @@ class _Conditions:
 
 
 def _wait_on(thread: Thread, condition: int, until: float) -> int:
-    """Mutexes need no thought: threads change places only here and where they hold none."""
     if thread.asked_to_yield:
         # It is handing over the global lock, and a condition's waiter may always wake early.
         thread.asked_to_yield = False

@@ -248,8 +248,11 @@ def readdir(thread: Thread, handle: int) -> int:
     if (entry := next(listing, None)) is None:
         return 0
     name = entry.name.encode("utf-8", "surrogateescape")
-    # `DirEntry.inode` asks with lstat, so that a listing need not.
-    thread.memory.store("<QB256sx", thread.scratch, 0, _ENTRY_TYPES.get(entry.kind, 0), name)
+    try:
+        inode = entry.lstat().st_ino
+    except OSError:
+        inode = 0  # it has gone from a mounted folder meanwhile
+    thread.memory.store("<QB256sx", thread.scratch, inode, _ENTRY_TYPES.get(entry.kind, 0), name)
     return thread.scratch
 
 

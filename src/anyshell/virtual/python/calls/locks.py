@@ -1,8 +1,4 @@
-"""Locks on files: SQLite's, and `flock`. And the semaphores of `multiprocessing`.
-
-This SQLite would lock by making a directory, which shuts out other readers and outlives a killed
-process. These are its usual levels instead, kept for each sandbox.
-"""
+"""Locks on files and semaphores, which the processes of a sandbox share."""
 
 from __future__ import annotations
 
@@ -13,11 +9,8 @@ from weakref import WeakKeyDictionary
 from ...kernel import Kernel, os_error
 from ...kernel.scheduler import Task, wake_all
 from ..interpreter import Interpreter, Thread
-from .table import replaces
 
 UNLOCKED, SHARED, RESERVED, PENDING, EXCLUSIVE = range(5)
-_BUSY = 5
-_DESCRIPTOR = 12  # its offset in SQLite's unixFile
 
 _Holders = dict[tuple[int, int], int]
 """The level that each (process, descriptor) holds."""
@@ -33,6 +26,9 @@ class Locks:
     def _key(self, kind: str, number: int) -> tuple[str, int, int]:
         found = self.process.fd(number).stat()
         return kind, found.st_dev, found.st_ino
+
+    def own(self, kind: str, number: int) -> int:
+        return self.table.get(self._key(kind, number), {}).get((self.process.pid, number), UNLOCKED)
 
     def rival(self, kind: str, number: int) -> int:
         """The highest level that anyone else holds on the descriptor's file."""
@@ -51,35 +47,6 @@ class Locks:
                     del holders[pid, held]
             if not holders:
                 del self.table[key]
-
-
-def _of_database(thread: Thread, file: int) -> tuple[Locks, int]:
-    return thread.interpreter.part(Locks), thread.memory.load("<i", file + _DESCRIPTOR)[0]
-
-
-@replaces("dotlockLock", failure=_BUSY)
-def lock_database(thread: Thread, file: int, level: int) -> int:
-    locks, number = _of_database(thread, file)
-    rival = locks.rival("sqlite", number)
-    if rival >= (PENDING if level == SHARED else RESERVED):
-        return _BUSY
-    if level == EXCLUSIVE and rival:
-        locks.set("sqlite", number, PENDING)
-        return _BUSY
-    locks.set("sqlite", number, level)
-    return 0
-
-
-@replaces("dotlockUnlock", failure=0)
-def unlock_database(thread: Thread, file: int, level: int) -> None:
-    locks, number = _of_database(thread, file)
-    locks.set("sqlite", number, level)
-
-
-@replaces("dotlockCheckReservedLock", failure=_BUSY)
-def is_database_reserved(thread: Thread, file: int, result: int) -> None:
-    locks, number = _of_database(thread, file)
-    thread.memory.store("<i", result, locks.rival("sqlite", number) >= RESERVED)
 
 
 class _Semaphore:

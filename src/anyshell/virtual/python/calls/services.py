@@ -10,14 +10,14 @@ import json
 import marshal
 from collections.abc import Callable
 from errno import E2BIG, EAGAIN, EBADF, ECHILD, EINVAL, EMFILE, ENOENT, ENOTDIR, ESRCH
-from time import monotonic
+from time import monotonic, thread_time_ns
 from typing import Any, TypeVar
 
 from ...kernel import Exit, Main, Process, os_error
 from ...kernel.scheduler import NEVER
 from ..errors import error_name
 from ..interpreter import Interpreter, Thread
-from . import system
+from ..layout import HAS_TIME_ZONE
 from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors
 from .files import open_file_with_node
 from .locks import SHARED, Locks, use_semaphore
@@ -28,7 +28,6 @@ Service = TypeVar("Service", bound=Callable[..., Any])
 _SERVICES: dict[str, Callable[..., Any]] = {}
 _LONGEST_REQUEST = 8 << 20
 _MARSHAL_VERSION = 4
-_HAS_TIME_ZONE = 0x80000  # where shim.wat looks
 
 
 def service(handler: Service) -> Service:
@@ -68,7 +67,7 @@ def _launch(thread: Thread) -> Launch:
 
 def _note_time_zone(thread: Thread) -> None:
     if _launch(thread).environment.get("TZ", "UTC") != "UTC":
-        thread.memory.put(_HAS_TIME_ZONE, b"\1")
+        thread.memory.put(HAS_TIME_ZONE, b"\1")
 
 
 @service
@@ -269,7 +268,7 @@ def kill(thread: Thread, pid: int, number: int, whole_group: bool) -> None:
         raise os_error(ESRCH if target is None else EINVAL)
     for process in [*(target.descendants() if whole_group else ()), target]:
         if process is own:
-            system.raise_signal(thread, int(number))
+            thread.interpreter.raise_signal(int(number))
         else:
             process.signal(int(number))
 
@@ -302,8 +301,13 @@ def set_alarm(thread: Thread, delay: float | None, interval: float) -> tuple[flo
 
 @service
 def pause(thread: Thread) -> None:
-    while not (thread.is_main and thread.interpreter.signals):
+    while not thread.is_interrupted():
         thread.wait()
+
+
+@service
+def thread_time(thread: Thread) -> int:
+    return thread_time_ns()
 
 
 @service

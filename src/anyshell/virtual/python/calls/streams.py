@@ -9,6 +9,7 @@ from time import monotonic
 from ...kernel import CHUNK, OpenFile, os_error
 from ...kernel.pipes import PipeEnd
 from ...kernel.scheduler import NEVER
+from ..errors import wasi_number
 from ..guest.host import CHANNEL
 from ..interpreter import Thread
 from . import services
@@ -62,16 +63,24 @@ def write(thread: Thread, number: int, buffer: int, size: int) -> int:
         return len(thread.replies[-1])
     opened = thread.process.fd(number)
     file = opened.writing if isinstance(opened, SocketEnd) else opened
-    if opened.flags & os.O_NONBLOCK and isinstance(file, PipeEnd):
-        room = file.write_room()
-        if room < min(size, _ATOMIC_WRITE):
-            raise os_error(EAGAIN)
-        size = min(size, room)
-    for start in range(buffer, buffer + size, _LARGEST_PIECE):
-        if start > buffer:
+    done = 0
+    while done < size:
+        piece = min(size - done, _LARGEST_PIECE)
+        if isinstance(file, PipeEnd) and file.writable:
+            if file.write_room() < min(piece, _ATOMIC_WRITE):
+                nonblocking = opened.flags & os.O_NONBLOCK
+                if done and (nonblocking or thread.is_interrupted()):
+                    break
+                if nonblocking:
+                    raise os_error(EAGAIN)
+                thread.wait(files=[file])
+                continue
+            piece = min(piece, file.write_room())
+        elif done:
             thread.waiter.check()
-        file.write(bytes(view[start : min(start + _LARGEST_PIECE, buffer + size)]))
-    return size
+        file.write(bytes(view[buffer + done : buffer + done + piece]))
+        done += piece
+    return done
 
 
 @replaces("writev")
@@ -129,9 +138,14 @@ def ftruncate(thread: Thread, number: int, size: int) -> None:
     thread.process.fd(number).truncate(size)
 
 
-@replaces("fsync", "fdatasync", "posix_fadvise")
+@replaces("fsync", "fdatasync")
 def nothing_to_do(thread: Thread, number: int) -> None:
     thread.process.fd(number)
+
+
+@replaces("posix_fadvise")
+def posix_fadvise(thread: Thread, number: int) -> int:
+    return 0 if number in thread.process.fds else wasi_number(EBADF)
 
 
 @replaces("isatty", uses_kernel=False, failure=0)

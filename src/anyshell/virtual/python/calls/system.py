@@ -19,12 +19,6 @@ _LARGEST_RANDOM = 256
 _NO_NETWORK = "Python has no network in this in-memory sandbox"
 
 
-def notify(thread: Thread, message: str) -> None:
-    """Tells the caller, even if the program catches the error that follows."""
-    if thread.process.origin is not None:
-        thread.process.origin.notify(f"{thread.process.name}: {message}\n")
-
-
 @replaces("sbrk")
 def sbrk(thread: Thread, size: int) -> int:
     end = len(thread.memory.view)
@@ -34,7 +28,7 @@ def sbrk(thread: Thread, size: int) -> int:
         thread.interpreter.charge(size)
         thread.memory.grow(size)
     except (LimitExceeded, MemoryError) as error:
-        notify(thread, str(error) or "memory limit exceeded (2 GiB for one interpreter)")
+        thread.notify(str(error) or "memory limit exceeded (2 GiB for one interpreter)")
         raise os_error(ENOMEM) from None
     return end
 
@@ -60,10 +54,7 @@ def abort(thread: Thread) -> None:
 
 @replaces("raise")
 def raise_signal(thread: Thread, number: int) -> None:
-    process = thread.process
-    process.signal(number)
-    if process.task.pending is not None:
-        thread.interpreter.stop(process.task.pending)
+    thread.interpreter.raise_signal(number)
 
 
 @replaces("signal")
@@ -112,13 +103,13 @@ def gethostname(thread: Thread, buffer: int) -> None:
 
 @replaces("socket")
 def socket(thread: Thread) -> None:
-    notify(thread, _NO_NETWORK)
+    thread.notify(_NO_NETWORK)
     raise os_error(ENETUNREACH)
 
 
 @replaces("getaddrinfo", "getnameinfo")
 def look_up(thread: Thread) -> int:
-    notify(thread, _NO_NETWORK)
+    thread.notify(_NO_NETWORK)
     return _NAME_UNKNOWN
 
 

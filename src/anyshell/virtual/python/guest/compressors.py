@@ -1,7 +1,7 @@
 """Compressors and decompressors that run on the host, a bounded piece at a time."""
 
 import builtins
-from typing import Any
+from typing import Any, NoReturn
 
 from .host import ask
 
@@ -28,19 +28,33 @@ class _Codec:
         kind = next(base for base in type(self).__mro__ if base.__name__[:3] in ("BZ2", "LZM"))
         self._number = perform("open", kind.__name__, options)
 
-    def __del__(self) -> None:
-        if self._number:
-            perform("close", self._number)
+    def _close(self) -> None:
+        number, self._number = self._number, 0
+        if number:
+            perform("close", number)
+
+    __del__ = _close
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"cannot pickle {type(self).__name__!r} object")
 
 
 class Compressor(_Codec):
     def compress(self, data: bytes) -> bytes:
+        self._check_open()
         view = memoryview(data).cast("B")
         pieces = (view[start : start + _PIECE] for start in range(0, len(view), _PIECE))
         return b"".join(perform("compress", self._number, data=bytes(piece)) for piece in pieces)
 
     def flush(self) -> Any:
-        return perform("flush", self._number)
+        self._check_open()
+        rest = perform("flush", self._number)
+        self._close()
+        return rest
+
+    def _check_open(self) -> None:
+        if not self._number:
+            raise ValueError("Compressor has been flushed")
 
 
 class Decompressor(_Codec):
@@ -70,4 +84,5 @@ class Decompressor(_Codec):
         self._unsent = unsent
         if self.eof:
             self.unused_data = unused + unsent
+            self._close()
         return bytes(output)

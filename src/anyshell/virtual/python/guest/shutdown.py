@@ -139,7 +139,7 @@ def _finalize_modules() -> None:
             _flush(item)
     if not waiting or _thread._count():  # daemon threads still use the modules
         return
-    del made, waiting, item
+    del made, finalized, waiting, item
     for name in ("last_exc", "last_value", "last_traceback"):
         vars(sys).pop(name, None)
     flush()

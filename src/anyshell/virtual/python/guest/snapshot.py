@@ -77,9 +77,11 @@ def prepare() -> None:
     from . import preloaded
 
     with preloaded.recording():
-        from . import host, shutdown, startup, system
+        from . import host, system
 
         system.install()
+        from . import shutdown, startup
+
         for name in _COMMON_MODULES.split():
             __import__(name)
         from .sqlite import shell  # noqa: F401
@@ -87,6 +89,8 @@ def prepare() -> None:
         startup.warm_up()
     preloaded.hide()
     entries = startup.begin, shutdown.conclude, shutdown.shut_down, shutdown.flush
-    host.ask("publish", {entry.__name__: id(entry) for entry in entries})
+    addresses = {entry.__name__: id(entry) for entry in entries}
+    vars(sys)["maxsize"] = system.MAXSIZE
+    host.ask("publish", addresses | {"maxsize": id(sys.maxsize)})
     gc.collect()
     gc.freeze()  # so that a collection touches, and so copies, none of the image's pages

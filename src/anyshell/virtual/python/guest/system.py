@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Path = Any
 
 USER = 1000
+MAXSIZE = (1 << 63) - 1
 _BLOCK = 4096
 _for_os: dict[str, Any] = {"WNOHANG": 1, "WUNTRACED": 2, "WCONTINUED": 8}
 _for_signal: dict[str, Any] = {"ITIMER_REAL": 0, "ItimerError": OSError}
@@ -60,7 +61,7 @@ def chmod(
 def chown(
     path: Path, uid: int, gid: int, *, dir_fd: int | None = None, follow_symlinks: bool = True
 ) -> None:
-    ask("chown", _path(path, dir_fd), uid, gid, follow_symlinks, about=_named(path))
+    ask("chown", _path(path, dir_fd), index(uid), index(gid), follow_symlinks, about=_named(path))
 
 
 @in_os
@@ -115,10 +116,13 @@ def get_terminal_size(fd: int = 1) -> NoReturn:
 # Processes
 
 
-def decode_environment(environment: Mapping[Any, Any] | None) -> dict[str, str] | None:
+def _decode_environment(environment: Mapping[Any, Any] | None) -> dict[str, str] | None:
     if environment is None:
         return None
-    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
+    decoded = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
+    if any("=" in name or "\0" in name + value for name, value in decoded.items()):
+        raise ValueError("illegal environment variable")
+    return decoded
 
 
 @in_os
@@ -130,7 +134,9 @@ def system(command: Path) -> int:
 @in_os
 def execve(path: Path, argv: Sequence[Path], env: Mapping[Any, Any] | None) -> None:
     words = [os.fsdecode(word) for word in argv]
-    ask("become", os.fsdecode(path), words, decode_environment(env), about=_named(path))
+    if not words or not words[0]:
+        raise ValueError("execv() arg 2 must not be empty")
+    ask("become", os.fsdecode(path), words, _decode_environment(env), about=_named(path))
 
 
 @in_os
@@ -201,6 +207,8 @@ _for_os.update(
 
 @in_signal
 def setitimer(which: int, seconds: float, interval: float = 0.0) -> tuple[float, ...]:
+    if which:
+        raise OSError(*ERRORS["EINVAL"])
     return tuple(ask("set_alarm", float(seconds), float(interval)))
 
 
@@ -249,7 +257,11 @@ def install() -> None:
     os.supports_dir_fd.update((chmod, chown, mkfifo))
     os.supports_follow_symlinks.add(chown)
     vars(_signal).update(_for_signal)
-    vars(time)["tzset"] = tzset
+    vars(time).update(
+        tzset=tzset,
+        thread_time=lambda: ask("thread_time") / 1e9,
+        thread_time_ns=lambda: ask("thread_time"),
+    )
     tzset()
     vars(select)["PIPE_BUF"] = _BLOCK
     vars(sys).update(

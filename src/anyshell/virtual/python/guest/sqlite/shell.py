@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sqlite3
 import sys
 import time
@@ -339,11 +340,10 @@ def _main(session: Session) -> int:
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     session = Session()
     try:
         return _main(session)
-    except BrokenPipeError:
-        os._exit(141)
     finally:
         session.redirect(sys.stdout)
         session.close()

@@ -139,9 +139,11 @@ def _definition(sql: str) -> str:
     return sql + ("\n;\n" if ends_in_comment else ";\n")
 
 
-def _objects(session: Session, patterns: list[str], source: str) -> list[tuple[str, str, str]]:
+def _objects(
+    session: Session, source: str, column: str, patterns: list[str]
+) -> list[tuple[str, str, str]]:
     tests = [
-        "tbl_name GLOB ?" if re.search(r"[*?[]", pattern) else "tbl_name LIKE ? ESCAPE '\\'"
+        f"{column} GLOB ?" if re.search(r"[*?[]", pattern) else f"{column} LIKE ? ESCAPE '\\'"
         for pattern in patterns
     ]
     chosen = " OR ".join(tests) or "1"
@@ -159,7 +161,7 @@ def _split_options(words: list[str], *known: str) -> tuple[set[str], list[str]]:
 def schema(session: Session, words: list[str]) -> None:
     options, patterns = _split_options(words, "nosys")
     both = "(SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema)"
-    for kind, name, sql in _objects(session, patterns, both):
+    for kind, name, sql in _objects(session, both, "tbl_name", patterns):
         if "nosys" in options and name.startswith("sqlite_"):
             continue
         if kind == "view":
@@ -179,7 +181,7 @@ def _rows_as_inserts(session: Session, table: str) -> None:
 def dump(session: Session, words: list[str]) -> None:
     options, patterns = _split_options(words, "data-only", "nosys")
     write = (lambda _: 0) if "data-only" in options else session.output.write
-    objects = _objects(session, patterns, "sqlite_schema")
+    objects = _objects(session, "sqlite_schema", "name", patterns)
     write("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n")
     for kind, name, sql in sorted(objects, key=lambda item: item[1] == "sqlite_sequence"):
         if kind != "table" or (name.startswith("sqlite_") and "nosys" in options):
