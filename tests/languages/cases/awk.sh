@@ -117,3 +117,6 @@ awk 1 t nope t; echo $?; awk 1 . t; echo $?; awk -f nope; awk -v 1x=2 1; echo $?
 printf 'BEGIN{\nx = = 1}\n' > p; awk -f p; echo 'BEGIN{' > p; awk -f p; awk $'BEGIN{\nx=(1+\n2)}'; awk $'{\n\nprint 1/x}' t
 # An integer key compares as a number only the first time
 awk 'BEGIN{b[10]; for(k in b) print (k<2), (k<2); for(k in b){y=k ""; print k<2}; for(k in b){b[k]; print k<2}; d["x"]; d[10]; for(k in d) print k, k<2; for(i=1;i<=12;i++)g[i]; for(k in g) if(k>m) m=k; print m; for(i in g) for(j in g) n+=i<j; print n; for(k in g) if(k>9) print k}'
+# Large inputs, where fields are lifted out by column
+for f in '& a b' ' &  a  b ' '&' '& a' '&,a,b' '&,,' '& é\r' '&\ta b'; do (echo h e a d; seq 9000 | sed "s/.*/$f/") > big; for s in ' ' ,; do awk -F"$s" '{print $NF}' big; awk -F"$s" '{print $1+1, $2, $NF}' big; awk -F"$s" '$1>5{print $2}' big; done | md5sum; done
+echo 1,0 | awk '{gsub(/,/,""); print $0<9, $1<9; $0="10"; print $0<9; $2=5; print $2<10, $2 "", typeof($2)}'; echo 1,0 | awk '{gsub(/,/,"",$1)} $1<9'; echo 0,0 | awk '{sub(/,/,"")} $0'

@@ -49,6 +49,10 @@ class Builder:
         self._namespace[name] = operand
         return ast.Name(name, LOAD, **self.at)
 
+    @staticmethod
+    def is_object(code: Code, thing: object) -> bool:
+        return isinstance(code, ast.Name) and code.id == f".{id(thing)}"
+
     def name(self, name: str, context: ast.expr_context = LOAD) -> ast.Name:
         return ast.Name(name, context, **self.at)
 

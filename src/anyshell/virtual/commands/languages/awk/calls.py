@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -30,6 +31,10 @@ _THAT_WARN = {"exp": arithmetic.exp, "log": arithmetic.log, "sqrt": arithmetic.s
 _BITWISE = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 _ORDINALS = ("first", "second", "third", "fourth")
 Arguments = tuple[Node, ...]
+
+
+def _is_plain_replacement(node: Node) -> bool:
+    return node.op == "string" and len(node.value) < 64 and not {"&", "\\"} & set(node.value)
 
 
 class Calls(Expressions):
@@ -96,7 +101,9 @@ class Calls(Expressions):
         if name in ("lshift", "rshift"):
             return self.call(arithmetic.shift, name, *map(self.number, args))
         if name in ("tolower", "toupper"):
-            return self.call(getattr(strings, name), self.string(args[0]))
+            first, text = self.hold(self.string(args[0]))
+            general = self.call(getattr(strings, name), text)
+            return self.choose(self.method(first, "isascii"), self.method(text, name[2:]), general)
         if name in ("close", "fflush", "system"):
             action = getattr(self.runtime.redirections, name.replace("fflush", "flush"))
             return self.call(action, *map(self.string, args))
@@ -207,8 +214,16 @@ class Calls(Expressions):
 
     def _match(self, node: Node, args: Arguments) -> Code:
         groups = self._array_argument(node, 2)[:1] if len(args) > 2 else ()
-        subject, regex = self.string(args[0]), self.regex(args[1])
-        return self.call(strings.match, self.runtime, subject, regex, *groups)
+        steps: list[Code] = []
+        if regex := self.fixed_regex(args[1]):
+            engine, suits, text = self.direct(regex, self.string(args[0]), positions=True)
+            found = self.choose(
+                suits, self.call(engine.search, text), self.call(regex.search, text)
+            )
+        else:
+            text = self.prepare(self.string(args[0]), steps, copy=True)
+            found = self.method(self.regex(args[1]), "search", text)
+        return self.after(steps, self.call(strings.note_match, self.runtime, found, *groups))
 
     def _sub(self, node: Node, args: Arguments) -> Code:
         pattern, replacement, target = args
@@ -223,7 +238,16 @@ class Calls(Expressions):
         place = self.place(target, steps) if target.op in PLACES else None
         subject = self.as_string(place.load if place else self.value(target), self.kind(target))
         limit = 1 if node.value == "sub" else 0
-        first, result = self.hold(self.method(regex, "substitute", template, subject, limit))
+        fixed = self.fixed_regex(pattern)
+        outcome = self.method(regex, "substitute", template, subject, limit)
+        if fixed and not fixed.nullable and _is_plain_replacement(replacement):
+            engine, suits, text = self.direct(fixed, subject, positions=True)
+            if isinstance(engine, re.Pattern):
+                quick = self.call(engine.subn, replacement.value, text, limit)
+                outcome = self.choose(
+                    suits, quick, self.call(fixed.substitute, template, text, limit)
+                )
+        first, result = self.hold(outcome)
         if place is None:
             return self.after(steps, self.item(first, 1))
         saved = place.save(self.convert(self.item(result, 0), TEXT, place.kind))

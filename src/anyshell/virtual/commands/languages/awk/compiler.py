@@ -25,6 +25,7 @@ class Compiler(Statements):
         super().__init__(runtime, scopes, Kinds(scopes, assigned))
         self._assigned = assigned
         runtime.slots = scopes.globals
+        runtime.record.keeps_types = runtime.program.asks_types
 
     def compile(self) -> dict[str, Callable[[], None]]:
         """The sections by name, and the record loop as "main"."""

@@ -1,7 +1,9 @@
 """Compiles operators, tests, fields and assignments."""
 
 import ast
+import re
 from collections.abc import Callable
+from functools import cached_property
 from operator import setitem
 from typing import NamedTuple
 
@@ -12,10 +14,11 @@ from .builder import STORE, Code, Target
 from .conversions import MAY_BE_UNSET, Conversions
 from .errors import Fatal, Rejected
 from .kinds import ANY, FLOAT, INPUT, INTEGER, NUMBERS, SPECIALS, TESTS, TEXT, Kinds
-from .layout import changes_record, column_number
+from .layout import changes_record, column_number, tests_fields
 from .parser import whole_record
 from .runtime import LARGE_TEXT, Runtime
 from .scopes import Scopes
+from .splitters import LAST_FIELD
 from .tree import Node
 
 _EFFECTS = ("assign", "update", "postfix", "getline", "call", "indirect")
@@ -148,10 +151,11 @@ class Expressions(Conversions):
         index = self.prepare(self.integer(node.args[0]), steps)
         first, fields = self.hold(self._fields())
         present = self.test(index, "<=", self.call(len, first))
-        if not isinstance(index, ast.Constant) or node.args[0].value < 0:
+        index_is_constant = number is not None and number != LAST_FIELD
+        if not index_is_constant:
             present = self.all_of(self.test(index, ">", 0), present)
         found = self.item(fields, self.operate(index, "-", 1))
-        absent = "" if number and number > 0 else self.method(self._record, "get", index)
+        absent = "" if index_is_constant else self.method(self._record, "get", index)
         return self.after(steps, self.choose(present, found, absent))
 
     # Tests
@@ -205,12 +209,17 @@ class Expressions(Conversions):
             return self.method(self.regex(pattern), "test", subject)
         if regex.literal is not None:
             return self.test(regex.literal, "in", subject)
-        engine, longest = regex.direct(False, False)
+        engine, suits, later = self.direct(regex, subject, positions=False)
+        return self.choose(suits, self.call(engine.search, later), self.call(regex.test, later))
+
+    def direct(
+        self, regex: Regex, subject: Code, *, positions: bool
+    ) -> tuple[re.Pattern[str], Code, Code]:
+        """A regex's bare engine, whether it suits the subject, and the subject again."""
+        engine, longest = regex.direct(False, positions)
         first, later = self.hold(subject)
-        plain = self.all_of(
-            self.method(first, "isascii"), self.test(self.call(len, later), "<=", longest)
-        )
-        return self.choose(plain, self.call(engine.search, later), self.call(regex.test, later))
+        short = self.test(self.call(len, later), "<=", min(longest, LARGE_TEXT))
+        return engine, self.all_of(self.method(first, "isascii"), short), later
 
     def folded(self, text: Code) -> Code:
         return self.call(self.runtime.fold, text) if self._folds_case else text
@@ -218,7 +227,12 @@ class Expressions(Conversions):
     def compare(self, relation: str, left: Node, right: Node) -> Code:
         kinds = self.kind(left), self.kind(right)
         if kinds[0] in NUMBERS and kinds[1] in NUMBERS:
-            return self.test(self.value(left), relation, self.value(right))
+            # Python is quickest to compare two of a type.
+            first, second = (
+                self.real(side) if side.op == "number" and FLOAT in kinds else self.value(side)
+                for side in (left, right)
+            )
+            return self.test(first, relation, second)
         fresh = [self.fresh_keys.get(self.scopes.slots.get(side)) for side in (left, right)]
         if (kinds == (TEXT, TEXT) and not all(fresh)) or any(
             self.kind(side) == TEXT and side.op not in MAY_BE_UNSET for side in (left, right)
@@ -238,7 +252,7 @@ class Expressions(Conversions):
             elif kind not in NUMBERS:
                 first, held = self.hold(self.column("numeric", side) or self._numeric(held, kind))
                 checks.append(self.test(first, "is not", None))
-            numbers.append(held)
+            numbers.append(self.as_float(held, kind) if side.op == "number" else held)
         by_number = self.test(numbers[0], relation, numbers[1])
         by_string = self.test(strings[0], relation, strings[1])
         return self.after(steps, self.choose(self.all_of(*checks), by_number, by_string))
@@ -280,7 +294,19 @@ class Expressions(Conversions):
         index = self.prepare(self.integer(node.args[0]), steps)
         constant = isinstance(index, ast.Constant)
         load = self.value(node) if constant else self.method(self._record, "get", index)
-        return Place(ANY, load, lambda new: self.method(self._record, "set", index, new))
+
+        def save(new: Code) -> Code:
+            if isinstance(new, ast.Call) and self.is_object(new.func, values.tag):
+                new = new if self._tests_fields else new.args[0]
+            if column_number(node) == 0:
+                return self.method(self._record, "set_text", self.as_string(new, ANY))
+            return self.method(self._record, "set", index, new)
+
+        return Place(ANY, load, save)
+
+    @cached_property
+    def _tests_fields(self) -> bool:
+        return tests_fields(self.scopes)
 
     def assignment(self, node: Node, steps: list[Code]) -> tuple[Place, Code]:
         """The place that an assignment of any sort changes, and its new value."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import Fatal, NextFile
 from .reader import Batch, Reader
-from .values import number, numeric, plain_numbers
+from .values import convert_all, number, numeric
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -91,7 +91,6 @@ class Input:
         splitter = self._runtime.record.splitter
         wanted = sorted({column.field for column in plan.columns if column.field})
         fields = dict(zip(wanted, batch.fields(splitter, wanted), strict=True)) if wanted else {}
-        numbers: dict[int, list[float] | None] = {}
         columns: list[Iterable[Any]] = []
         for form, field in plan.columns:
             if form == "record":
@@ -102,12 +101,8 @@ class Input:
                 columns.append(splitter.rows(batch.records(), -1))
             else:
                 texts = fields[field] if field else batch.records()
-                if form != "text" and field not in numbers:
-                    numbers[field] = plain_numbers(texts)
                 convert = number if form == "number" else numeric
-                columns.append(
-                    texts if form == "text" else numbers[field] or [*map(convert, texts)]
-                )
+                columns.append(texts if form == "text" else convert_all(texts, convert))
         return columns
 
     def record_number(self) -> int:

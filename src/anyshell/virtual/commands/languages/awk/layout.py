@@ -1,10 +1,13 @@
 """Decides, from what the rules do, how the record loop gets its records and fields."""
 
-from .reader import FIELD_COUNT, LAST_FIELD
 from .scopes import Scopes
+from .splitters import FIELD_COUNT, LAST_FIELD
 from .tree import NOTHING, Node, Rule
 
 _SPLITTING = {"FS", "RS", "FPAT", "FIELDWIDTHS", "IGNORECASE"}
+# These take an operand as a string or as a number, whichever it was.
+_BLIND = {"print", "concat", "arithmetic", "update", "postfix", "match", "element", "in", "field"}
+_BLIND_BUILTINS = {"sub", "gsub", "length", "substr", "index", "match", "tolower", "toupper"}
 
 
 def _is_field_count(node: Node) -> bool:
@@ -64,6 +67,18 @@ class Layout:
             and all(column_number(node) is not None for node in nodes if node.op == "field")
         )
         """Whether the fields can be local variables of the loop, with no `Record` kept up."""
+
+
+def tests_fields(scopes: Scopes) -> bool:
+    """Whether it can ever matter if a field is a string or a number."""
+    uses = [part for rule in scopes.program.rules for part in rule[:2]]
+    for unit in scopes.units:
+        for node in unit.nodes:
+            if node.op == "builtin" and node.value in _BLIND_BUILTINS:
+                continue
+            if node.op not in _BLIND:
+                uses += node.args[node.op == "assign" :]
+    return any(use.op == "field" for use in uses)
 
 
 def changes_record(target: Node) -> bool:

@@ -7,6 +7,7 @@ array's first subscript, so the order follows from the keys and the order they w
 import sys
 from array import array
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 _TABLE_SIZES = (13, 127, 1021, 8191, 131071, 1048573, 8388593, 16777213, 33554393)
@@ -21,7 +22,7 @@ _HIGH_BIT = bytes(128) + b"\1" * 128
 def natural_order(keys: list[Any]) -> list[str]:
     """The keys, which are all strings or all ints, as strings."""
     if len(keys) < 2 or as_integer(str(keys[0])) is None:
-        return _hashed(list(map(str, keys)))
+        return _hashed(keys if keys and type(keys[0]) is str else list(map(str, keys)))
     texts, integers = [], []
     for key in keys:
         integer = key if type(key) is int and abs(key) < 1 << 31 else as_integer(str(key))
@@ -91,7 +92,9 @@ def _hashed(keys: list[str]) -> list[str]:
     codes: list[int] = []
     for start in range(0, len(keys), _GROUP):
         group = keys[start : start + _GROUP]
-        codes += _string_hashes([key.encode("utf-8", "surrogateescape") for key in group])
+        if not "".join(group).isascii():  # one character for each byte
+            group = [key.encode("utf-8", "surrogateescape").decode("latin-1") for key in group]
+        codes += _string_hashes(group)
 
     def arrange(positions: list[int], size: int) -> list[int]:
         buckets = [code % size for code in codes[: len(positions)]]
@@ -101,13 +104,13 @@ def _hashed(keys: list[str]) -> list[str]:
     return [keys[position] for position in _replay(len(keys), arrange)]
 
 
-def _string_hashes(keys: list[bytes]) -> Sequence[int]:
+def _string_hashes(keys: list[str]) -> Sequence[int]:
     """The sdbm hash, on signed bytes. All keys advance together, each in 64 bits of one int."""
     width = max(map(len, keys))
     if len(keys) > 1 and width * len(keys) > 4096 + 8 * sum(map(len, keys)):
         half = len(keys) // 2
         return [*_string_hashes(keys[:half]), *_string_hashes(keys[half:])]
-    table = b"".join([key.rjust(width, b"\0") for key in keys])
+    table = "".join(map(str.rjust, keys, repeat(width), repeat("\0"))).encode("latin-1")
     lanes = bytearray(8 * len(keys))
     mask = int.from_bytes(_MASK.to_bytes(8, "little") * len(keys), "little")
     state = 0

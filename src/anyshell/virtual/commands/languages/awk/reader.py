@@ -10,14 +10,14 @@ from typing import Any
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.patterns import Regex
 
-from .splitters import Splitter
+from .splitters import FIELD_COUNT, LAST_FIELD, Splitter
 
 # One character, a regex, or "" for paragraphs.
 Separator = str | Regex
-LAST_FIELD = -1
-FIELD_COUNT = -2
+_MOST_SCANNED = 99
 _WORTH_A_REGEX = 16_384
-_LONG_RECORD = 1 << 20
+_BLOCK = 60_000  # small enough that a batch and its fields stay in the cache
+_LONG_RECORD = 4 * _BLOCK
 
 
 class Batch:
@@ -29,7 +29,7 @@ class Batch:
         self.text = text
         self.end = end
         self.complete = complete  # otherwise the last `end` was not in the file
-        self.count = text.count(end)
+        self.count = _count(text, end)
         self._records: list[str] | None = None
         self._ends: list[str] | None = None
 
@@ -61,13 +61,13 @@ class Batch:
         """A column for each of the wanted fields, whose numbers are in rising order."""
         if columns := self._scan(splitter, wanted):
             return columns
-        rows = splitter.rows(self.records(), wanted[-1] if wanted[0] > 0 else -1)
+        rows = splitter.rows(self.records(), wanted[-1] if wanted[-1] < LAST_FIELD else -1)
         return [self._column(rows, number) for number in wanted]
 
     def _column(self, rows: list[list[str]], number: int) -> list[Any]:
         if number == FIELD_COUNT:
             return list(map(len, rows))
-        index = number - 1 if number > 0 else -1
+        index = -1 if number == LAST_FIELD else number - 1
         try:
             return list(map(itemgetter(index), rows))
         except IndexError:
@@ -77,17 +77,25 @@ class Batch:
 
     def _scan(self, splitter: Splitter, wanted: Sequence[int]) -> list[list[str]] | None:
         """Lifts the columns out in one pass, making no string for any other field."""
-        if len(self.text) < _WORTH_A_REGEX or self.end != "\n" or wanted[0] < 0 or wanted[-1] > 99:
+        if len(self.text) < _WORTH_A_REGEX or self.end != "\n":
             return None
-        pattern = splitter.line_pattern(self.text, wanted)
-        if pattern is None:
+        if any(_MOST_SCANNED < number != LAST_FIELD for number in wanted):
             return None
-        # The alternative swallows all that follows a failure, which keeps the scan linear.
-        parts = re.split(pattern + "|(?s:.+)", self.text)
         stride = len(wanted) + 1
-        if len(parts) != self.count * stride + 1 or parts[-2] is None:
-            return None
-        return [parts[start::stride] for start in range(1, stride)]
+        for pattern in splitter.line_patterns(self.text, wanted):
+            # The alternative swallows all that follows a failure, which keeps the scan linear.
+            parts = re.split(pattern + "|(?s:.+)", self.text)
+            if len(parts) == self.count * stride + 1 and parts[-2] is not None:
+                return [parts[start::stride] for start in range(1, stride)]
+        return None
+
+
+def _count(text: str, character: str) -> int:
+    if len(text) < _WORTH_A_REGEX or not (text.isascii() and character.isascii()):
+        return text.count(character)
+    import stringzilla
+
+    return int(stringzilla.count(text, character))
 
 
 class Reader:
@@ -136,7 +144,7 @@ class Reader:
         pieces = [self._rest]
         size = held = len(self._rest)
         while True:
-            data = self.file.read()
+            data = self.file.read(_BLOCK)
             self._ended = not data
             pieces.append(self._decode(data, self._ended))
             size += len(data)

@@ -9,13 +9,14 @@ from .values import Value
 
 
 class Record:
-    __slots__ = ("_reserve", "_string", "fields", "joiner", "splitter", "text")
+    __slots__ = ("_reserve", "_string", "fields", "joiner", "keeps_types", "splitter", "text")
 
     def __init__(self, string: Callable[[Value], str], reserve: Callable[[int], None]) -> None:
         self.text: Any = ""  # None after a field has changed
         self.fields: list[Value] | None = None  # None until split
         self.splitter: Splitter = Blanks()
         self.joiner = " "
+        self.keeps_types = False  # for typeof()
         self._string = string
         self._reserve = reserve
 
@@ -32,7 +33,8 @@ class Record:
             try:
                 self.text = self.joiner.join(fields)
             except TypeError:
-                self.text = self.joiner.join(map(self._string, fields))
+                texts = [item if type(item) is str else self._string(item) for item in fields]
+                self.text = self.joiner.join(texts)
         text: str = self.text
         return text
 
@@ -53,7 +55,9 @@ class Record:
             fields = self.fields or self.split()
             if index > len(fields):
                 self.resize(index)
-            fields[index - 1] = value
+            # Digits stand for an integer just as well, and can be joined as they are.
+            whole = type(value) is float and value.is_integer() and not self.keeps_types
+            fields[index - 1] = str(int(value)) if whole else value
             self.text = None
         elif index:
             raise Fatal(f"attempt to access field {index}")

@@ -11,6 +11,10 @@ from .errors import Fatal
 # Fields, and the separators by their subscripts in split()'s fourth argument.
 Parts = tuple[list[str], Iterable[tuple[int, str]]]
 
+# Numbers for `$NF` and `NF` among those of fields, which they sort after.
+LAST_FIELD = 1 << 32
+FIELD_COUNT = LAST_FIELD + 1
+
 # What `str.split` takes for white space and awk does not.
 _ODD_ASCII_SPACES = "\r\v\f\x1c\x1d\x1e\x1f"
 _ODD_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(8192, 8203)))
@@ -29,17 +33,21 @@ class Splitter:
         """The fields of each record. Unless `most` is -1, only that many need be right."""
         return list(map(self.split, records))
 
-    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
-        """A regex for a line of `text` that captures the wanted fields, if there is one.
+    def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
+        """Regexes, the quickest first, for a line of `text` that capture the wanted fields.
 
-        It may fail or run into the next line where a line has too few fields.
+        Where one does not suit a line, it fails or runs into the next line.
         """
-        return None
+        return []
 
 
-def _capturing(wanted: Sequence[int], field: str, separator: str, last: str) -> str:
-    leading = (f"({field})" if n in wanted else field for n in range(1, wanted[-1]))
-    return separator.join([*leading, f"({last})"]) + r"[^\n]*+\n"
+def _capturing(wanted: Sequence[int], mark: str, repeat: str, separator: str) -> str:
+    """Fields are runs without `mark`. Excluding one character only is several times faster."""
+    field, last = f"[^{mark}]{repeat}", rf"([^{mark}\n]{repeat})"
+    numbered = [number for number in wanted if number != LAST_FIELD]
+    pieces = [f"({field})" if n in numbered else field for n in range(1, max(numbered, default=0))]
+    start = separator.join([*pieces, last]) if numbered else ""
+    return start + (rf"[^\n]*{mark}{last}\n" if LAST_FIELD in wanted else r"[^\n]*+\n")
 
 
 class Blanks(Splitter):
@@ -61,8 +69,10 @@ class Blanks(Splitter):
             return super().rows(records, most)
         return [record.split(None, most) for record in records]
 
-    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
-        return None if "\t" in text else " *+" + _capturing(wanted, "[^ ]++", " ++", r"[^ \n]++")
+    def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
+        if "\t" in text:
+            return []
+        return [_capturing(wanted, " ", "++", " "), " *+" + _capturing(wanted, " ", "++", " ++")]
 
 
 class Characters(Splitter):
@@ -92,11 +102,11 @@ class Literal(Splitter):
         separator = self.separator
         return [record.split(separator, most) if record else [] for record in records]
 
-    def line_pattern(self, text: str, wanted: Sequence[int]) -> str | None:
+    def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         if len(self.separator) > 1 or self.separator == "\n":
-            return None
+            return []
         mark = re.escape(self.separator)
-        return _capturing(wanted, f"[^{mark}]*+", mark, rf"[^{mark}\n]*+")
+        return [_capturing(wanted, mark, "*+", mark)]
 
 
 class Separators(Splitter):

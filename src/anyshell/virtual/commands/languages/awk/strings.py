@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from anyshell.virtual.patterns import Regex
+from anyshell.virtual.patterns import Match, Regex
 
 from .arrays import fill, refill
 from .splitters import Splitter
@@ -86,22 +86,26 @@ def gensub(runtime: Runtime, regex: Regex, replacement: str, which: Value, subje
     return regex.substitute(template, subject, 1, skip)[0]
 
 
-def match(runtime: Runtime, subject: str, regex: Regex, groups: Array | None = None) -> int:
-    found = regex.search(subject)
+def note_match(runtime: Runtime, found: Match[str] | None, groups: Array | None = None) -> int:
+    """What match() does once it has searched."""
     start, end = found.span() if found else (-1, -2)
     variables = runtime.variables
-    variables["$RSTART"], variables["$RLENGTH"] = start + 1, end - start
+    variables["$RSTART"] = start + 1
+    variables["$RLENGTH"] = end - start
     if groups is not None:
         groups.clear()
-        for group in range(regex.groups + 1) if found else ():
-            assert found
-            first, last = found.span(group)
-            if first >= 0:
-                prefix = f"{group}{variables['$SUBSEP']}"
-                groups[str(group)] = found[group]
-                groups[prefix + "start"] = first + 1.0
-                groups[prefix + "length"] = float(last - first)
+        if found:
+            _fill_groups(groups, found, variables["$SUBSEP"])
     return start + 1
+
+
+def _fill_groups(groups: Array, found: Match[str], separator: str) -> None:
+    for group in range(len(found.groups()) + 1):
+        start, end = found.span(group)
+        if start >= 0:
+            groups[str(group)] = found[group]
+            groups[f"{group}{separator}start"] = start + 1.0
+            groups[f"{group}{separator}length"] = float(end - start)
 
 
 def split_keeping_separators(

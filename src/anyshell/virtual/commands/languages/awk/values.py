@@ -11,6 +11,7 @@ Where a value's type is not known before the program runs, it is one of:
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import repeat
 from math import copysign, inf, isfinite, nan
 from typing import Any
@@ -62,6 +63,7 @@ UNSET = _UnsetNumber()
 _NUMBER = r"[ \t-\r]*+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+](?i:inf|nan)(?=[ \t-\r]*\Z))"
 _leading_number = re.compile(_NUMBER, re.ASCII).match
 _whole_number = re.compile(f"(?>{_NUMBER})[ \t-\r]*+", re.ASCII).fullmatch
+_RUN = 128
 _LARGEST = 1 << 53
 
 
@@ -106,15 +108,18 @@ def numeric(value: Value) -> float | None:
     return float(scalar(value))
 
 
-def plain_numbers(texts: list[str]) -> list[float] | None:
-    """All of the strings as numbers, in one sweep, if each is a plain decimal."""
+def convert_all(texts: list[str], convert: Callable[[str], Any]) -> list[Any]:
+    """`number` or `numeric` of each string. Runs of plain decimals take one sweep."""
     joined = "".join(texts)
-    if not joined.isascii() or joined.encode().translate(None, b"0123456789.- "):
-        return None
-    try:
-        return list(map(float, texts))
-    except ValueError:
-        return None
+    if joined.isascii() and not joined.encode().translate(None, b"0123456789.- "):
+        try:
+            return list(map(float, texts))
+        except ValueError:
+            pass
+    if len(texts) <= _RUN:
+        return list(map(convert, texts))
+    runs = (texts[start : start + _RUN] for start in range(0, len(texts), _RUN))
+    return [result for run in runs for result in convert_all(run, convert)]
 
 
 def truth(value: Value) -> bool:
