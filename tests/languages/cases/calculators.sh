@@ -18,3 +18,4 @@ expr 10 \> 9; expr 10 \> 9a; expr a = a; expr a != a; expr '' \| b; expr 0 \| ''
 expr abc : 'a.'; expr abc : 'b'; expr abc : 'a\(.\)'; expr abc : 'x\(.\)'; expr match né '.*'; expr length né; expr substr hello 2 3; expr substr hello 0 1; expr index hello lo; expr + length; expr a/b.c : '.*/\(.*\)\.'; expr -- 1; expr aab : 'a\{2\}'; expr abc : '^a'
 expr; expr 1 +; expr a + 1; expr 1 / 0; expr 1 2; expr \( 1; expr \( 1 2; expr \); expr a : '\('; expr 1.5 + 1; expr +1 + 1; expr length; echo $?
 factor 0 1 2 12 97 1000000007 600851475143 18446744073709551617 +6 010 1018081; seq 990 1010 | factor; factor x 4 1.5 ''; echo $?
+seq 5000 | paste -sd+ | bc -l; awk "BEGIN{print $(seq 3000 | paste -sd+-) * 2 < 1}"

@@ -251,7 +251,8 @@ class Calls(Expressions):
         if place is None:
             return self.after(steps, self.item(first, 1))
         saved = place.save(self.convert(self.item(result, 0), TEXT, place.kind))
-        count = self.all_of(self.item(first, 1), self.after([saved], self.item(result, 1)))
+        missed = self.after([place.touch] if column_number(target) != 0 else [], 0)
+        count = self.choose(self.item(first, 1), self.after([saved], self.item(result, 1)), missed)
         return self.after(steps, count)
 
     _gsub = _sub

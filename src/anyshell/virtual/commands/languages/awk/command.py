@@ -11,7 +11,7 @@ from anyshell.virtual.streams import encode, open_operand
 
 from . import kinds
 from .compiler import Compiler
-from .errors import Exit, Fatal, NextFile, NextRecord, Rejected, Unsupported
+from .errors import CannotOpen, Exit, Fatal, NextFile, NextRecord, Rejected, Unsupported
 from .inputs import ASSIGNMENT
 from .parser import Loader
 from .runtime import FILE_NAME, Runtime
@@ -90,7 +90,7 @@ def awk(process: Process, options: Options) -> int:
 def _report_fatal(runtime: Runtime, error: Exception) -> None:
     frames = walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == FILE_NAME]
-    where = runtime.where(lines[-1] if lines else None)
+    where = runtime.where(lines[-1] if lines and not isinstance(error, CannotOpen) else None)
     message = error if isinstance(error, Fatal) else "division by zero attempted"
     runtime.redirections.output.flush()
     runtime.process.error(f"{where}fatal: {message}")

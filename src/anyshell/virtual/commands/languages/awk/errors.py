@@ -9,6 +9,10 @@ class Fatal(Exception):
     """An error while running, which ends awk with status 2."""
 
 
+class CannotOpen(Fatal):
+    """An operand cannot be read, which is no fault of any line of the program."""
+
+
 class Unsupported(Exception):
     """A feature of gawk that this awk lacks."""
 

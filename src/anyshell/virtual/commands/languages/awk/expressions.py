@@ -3,8 +3,8 @@
 import ast
 import re
 from collections.abc import Callable
-from functools import cached_property
-from operator import setitem
+from functools import reduce
+from operator import add, setitem
 from typing import NamedTuple
 
 from anyshell.virtual.patterns import Regex
@@ -32,6 +32,7 @@ class Place(NamedTuple):
     kind: int
     load: Code
     save: Callable[[Code], Code]
+    touch: Code  # brings it into being, for what may or may not go on to assign
     target: Target | None = None  # where a plain Python assignment will do
 
 
@@ -47,9 +48,10 @@ class Expressions(Conversions):
         super().__init__(runtime, scopes, kinds)
         self._record = runtime.record
         self._folds_case = "IGNORECASE" in scopes.globals
-        self._edits_fields = "NF" in scopes.globals or any(
+        self._edits_fields = any(
             changes_record(target) for unit in scopes.units for target in unit.written
         )
+        self._record.keeps_strings = self._edits_fields and tests_fields(scopes)
 
     def value(self, node: Node) -> Code:
         if node.op in TESTS:
@@ -90,6 +92,9 @@ class Expressions(Conversions):
 
     def _value_of_plus(self, node: Node) -> Code:
         return self.operate(self.number(node.args[0]), "*", 1.0)
+
+    def _value_of_sum(self, node: Node) -> Code:
+        return self.call(reduce, add, self.tuple_of(list(map(self.real, node.args))))
 
     def _value_of_concat(self, node: Node) -> Code:
         text = self.joined(list(map(self.string, node.args)))
@@ -276,18 +281,24 @@ class Expressions(Conversions):
             load: Code = self.item(array, key)
             if self.scopes.shape(node).nested and (root := self.scopes.root(node)):
                 name = root.name
-                return Place(kind, load, lambda new: self.call(arrays.store, array, key, name, new))
+                return Place(
+                    kind, load, lambda new: self.call(arrays.store, array, key, name, new), load
+                )
             target = self.item(array, key, STORE)
-            return Place(kind, load, lambda new: self.call(setitem, array, key, new), target)
+            return Place(kind, load, lambda new: self.call(setitem, array, key, new), load, target)
         name, load = node.value, self.value(node)
         slot = self.scopes.slots[node]
         if name in SPECIALS:
-            return Place(ANY, load, lambda new: self.call(self.runtime.set_special, name, new))
+            return Place(
+                ANY, load, lambda new: self.call(self.runtime.set_special, name, new), load
+            )
         if slot.is_array or slot.is_dynamic:
             check = [self.call(values.scalar, load, name)]
-            return Place(kind, load, lambda new: self.bind(f"${name}", self.after(check, new)))
+            return Place(
+                kind, load, lambda new: self.bind(f"${name}", self.after(check, new)), load
+            )
         return Place(
-            kind, load, lambda new: self.bind(f"${name}", new), self.name(f"${name}", STORE)
+            kind, load, lambda new: self.bind(f"${name}", new), load, self.name(f"${name}", STORE)
         )
 
     def _field_place(self, node: Node, steps: list[Code]) -> Place:
@@ -297,16 +308,12 @@ class Expressions(Conversions):
 
         def save(new: Code) -> Code:
             if isinstance(new, ast.Call) and self.is_object(new.func, values.tag):
-                new = new if self._tests_fields else new.args[0]
+                new = new if self._record.keeps_strings else new.args[0]
             if column_number(node) == 0:
                 return self.method(self._record, "set_text", self.as_string(new, ANY))
             return self.method(self._record, "set", index, new)
 
-        return Place(ANY, load, save)
-
-    @cached_property
-    def _tests_fields(self) -> bool:
-        return tests_fields(self.scopes)
+        return Place(ANY, load, save, self.method(self._record, "reach", index))
 
     def assignment(self, node: Node, steps: list[Code]) -> tuple[Place, Code]:
         """The place that an assignment of any sort changes, and its new value."""
@@ -357,6 +364,7 @@ class Expressions(Conversions):
         else:
             read = self.call(runtime.input.getline)
         place = self.place(target, steps)
+        steps.append(place.touch)
         first, status = self.hold(read)
         saved = self.after([place.save(self.attribute(runtime, "line"))], 1)
         return self.after(steps, self.choose(self.test(first, ">", 0), saved, status))

@@ -10,7 +10,7 @@ from operator import length_hint
 from stat import S_IFREG
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .errors import Fatal, NextFile
+from .errors import CannotOpen, NextFile
 from .reader import Batch, Reader
 from .values import convert_all, number, numeric
 
@@ -182,7 +182,7 @@ class Input:
                 f"warning: command line argument `{name}' is a directory: skipped"
             )
         elif failure:
-            raise Fatal(f"cannot open file `{name}' for reading: {failure.strerror}")
+            raise CannotOpen(f"cannot open file `{name}' for reading: {failure.strerror}")
 
     def _start_edit(self, name: str) -> None:
         runtime = self._runtime

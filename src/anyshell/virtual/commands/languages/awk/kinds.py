@@ -42,7 +42,7 @@ _FIXED = {
     **dict.fromkeys((*TESTS, "getline"), INTEGER),
     **dict.fromkeys(("string", "concat"), TEXT),
     **dict.fromkeys(("typed_regex", "indirect"), ANY),
-    **dict.fromkeys(("negate", "plus"), FLOAT),
+    **dict.fromkeys(("negate", "plus", "sum"), FLOAT),
     "nothing": 0,
 }
 

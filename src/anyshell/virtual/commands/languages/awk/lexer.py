@@ -68,6 +68,7 @@ class Lexer:
         self.program = program
         self.text = text
         self.warn = warn
+        self._warned: set[str] = set()
         self.line = lines_before + 1
         self.start = self.position = 0
         self.token = ""
@@ -159,4 +160,6 @@ class Lexer:
         raise Rejected(f"{self.program.locate(self.line)}error: {message}")
 
     def _warn_here(self, message: str) -> None:
-        self.warn(f"{self.program.locate(self.line)}warning: {message}")
+        if message not in self._warned:
+            self._warned.add(message)
+            self.warn(f"{self.program.locate(self.line)}warning: {message}")

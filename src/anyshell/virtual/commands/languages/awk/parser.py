@@ -24,6 +24,7 @@ _LEVELS = {
     **dict.fromkeys("*/%", MULTIPLY),
     "^": POWER,
 }
+_LONGEST_SUM = 32
 _PREFIXES = {"!": "not", "-": "negate", "+": "plus"}
 _UPDATES = ("+=", "-=", "*=", "/=", "%=", "^=")
 _REDIRECTIONS = (">", ">>", "|", "|&")
@@ -342,7 +343,7 @@ class Parser(Lexer):
         return items
 
     def expression(self, lowest: int = CHOICE) -> Node:
-        left = self._operand(lowest)
+        left, terms = self._operand(lowest), 0
         while (level := _LEVELS.get(self.token, -1)) >= lowest:
             token, line = self.token, self.line
             if self.in_print and token in _REDIRECTIONS:
@@ -358,6 +359,8 @@ class Parser(Lexer):
                 if token in "/%" and right.op == "number" and not right.value:
                     self.error("division by zero attempted" + " in `%'" * (token == "%"))
                 left = Node("arithmetic", line, token, left, right)
+                if level == ADD and (terms := terms + 1) > _LONGEST_SUM:
+                    left = self._long_sum(left)
             elif level == COMPARE:
                 left = Node("compare", line, token, left, self.expression(PIPE))
                 if _LEVELS.get(self.token) == COMPARE and not (self.in_print and self.token == ">"):
@@ -380,6 +383,15 @@ class Parser(Lexer):
                 op = "and" if level == AND else "or"
                 left = self._extend(op, left, self.expression(level + 1))
         return left
+
+    def _long_sum(self, first: Node) -> Node:
+        """The remaining terms side by side, since nesting them would go too deep."""
+        terms = [first]
+        while (sign := self.token) in ("+", "-"):
+            self.advance()
+            term = self.expression(MULTIPLY)
+            terms.append(term if sign == "+" else Node("negate", term.line, None, term))
+        return Node("sum", first.line, None, *terms)
 
     @staticmethod
     def _extend(op: str, left: Node, right: Node) -> Node:

@@ -5,17 +5,27 @@ from typing import Any
 
 from .errors import Fatal
 from .splitters import Blanks, Splitter
-from .values import Value
+from .values import Value, tag
 
 
 class Record:
-    __slots__ = ("_reserve", "_string", "fields", "joiner", "keeps_types", "splitter", "text")
+    __slots__ = (
+        "_reserve",
+        "_string",
+        "fields",
+        "joiner",
+        "keeps_strings",
+        "keeps_types",
+        "splitter",
+        "text",
+    )
 
     def __init__(self, string: Callable[[Value], str], reserve: Callable[[int], None]) -> None:
         self.text: Any = ""  # None after a field has changed
         self.fields: list[Value] | None = None  # None until split
         self.splitter: Splitter = Blanks()
         self.joiner = " "
+        self.keeps_strings = False  # whether to mark new text that looks like a number
         self.keeps_types = False  # for typeof()
         self._string = string
         self._reserve = reserve
@@ -35,6 +45,8 @@ class Record:
             except TypeError:
                 texts = [item if type(item) is str else self._string(item) for item in fields]
                 self.text = self.joiner.join(texts)
+            if self.keeps_strings:
+                self.text = tag(self.text)
         text: str = self.text
         return text
 
@@ -63,6 +75,13 @@ class Record:
             raise Fatal(f"attempt to access field {index}")
         else:
             self.set_text(self._string(value))
+
+    def reach(self, index: int) -> None:
+        """Merely naming a field as a target makes NF that large. The text stays as it is."""
+        if index > 0 and index > len(self.split()):
+            text = self.text
+            self.resize(index)
+            self.text = text
 
     def resize(self, count: int) -> None:
         if count < 0:

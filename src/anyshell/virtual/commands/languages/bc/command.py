@@ -62,7 +62,7 @@ def _lines(machine: Machine, file: OpenFile) -> Iterator[str]:
 def _read_number(machine: Machine, lines: Iterator[str]) -> Decimal:
     for line in lines:
         if found := re.search(r"(-?)([0-9A-Z]+\.?[0-9A-Z]*|\.[0-9A-Z]+)", line):
-            value = numbers.parse(found[2], machine.input_base, machine.process.check)
+            value = machine.constant(found[2])
             return -value if found[1] else value
     raise Halt
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from anyshell.virtual.kernel import LimitExceeded, Process
 from anyshell.virtual.streams import Output
 
-from .numbers import EXACT, ZERO, MathError, render
+from .numbers import EXACT, ZERO, MathError, parse, render
 
 Expression = Callable[[], Decimal]
 Statement = Callable[[], Any]  # gives None, or how control leaves it: see `BREAK`
@@ -54,9 +54,11 @@ class Machine:
         self._width = 70 if 0 < self._width < 3 else self._width
         self._column = 0
 
-    @property
-    def input_base(self) -> int:
-        return self.calls[-1][1] if self.calls else self.settings["ibase"]
+    def constant(self, text: str) -> Decimal:
+        base = self.calls[-1][1] if self.calls else self.settings["ibase"]
+        if base == 10 and text.isdigit():
+            return Decimal(text)
+        return parse(text, base, self.process.check)
 
     def complain(self, severity: str, message: str) -> None:
         self.output.flush()

@@ -4,7 +4,6 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cache
 from typing import Any, NamedTuple
 
 from . import numbers
@@ -210,21 +209,29 @@ class Parser:
 
     def _expression(self, lowest: int = OR) -> Expression:
         tokens = self._tokens
-        left = self._operand()
+        first, steps = self._operand(), []
         while (level := _LEVELS.get(tokens.token, -1)) >= lowest:
-            symbol = tokens.take()
-            left = self._combine(symbol, left, self._expression(min(level + 1, POWER)))
-        return left
+            steps.append(self._combine(tokens.take(), self._expression(min(level + 1, POWER))))
+        check = self._machine.process.check
 
-    def _combine(self, symbol: str, left: Expression, right: Expression) -> Expression:
+        def chain() -> Decimal:  # a loop, since `paste -sd+` makes very long ones
+            value = first()
+            for step in steps:
+                value = step(value)
+                check()
+            return value
+
+        return chain if steps else first
+
+    def _combine(self, symbol: str, right: Expression) -> Callable[[Decimal], Decimal]:
         if symbol == "||":
-            return lambda: ONE if left() or right() else ZERO
+            return lambda left: ONE if left or right() else ZERO
         if symbol == "&&":
-            return lambda: left() and right() and ONE
+            return lambda left: left and right() and ONE
         if relation := _RELATIONS.get(symbol):
-            return lambda: ONE if relation(left(), right()) else ZERO
+            return lambda left: ONE if relation(left, right()) else ZERO
         operate = self._operation(symbol)
-        return lambda: operate(left(), right())
+        return lambda left: operate(left, right())
 
     def _operation(self, symbol: str) -> Callable[[Decimal, Decimal], Decimal]:
         if symbol in "+-":
@@ -241,10 +248,10 @@ class Parser:
     def _operand(self) -> Expression:
         tokens, machine = self._tokens, self._machine
         token = tokens.token
+        machine.process.check()
         if token == "number":
             text = tokens.take().replace("\\\n", "")
-            in_base = cache(lambda base: numbers.parse(text, base, machine.process.check))
-            return lambda: in_base(machine.input_base)
+            return lambda: machine.constant(text)
         if token == "(":
             return self._parenthesized()
         if tokens.accept("-"):
