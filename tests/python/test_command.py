@@ -59,7 +59,7 @@ SCRIPTS = [
     "python3 -c 'import os; os.chdir(\"pkg\"); print(os.getcwd())'; pwd",
     "TZ=Asia/Tokyo python3 -c 'import time; print(time.ctime(0), time.tzname)'",
     "python3 -c 'import time; time.sleep(9)' & sleep 0.1; kill $!; wait $!; echo $?",
-    'mkfifo f; python3 -c \'print(open("f").read())\' & python3 -c \'open("f", "w").write("x")\'; wait',
+    "mkfifo f; python3 -c 'print(open(\"f\").read())' & echo x > f; wait",
 ]
 
 

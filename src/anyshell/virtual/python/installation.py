@@ -40,7 +40,7 @@ def _package_folder(name: str) -> str:
 def _fingerprint() -> str:
     """Changes with anything that goes into the build."""
     digest = hashlib.sha256(repr((NAMES, sys.platform, platform.machine())).encode())
-    for part in ("build", "guest", "guest/modules", "guest/sqlite"):
+    for part in ("builder", "guest", "guest/modules", "guest/sqlite"):
         for name in sorted(os.listdir(f"{_HERE}/{part}")):
             if name.endswith((".py", ".wat")):
                 with open(f"{_HERE}/{part}/{name}", "rb") as file:
@@ -63,7 +63,7 @@ def _run_build(*arguments: str) -> None:
 
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     done = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.build", *arguments],
+        [sys.executable, "-P", "-m", f"{__package__}.builder", *arguments],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

@@ -1,0 +1,207 @@
+"""The steps of the build. All that they need is installed, so they download nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import wasmtime
+
+from ...image import boot
+from ...kernel import Budget, Call, Process
+from ...kernel.descriptors import Outlet
+from ...kernel.host import HostStore
+from ..calls import CALLS, NAMES
+from ..calls.services import Launch
+from ..engine import PAGE, Image, shared_engine
+from ..guest.amendments import AMENDMENTS
+from ..interpreter import MAIN_STACK, Interpreter, Thread
+from ..layout import (
+    LIBRARY,
+    MANIFEST,
+    MAXSIZE_OBJECT,
+    MEMORY,
+    MODULE,
+    PACKAGES,
+    STANDARD_LIBRARY,
+    TIME_ZONES,
+)
+from .linker import link
+
+_HERE = Path(__file__).parent
+_GUEST = _HERE.parent / "guest"
+_EXPORTS = (
+    "PyConfig_Set",
+    "PyGILState_Ensure",
+    "PyLong_FromLong",
+    "PyRun_SimpleStringFlags",
+    "PyThreadState_GetUnchecked",
+    "_Py_InitializeRecursionLimits",
+    "call_from_anywhere",
+    "deliver_signal",
+    "enter_thread",
+    "run_program",
+    "run_thread",
+)
+_WORLD = "package anyshell:python;\nworld seed { export unused: func(); }\n"
+# componentize-py runs this once, with its standard library at /python and its folder at /0.
+_SEED = """
+import os, wit_world
+skipped = {"__pycache__", "config-3.14-wasm32-wasi", "curses", "ensurepip", "idlelib",
+           "site-packages", "tkinter", "turtledemo", "turtle.py", "antigravity.py"}
+for folder, folders, names in os.walk("/python"):
+    folders[:] = set(folders) - skipped
+    target = "/0/library" + folder.removeprefix("/python")
+    os.makedirs(target)
+    for name in set(names) - skipped:
+        with open(f"{folder}/{name}", "rb") as old, open(f"{target}/{name}", "wb") as new:
+            new.write(old.read())
+class WitWorld(wit_world.WitWorld):
+    def unused(self): pass
+"""
+_RELOCATE = f"""
+import sys
+sys.path[:] = [{STANDARD_LIBRARY!r}]
+sys.path_importer_cache.clear()
+sys.dont_write_bytecode = True
+import _sandbox.snapshot
+_sandbox.snapshot.leave_the_seed()
+"""
+_COMPILE = """
+import _sandbox.snapshot
+_sandbox.snapshot.compile_tree({folder!r}, {share}, {shares})
+"""
+
+
+def _say(step: str) -> None:
+    print(f"anyshell: {step}", file=sys.stderr, flush=True)
+
+
+def build_interpreter(folder: str) -> None:
+    _say("building Python for the in-memory runtime; this happens once and takes about 10 seconds")
+    _say("[1/4] unpacking CPython")
+    component = _componentize(Path(folder))
+    add_guest(Path(folder, LIBRARY))
+    _say("[2/4] compiling it for this machine")
+    compile_module(Path(folder), component)
+    _say("[3/4] compiling the standard library")
+    _compile_tree(folder, _RELOCATE, STANDARD_LIBRARY, {})
+    _say("[4/4] starting it")
+    take_snapshot(folder)
+    os.sync()  # a crash of the machine must not leave a named folder with empty files
+
+
+def compile_packages(folder: str, interpreter: str) -> None:
+    _say("compiling python_packages for the in-memory runtime; this happens once for each set")
+    _compile_tree(interpreter, "", PACKAGES, {PACKAGES: folder})
+
+
+def _componentize(folder: Path) -> bytes:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        seed = Path(scratch)
+        (seed / "seed.wit").write_text(_WORLD)
+        (seed / "app.py").write_text(_SEED)
+        # It would otherwise search the host's packages for more to include.
+        (seed / "venv/lib/site-packages").mkdir(parents=True)
+        program = "import sys, componentize_py; sys.exit(componentize_py.script())"
+        arguments = ["-q", "-d", "seed.wit", "-w", "seed", "componentize", "app", "-o", "out.wasm"]
+        subprocess.run(
+            [sys.executable, "-c", program, *arguments],
+            cwd=seed,
+            env={**os.environ, "VIRTUAL_ENV": str(seed / "venv"), "TMPDIR": scratch},
+            check=True,
+        )
+        (seed / "library").rename(folder / LIBRARY)
+        return (seed / "out.wasm").read_bytes()
+
+
+def add_guest(library: Path) -> None:
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(_GUEST, library / "_sandbox", ignore=ignored, copy_function=shutil.copyfile)
+    for module in (_GUEST / "modules").glob("*.py"):
+        if module.stem != "__init__":
+            (library / module.name).write_text(f"from _sandbox.modules.{module.stem} import *\n")
+    for name in AMENDMENTS:
+        with open(library / f"{name.replace('.', '/')}.py", "a") as file:
+            file.write("\n__import__('_sandbox.amendments').amendments.amend(globals())\n")
+    configuration = (library / "_sysconfigdata__wasi_wasm32-wasi.py").read_text()
+    configuration += f"build_time_vars['TZPATH'] = {TIME_ZONES!r}\n"
+    (library / "_sysconfigdata__linux_wasm32-wasi.py").write_text(configuration)
+
+
+def compile_module(folder: Path, component: bytes) -> None:
+    shim = wasmtime.wat2wasm((_HERE / "shim.wat").read_text())
+    linked = link(component, bytes(shim), NAMES, _EXPORTS)
+    (folder / MODULE).write_bytes(wasmtime.Module(shared_engine(), linked.module).serialize())
+    addresses = {name: linked.addresses[name] for name in ("errno", "_Py_tss_tstate")}
+    # The stack that it came with is too small for recursion as deep as programs expect.
+    _save(
+        folder, linked.memory + bytes(MAIN_STACK), addresses | {"main_thread": len(linked.memory)}
+    )
+
+
+def _save(folder: Path, memory: bytes | bytearray, addresses: dict[str, int]) -> None:
+    with open(folder / f"{MEMORY}.new", "wb") as file:
+        for start in range(0, len(memory), PAGE):
+            if any(page := memory[start : start + PAGE]):
+                file.seek(start)
+                file.write(page)
+        file.truncate(len(memory))
+    os.replace(file.name, folder / MEMORY)
+    (folder / MANIFEST).write_text(json.dumps(addresses))
+
+
+def _run(
+    folder: str, code: str, mounts: dict[str, str], then: Callable[[Thread], None] | None = None
+) -> None:
+    """Runs our own code in a sandbox that may write to the folders being built."""
+    image = Image(folder)
+    kernel = boot(Budget(memory=1 << 30), {}, {})
+    for path, source in {STANDARD_LIBRARY: f"{folder}/{LIBRARY}", **mounts}.items():
+        kernel.files.mount(path, HostStore(source, copy_on_write=False, read_only=False))
+    process = Process(kernel, ["python3"], {}, "/")
+    process.fds = {0: kernel.null(), 1: kernel.null()}
+    process.fds[2] = Outlet(kernel.turn, sys.stderr.buffer.write)
+
+    def entry(thread: Thread) -> None:
+        call = thread.instance.call
+        call("PyGILState_Ensure")
+        call("_Py_InitializeRecursionLimits", call("PyThreadState_GetUnchecked"))
+        thread.memory.put(thread.scratch, code.encode() + b"\0")
+        if call("PyRun_SimpleStringFlags", thread.scratch, 0):
+            raise RuntimeError("the guest failed")
+        if then is not None:
+            then(thread)
+
+    def main(process: Process) -> int:
+        return Interpreter(process, image, CALLS).run(entry)
+
+    if Call(kernel).execute(process, main, stays=False, last=lambda: None):
+        sys.exit("anyshell: the build of Python failed")
+
+
+def _compile_tree(interpreter: str, prologue: str, folder: str, mounts: dict[str, str]) -> None:
+    shares = min(os.cpu_count() or 1, 4)
+
+    def compile_share(share: int) -> None:
+        code = prologue + _COMPILE.format(folder=folder, share=share, shares=shares)
+        _run(interpreter, code, mounts)
+
+    with ThreadPoolExecutor(shares) as pool:
+        list(pool.map(compile_share, range(shares)))
+
+
+def take_snapshot(folder: str) -> None:
+    def save(thread: Thread) -> None:
+        addresses = thread.interpreter.image.addresses | thread.interpreter.part(Launch).settings
+        thread.memory.store("<i", MAXSIZE_OBJECT, addresses.pop("maxsize"))
+        _save(Path(folder), bytes(thread.memory.view), addresses)
+
+    _run(folder, _RELOCATE + "_sandbox.snapshot.prepare()", {}, save)
