@@ -314,6 +314,8 @@ class GnuPrintf(Printf):
     def _quoted(self, _: Conversion, text: str) -> str:
         if self._next > len(self._arguments):
             return ""
+        if text in ("{", "}"):
+            return f"'{text}'"
         plain = text.replace(":", "_")
         return text if quote_if_needed(plain) == plain else quote_if_needed(text)
 

@@ -51,13 +51,22 @@ def after_lines(block: bytes, lines: int, end: bytes) -> int:
     return len(block) - len(block.split(end, lines)[-1])
 
 
-def number_lines(block: bytes, label: bytes, first: int, step: int = 1) -> tuple[bytes, int]:
-    """Puts `label % number` before each line. Also returns how many lines there are."""
-    whole = block.endswith(b"\n")
-    lines = count(block, b"\n") + (not whole)
-    template = label + block.replace(b"%", b"%%").replace(b"\n", b"\n" + label, lines - 1)
-    numbers = range(first, first + lines * step, step) if step else [first] * lines
-    return template % tuple(numbers), lines
+def number_lines(
+    block: bytes, label: bytes, first: int, step: int = 1, for_empty: bytes | None = None
+) -> tuple[bytes, int]:
+    """Puts `label % number` before each line, or `for_empty` before an empty one if it is given.
+
+    Also returns how many numbers that took.
+    """
+    numbered = b"\n" + label
+    template = (b"\n" + block.replace(b"%", b"%%")).replace(b"\n", numbered).removesuffix(numbered)
+    template += b"\n" * block.endswith(b"\n")
+    if for_empty is not None:
+        for _ in range(2):  # neighbours share a newline, so one pass finds every other
+            template = template.replace(numbered + b"\n", b"\n" + for_empty + b"\n")
+    used = count(template, numbered)
+    numbers = range(first, first + used * step, step) if step else [first] * used
+    return template[1:] % tuple(numbers), used
 
 
 def select_fields(

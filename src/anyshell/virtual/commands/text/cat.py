@@ -8,6 +8,7 @@ from stat import S_IFREG
 from ...kernel import OpenFile, Process
 from ...options import Options, command
 from ...streams import Inputs, blocks, quote_if_needed
+from .buffers import number_lines
 
 
 @command(
@@ -82,20 +83,10 @@ class _Decorator:
             block = block.replace(b"\t", b"^I")
         if self.number_text or self.number_all:
             continued = 0 if before.endswith(b"\n") else block.find(b"\n") + 1 or len(block)
-            block = block[:continued] + self._number(block[continued:])
+            for_empty = b"" if self.number_text else None
+            rest, used = number_lines(block[continued:], b"%6d\t", self.next_number, 1, for_empty)
+            block = block[:continued] + rest
+            self.next_number += used
         if self.ends:
             block = block.replace(b"\r\n", b"^M\n").replace(b"\n", b"$\n")
-        return block
-
-    def _number(self, block: bytes) -> bytes:
-        from .buffers import number_lines
-
-        if not self.number_text and block:
-            block, numbered = number_lines(block, b"%6d\t", self.next_number)
-            self.next_number += numbered
-            return block
-        lines = block.split(b"\n")
-        numbers = iter(range(self.next_number, self.next_number + len(lines) + 1))
-        block = b"\n".join([line and b"%6d\t%b" % (next(numbers), line) for line in lines])
-        self.next_number = next(numbers)
         return block

@@ -33,7 +33,7 @@ _TABLE_OPTIONS = {
         "-L --keep-empty-lines --table-empty-lines": "do not drop empty lines",
         "-J --json": "print the table as JSON",
         "-c --output-width --columns=WIDTH": "the width to fill; 80 by default",
-        "-o --output-separator=STRING": "what goes between a table's columns; two spaces by default",
+        "-o --output-separator=STRING": "what separates the columns, instead of two spaces",
         "-s --separator=CHARS": "each of these separates fields, instead of blanks",
         "-x --fillrows": "fill rows before columns",
         "-e --table-header-repeat": "repeat the heading on each screen, which needs a terminal",
@@ -145,7 +145,7 @@ class _Table:
         rows = [self.names, *self.rows] if headed else self.rows
         every = list(zip_longest(*rows, [""] * self.count, fillvalue=""))
         columns = {at: list(every[at][:-1]) for at in self.shown}
-        widths = {at: max(1, *_widths(cells)) for at, cells in columns.items()}
+        widths = {at: max(_widths(cells)) for at, cells in columns.items()}
         gap = self.options.get("output-separator", "  ")
         cut, wrapped = self._chosen("table-truncate"), self._chosen("table-wrap")
         self._shrink(widths, [at for at in self.shown if at in cut + wrapped], width, len(gap))
@@ -160,8 +160,8 @@ class _Table:
                 padded = _padded(cells, widths[at], True)
                 columns[at] = [cell and text for cell, text in zip(cells, padded, strict=True)]
             self.process.check()
-        for line in map(gap.join, zip(*columns.values(), strict=True)):
-            output.print(line)
+        lines = map(gap.join, zip(*columns.values(), strict=True)) if columns else [""] * len(rows)
+        output.print("\n".join(lines))
 
     def _shrink(self, widths: dict[int, int], flexible: list[int], room: int, gap: int) -> None:
         least = {at: max(1, len("".join(self.names[at : at + 1]))) for at in flexible}
@@ -176,7 +176,7 @@ class _Table:
         from json import dumps
 
         if any(at >= len(self.names) for at in self.shown):
-            line = next(n for n, row in enumerate(self.rows, 1) if len(row) > len(self.names))
+            line = next(n for n, row in enumerate(self.rows, 2) if len(row) > len(self.names))
             missing = len(self.names) + 1
             raise Failure(f"line {line}: for JSON the name of the column {missing} is required")
 
@@ -209,10 +209,8 @@ def _fitted(
     for row in zip(*columns.values(), strict=True):
         pieces = []
         for at, cell in zip(columns, row, strict=True):
-            if at in wrapped:
-                pieces.append(
-                    [cell[n : n + widths[at]] for n in range(0, len(cell) or 1, widths[at])]
-                )
+            if at in wrapped and cell:
+                pieces.append([cell[n : n + widths[at]] for n in range(0, len(cell), widths[at])])
             else:
                 pieces.append([cell[: widths[at]] if at in cut else cell])
         height = max(map(len, pieces))

@@ -54,6 +54,8 @@ def csplit(process: Process, options: Options) -> int:
     with open_or_fail(process, options.operands[0], message) as file:
         cuts = _parse_cuts(process, options.operands[1:])
         data = file.read_all()
+    if not data and cuts[0].pattern is None:
+        raise Failure("input disappeared")
     lines = split_lines(data)
     made: list[str] = []
 

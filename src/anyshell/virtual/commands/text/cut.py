@@ -94,7 +94,7 @@ def _fields(
     mark = delimiter[0]
     if only_delimited:
         lines = [line for line in lines if mark in line]
-    splits = min((spans[-1][1] or -1) if spans else 0, len(block))
+    splits = min((spans[-1][1] or -1) if spans else 0, 1 << 40)
     join = joiner.join
     if len(spans) == 1:
         part = slice(*spans[0])
@@ -102,9 +102,16 @@ def _fields(
             join(line.split(delimiter, splits)[part]) if mark in line else line for line in lines
         ]
     slices = [slice(*span) for span in spans]
+
+    def pick_from_short(line: bytes, fields: list[bytes]) -> bytes:
+        return join([field for part in slices for field in fields[part]]) if mark in line else line
+
+    if not 0 < splits < 1000:
+        return [pick_from_short(line, line.split(delimiter)) for line in lines]
+    pick = itemgetter(*[index for part in slices for index in range(splits)[part]])
     return [
-        join([field for part in slices for field in fields[part]])
-        if len(fields := line.split(delimiter, splits or 1)) > 1
-        else line
+        join(pick(fields))
+        if len(fields := line.split(delimiter, splits)) >= splits
+        else pick_from_short(line, fields)
         for line in lines
     ]

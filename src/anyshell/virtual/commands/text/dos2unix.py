@@ -197,7 +197,9 @@ class _Converter:
             cells = {"d": f"{dos:>8}", "u": f"{unix:>8}", "m": f"{mac:>8}"}
             cells |= {"b": f"  {mark:<8}", "t": f"  {kind:<6}"}
             name = name.rpartition("/")[2] if "p" in flags else name
-            self.process.print("".join(map(cells.__getitem__, shown)) + "  " * bool(shown) + name)
+            self.process.print(
+                "".join(map(cells.__getitem__, shown)) + "  " * bool(shown and name) + name
+            )
 
         if "h" in flags:
             show("DOS", "UNIX", "MAC", "BOM", "TXTBIN", "FILE")

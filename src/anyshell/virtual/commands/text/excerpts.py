@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from stat import S_IFDIR
 
 from ...kernel import OpenFile, Process
-from ...options import Options, UsageError
+from ...options import Options
 from ...streams import quote
 from .arguments import SIZE_SUFFIXES, ZERO_TERMINATED, count_argument, terminator
 from .buffers import count
@@ -24,9 +24,7 @@ class Excerpt:
 
     __slots__ = ("_last_named", "_named", "amount", "end", "names", "process", "sign", "status")
 
-    def __init__(self, process: Process, options: Options, misplaced_digit: str) -> None:
-        if "digits" in options:
-            raise UsageError(f"{misplaced_digit} -- {options.all('digits')[0][0]}")
+    def __init__(self, process: Process, options: Options) -> None:
         self.process = process
         self.names = options.operands or ["-"]
         self.status = 0

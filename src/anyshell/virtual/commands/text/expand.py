@@ -62,7 +62,10 @@ _Rewrite = Callable[[int, bytes], tuple[bytes, int]]
 
 def _rewrite_blanks(block: bytes, blanks: bytes, rewrite: _Rewrite, only_leading: bool) -> bytes:
     if only_leading:
-        return re.sub(rb"(?m)^[ \t]+", lambda found: rewrite(0, found[0])[0], block)
+        parts = re.split(rb"(\n[ \t]++)", b"\n" + block)
+        indents = {indent: b"\n" + rewrite(0, indent[1:])[0] for indent in set(parts[1::2])}
+        parts[1::2] = map(indents.__getitem__, parts[1::2])
+        return b"".join(parts)[1:]
     parts = re.split(b"(%b)" % blanks, block)
     column = 0
     for index in range(1, len(parts), 2):
@@ -150,6 +153,8 @@ def _tabs(stops: _Stops, column: int, blanks: bytes) -> tuple[bytes, int]:
     for index, byte in enumerate(blanks):
         stop = stops.after(column)
         if stop is None:
+            if index == 1 < column:  # so far a lone space, which stays
+                return blanks, column
             return b"\t" * crossed + b" " * spaces + blanks[index:], column
         column = stop if byte == 9 else column + 1
         crossed, spaces = (crossed + 1, 0) if column == stop else (crossed, spaces + 1)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
-from ...streams import Inputs, Output, encode
+from ...streams import Inputs, Output, blocks, encode, split_lines
 from .arguments import count_argument
-from .buffers import each_line
 from .filling import Filling, Word
 
 _WORD = re.compile(rb"(.\S*+)([ \t]*+)")
@@ -26,6 +25,7 @@ class _Line(NamedTuple):
     """As much of the prefix as the line has."""
     indent: int
     text: bytes
+    end: bytes
 
 
 def _modernise(words: list[str]) -> list[str]:
@@ -62,7 +62,7 @@ def fmt(process: Process, options: Options) -> int:
     inputs = Inputs(process, options.operands, *messages)
     for _, file in inputs:
         with Output(process) as output:
-            _Formatter(options, width, goal, output).run(each_line(process, file))
+            _Formatter(options, width, goal, output).run(blocks(process, file))
     return inputs.status
 
 
@@ -88,8 +88,12 @@ class _Formatter:
         self.words: list[Word] = []
         self.size = 0
 
-    def run(self, texts: Iterator[bytes]) -> None:
-        lines = map(self._parse, texts)
+    def run(self, whole_lines: Iterator[bytes]) -> None:
+        lines = (
+            self._parse(line, b"\n" * block.endswith(b"\n"))
+            for block in whole_lines
+            for line in split_lines(block)
+        )
         crown, tagged = "crown-margin" in self.options, "tagged-paragraph" in self.options
         line = next(lines, None)
         while line is not None:
@@ -122,18 +126,18 @@ class _Formatter:
         self.uses_tabs = True
         return column - column % 8 + len((b" " * (column % 8) + blanks).expandtabs())
 
-    def _parse(self, line: bytes) -> _Line:
+    def _parse(self, line: bytes, end: bytes) -> _Line:
         text = line.lstrip(b" \t")
         column = self._skip(0, line[: len(line) - len(text)])
         if not self.prefix:
-            return _Line(min(column, self.least_margin), b"", column, text)
+            return _Line(min(column, self.least_margin), b"", column, text, end)
         matched = self.prefix
         while not text.startswith(matched):
             matched = matched[:-1]
         rest = text[len(matched) :]
         text = rest.lstrip(b" \t") if matched == self.prefix else rest
         indent = self._skip(column + len(matched), rest[: len(rest) - len(text)])
-        return _Line(column, matched, indent, text)
+        return _Line(column, matched, indent, text, end)
 
     def _has_words(self, line: _Line) -> bool:
         return bool(line.text) and line.indent >= line.margin + self.prefix_width
@@ -147,7 +151,8 @@ class _Formatter:
             start += self._gap(line.margin + len(line.matched), line.indent)
         elif line.indent > line.margin and not line.matched:
             start = self._gap(0, line.margin)
-        self.output.write(start + line.text + b"\n")
+        is_bare_prefix = not line.text and line.matched == self.prefix and line.indent > line.margin
+        self.output.write(start + line.text + (b"\n" if is_bare_prefix else line.end))
 
     def _add(self, line: _Line) -> None:
         uniform = "uniform-spacing" in self.options

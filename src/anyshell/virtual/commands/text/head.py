@@ -40,7 +40,9 @@ def _modernise(words: list[str]) -> list[str]:
     rewrite=_modernise,
 )
 def head(process: Process, options: Options) -> int:
-    excerpt = Excerpt(process, options, "invalid trailing option")
+    if "digits" in options:
+        raise UsageError(f"invalid trailing option -- {options.all('digits')[0][0]}")
+    excerpt = Excerpt(process, options)
     for _, file in excerpt.files():
         if excerpt.sign == "-":
             rest = excerpt.hold_back(file, process.write)

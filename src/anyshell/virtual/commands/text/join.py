@@ -8,8 +8,8 @@ from itertools import chain
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
-from ...options import OPERAND, Options, command
-from ...streams import Output, blocks, decode, encode, split_lines
+from ...options import OPERAND, Options, UsageError, command
+from ...streams import Output, blocks, decode, encode, quote, split_lines
 from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, terminator
 from .sortedness import ORDER_OPTIONS, OrderCheck
 
@@ -42,6 +42,8 @@ def join(process: Process, options: Options) -> int:
     separator, end = _separator(options), terminator(options)
     unpaired = {_file_number(text) for text in options.all("a") + options.all("v")}
     layout = _Layout(key_fields, formats, encode(options.get("e", "")), separator, end)
+    if len(names) > 2:
+        raise UsageError(f"extra operand {quote(names[2])}")
     limit_operands(names, 2, 2)
     if names == ["-", "-"]:
         raise Failure("both files cannot be standard input")

@@ -91,9 +91,11 @@ class _Numberer:
     def number(self, block: bytes) -> bytes:
         if len(self.no_label) > 64:
             self.process.reserve(len(self.no_label) * count(block, b"\n"))
-        if self.style is None and self.join == 1 and not count(block, self.mark + b"\n"):
-            block, numbered = number_lines(block, self.label, self.next_number, self.step)
-            self.next_number += numbered * self.step
+        simple = self.style is len or (self.style is None and self.join == 1)
+        if simple and b"\n" not in self.label and not count(block, self.mark + b"\n"):
+            for_empty = self.no_label if self.style else None
+            block, used = number_lines(block, self.label, self.next_number, self.step, for_empty)
+            self.next_number += used * self.step
             return block
         output = []
         sections, label, no_label, step = self.sections, self.label, self.no_label, self.step

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from math import ceil, floor, trunc
 
@@ -13,9 +13,8 @@ from ...formatting.quoting import curly_quote
 from ...formatting.sizes import UNITS, InvalidSize, parse_size
 from ...kernel import Failure, Process
 from ...options import Options, command
-from ...streams import Output, decode, encode
+from ...streams import Output, blocks, decode, encode
 from .arguments import ZERO_TERMINATED, terminator
-from .buffers import each_line
 from .ranges import parse_ranges
 
 _HALF = Fraction(1, 2)
@@ -75,11 +74,11 @@ def numfmt(process: Process, options: Options) -> int:
     if "header" in options and not re.fullmatch("0*[1-9][0-9]{0,18}", headers):
         raise Failure(f"invalid header value {curly_quote(headers)}")
     end, status = decode(terminator(options)), 0
-    lines = options.operands or map(decode, each_line(process, process.stdin, encode(end)))
+    lines = [(word, end) for word in options.operands] or _lines(process, end)
     with Output(process) as output:
-        for number, line in enumerate(lines):
+        for number, (line, ending) in enumerate(lines):
             if number < int(headers) and not options.operands:
-                output.print(line, end)
+                output.print(line, ending)
                 continue
             for index, field in enumerate(_fields(line, delimiter)):
                 output.print("", (delimiter or " ") if index else "")
@@ -94,8 +93,17 @@ def numfmt(process: Process, options: Options) -> int:
                             process.error(str(error))
                         status = 2 if on_invalid == "fail" else 0
                 output.print(field, "")
-            output.print("", end)
+            output.print("", ending)
     return status
+
+
+def _lines(process: Process, end: str) -> Iterator[tuple[str, str]]:
+    """Each line of the input, and its terminator if it has one."""
+    for block in blocks(process, process.stdin, encode(end)):
+        *whole, rest = decode(block).split(end)
+        yield from ((line, end) for line in whole)
+        if rest:
+            yield rest, ""
 
 
 def _fields(line: str, delimiter: str | None) -> list[str]:

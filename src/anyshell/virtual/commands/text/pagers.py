@@ -11,7 +11,7 @@ _NO_TERMINAL = "Copy the FILEs. There is no terminal, so the options for viewing
 
 
 def _files(words: list[str], letters_with_values: str) -> list[str]:
-    names = []
+    names: list[str] = []
     rest = iter(words)
     for word in rest:
         if word == "--":
@@ -36,9 +36,9 @@ def less(process: Process, options: Options) -> int:
         try:
             file = open_operand(process, name)
         except IsADirectoryError:
-            process.write_error(f"{name} is a directory\n")
+            process.print(f"{name} is a directory")
         except OSError as error:
-            process.write_error(f"{name}: {error.strerror}\n")
+            process.print(f"{name}: {error.strerror}")
         else:
             with file:
                 _copy(process, file)

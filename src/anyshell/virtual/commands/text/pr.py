@@ -21,6 +21,7 @@ _MARGINS = 10
 """The lines of a page that its header and trailer take."""
 _ATTACHED = {"e": "expand-tabs", "i": "output-tabs", "n": "number-lines", "s": "separator"}
 _ATTACHED["S"] = "sep-string"
+_UNPRINTABLE = bytes([*range(32), *range(127, 256)])
 _Page = list[list[bytes | None]]
 """Rows of cells. `None` is the cell of a file that has ended."""
 
@@ -61,7 +62,7 @@ def _modernise(words: list[str]) -> list[str]:
     },
     numeric="columns",
     rewrite=_modernise,
-    differences="form feeds in the input start a page only when there is one input to a page.",
+    differences="-m keeps form feeds as text, and unaligned columns may mix tabs and spaces otherwise.",
 )
 def pr(process: Process, options: Options) -> int:
     for letter, name in _ATTACHED.items():
@@ -104,15 +105,12 @@ def _character_and_count(options: Options, key: str, default: int) -> tuple[byte
 class _Row:
     """One line of output. Spaces are held back, since they may become tabs or end the line."""
 
-    def __init__(self, tabs: tuple[bytes, int] | None) -> None:
+    def __init__(self, tabs: tuple[bytes, int]) -> None:
         self.tabs = tabs
         self.parts: list[bytes] = []
         self.position = self.spaces = 0
 
     def add(self, text: bytes) -> None:
-        if self.tabs is None:
-            self.parts.append(text)
-            return
         for index, word in enumerate(text.split(b" ")):
             self.spaces += index > 0
             if word:
@@ -125,16 +123,12 @@ class _Row:
 
     def flush(self) -> None:
         start, goal = self.position, self.position + max(self.spaces, 0)
-        if self.tabs is not None:
-            tab, size = self.tabs
-            while goal - start > 1 and start + size - start % size <= goal:
-                self.parts.append(tab)
-                start += size - start % size
+        tab, size = self.tabs
+        while goal - start > 1 and start + size - start % size <= goal:
+            self.parts.append(tab)
+            start += size - start % size
         self.parts.append(b" " * (goal - start))
         self.position, self.spaces = goal, 0
-
-
-_UNPRINTABLE = bytes([*range(32), *range(127, 256)])
 
 
 class _Printer:
@@ -169,6 +163,9 @@ class _Printer:
         if self.column_width < 1:
             raise Failure("page width too narrow")
         self.ended_by_form_feed = False
+        shows_controls = options.last("show-control-chars", "show-nonprinting")
+        self.verbatim = not (self.truncates or self.expands or shows_controls)
+        self.plain_line = re.compile(rb"[ -~]*+").fullmatch
 
     def _choose_separator(self) -> None:
         options = self.options
@@ -205,7 +202,9 @@ class _Printer:
             yield self._arrange(lines)
 
     def _arrange(self, lines: list[bytes]) -> _Page:
-        numbered: list[bytes | None] = [self._cell(line, self._number()) for line in lines]
+        numbered: list[bytes | None] = [*lines]
+        if self.number_width or not self.verbatim:
+            numbered = [self._cell(line, self._number()) for line in lines]
         if "across" in self.options or self.columns == 1:
             return [numbered[at : at + self.columns] for at in range(0, len(lines), self.columns)]
         height, taller = divmod(len(lines), self.columns)
@@ -234,7 +233,7 @@ class _Printer:
         position = self.number_width if number and self.truncates else 0
         room = self.column_width if self.truncates else 1 << 62
         tab, tab_size = self.input_tab
-        if len(line.translate(None, _UNPRINTABLE + tab)) == len(line):
+        if self.verbatim or (self.plain_line(line) and tab not in line):
             return number + line[: max(0, room - position)]
         shown = [number]
         for byte in line:
@@ -271,15 +270,11 @@ class _Printer:
         for number, page in enumerate(islice(pages, last and last - first + 1), first):
             if self.decorated:
                 write(self._header(options.get("header", title), when, number))
-            text = (b"\n" * self.spacing).join(map(self._row, page)) + b"\n" * bool(page)
+            text = b"".join([self._row(cells) + b"\n" * self.spacing for cells in page])
             if not self.decorated:
-                keeps = self.ended_by_form_feed and "omit-pagination" not in options
-                more = (
-                    self.spacing - 1
-                    if page and (len(page) < self.rows and self.columns == 1)
-                    else 0
-                )
-                write(text + b"\n" * more + b"\f" * keeps)
+                if self.spacing > 1 and self.columns > 1 and not options.last("merge", "across"):
+                    text = text[:-1]
+                write(text + b"\f" * (self.ended_by_form_feed and "omit-pagination" not in options))
             elif "form-feed" in options:
                 write(text + b"\f")
             else:
@@ -297,6 +292,8 @@ class _Printer:
         return encode(f"{margin}\n\n{margin}{date}{left}{title}{right}{page}\n\n\n")
 
     def _row(self, cells: list[bytes | None]) -> bytes:
+        if self.tabs is None:
+            return b" " * self.margin + (cells[0] or b"")
         row = _Row(self.tabs)
         row.move_to(self.margin)
         row.flush()

@@ -173,7 +173,15 @@ def _consecutive(first: int, terms: int, separator: str, batch: int) -> Iterator
 def _renderer(
     first: _Operand, step: _Operand, before: str, conversion: Conversion, after: str, default: bool
 ) -> _Render:
-    scale = 10 ** max(conversion.precision, 0) if default else 1
+    """Floats serve wherever the conversion does not round, since only that shows the difference."""
+    places = max(first.places or 0, step.places or 0)
+    digits = 6 if conversion.precision < 0 else conversion.precision
+    limit = 0
+    if conversion.letter in "fF" and places <= digits:
+        limit = _EXACT_IN_FLOAT // 10 ** min(digits - places, 16)
+    elif conversion.letter in "eEgG" and digits < 15:
+        limit = 10**digits if places else _EXACT_IN_FLOAT
+    scale = 10**places
     start, stride = first.value * scale, step.value * scale
     is_scaled = not isinstance(start + stride, float) and start % 1 == stride % 1 == 0
     template = conversion.python.join(text.replace("%", "%%") for text in (before, after))
@@ -184,8 +192,7 @@ def _renderer(
             scaled = range(low + positions.start * by, low + positions.stop * by, by)
             if default and conversion.letter == "f" and scale == 1:
                 return (template.removesuffix(".0f") + "d") * len(scaled) % tuple(scaled)
-            small = max(abs(scaled.start), abs(scaled.stop)) < _EXACT_IN_FLOAT
-            if small and conversion.letter not in "aA":
+            if max(abs(scaled.start), abs(scaled.stop)) < limit:
                 return template * len(scaled) % tuple([number / scale for number in scaled])
         texts = [conversion.real(_term(first, step, at), extended=True) for at in positions]
         return before + (after + before).join(texts) + after

@@ -56,7 +56,7 @@ def shuf(process: Process, options: Options) -> int:
         if "output" in options:
             redirect_output(process, options["output"])
         if "repeat" not in options:
-            chosen = _permutation(len(items), choose)
+            chosen = _permutation(len(items), choose, isinstance(items, list))
         elif items or wanted == 0:
             chosen = (choose(len(items)) for _ in count())
         else:
@@ -100,17 +100,18 @@ def _sample(lines: Iterator[bytes], wanted: int, choose: _Choose) -> list[bytes]
     return kept
 
 
-def _permutation(size: int, choose: _Choose) -> Iterator[int]:
-    """Fisher and Yates's shuffle, which remembers only what it has moved."""
-    moved: dict[int, int] = {}
-    for place in range(size):
-        other = place + choose(size - place)
-        displaced = moved.pop(place, place)
-        if other == place:
-            yield displaced
-        else:
-            yield moved.get(other, other)
-            moved[other] = displaced
+class _Unmoved(dict[int, int]):
+    def __missing__(self, index: int) -> int:
+        return index
+
+
+def _permutation(size: int, choose: _Choose, dense: bool) -> Iterator[int]:
+    """Fisher and Yates's shuffle. Unless `dense`, it holds only the indices that it has moved."""
+    indices = list(range(size)) if dense else _Unmoved()
+    for place, other in enumerate(map(choose, range(size, 0, -1))):
+        other += place
+        yield indices[other]
+        indices[other] = indices[place]
 
 
 def _fresh_randomness() -> _Choose:

@@ -56,7 +56,9 @@ def _by_pattern(process: Process, text: str, source: str, before: bool) -> None:
     from ...patterns import EMACS, MULTILINE, PatternError, compile_regex
 
     try:
-        pattern = compile_regex(source, EMACS, MULTILINE)
+        # MULTILINE would also keep `[^x]` from matching a newline.
+        anchored = "$" in source or "^" in source.replace("[^", "")
+        pattern = compile_regex(source, EMACS, MULTILINE if anchored else 0)
     except PatternError as error:
         raise Failure(str(error)) from None
     spans = []

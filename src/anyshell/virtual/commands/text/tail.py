@@ -53,7 +53,9 @@ def _modernise(words: list[str]) -> list[str]:
     rewrite=_modernise,
 )
 def tail(process: Process, options: Options) -> int:
-    excerpt = Excerpt(process, options, "option used in invalid context")
+    if "digits" in options:
+        raise Failure(f"option used in invalid context -- {options.all('digits')[0][0]}")
+    excerpt = Excerpt(process, options)
     follower = _Follower(excerpt, options) if "follow" in options or "F" in options else None
     if follower is None:
         for key, name in (("retry", "--retry"), ("pid", "PID")):

@@ -106,7 +106,7 @@ def shuffled(salt: bytes, texts: list[bytes]) -> list[Any]:
     """Equal texts stay together. With the same 16 bytes of salt, this is GNU's order."""
     from hashlib import md5
 
-    return [md5(salt + text + b"\0", usedforsecurity=False).digest() for text in texts]
+    return [md5(salt + (text and text + b"\0"), usedforsecurity=False).digest() for text in texts]
 
 
 def converters(letters: str, salt: bytes) -> tuple[Convert | None, Convert | None]:
