@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ..kernel import Failure
+
 FIXED = 0
 BRE = 1
 ERE = 2
@@ -38,12 +40,14 @@ MAX_NESTING = 100
 MAX_PATTERN_LENGTH = 4_000_000
 
 
-class PatternError(Exception):
-    """A pattern that cannot be compiled, worded as the dialect's own library words it."""
+class PatternError(Failure):
+    """A pattern that cannot be compiled, worded as the dialect's own library words it.
+
+    Parts of a pattern are compiled only when a subject needs them, so matching can raise it too.
+    """
 
     def __init__(self, message: str, start: int = 0, end: int = 0) -> None:
-        super().__init__(message)
-        self.message = message
+        super().__init__(message, 2)
         self.start = start
         self.end = max(end, start + 1)
 

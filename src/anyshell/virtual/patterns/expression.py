@@ -5,24 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, AnyStr, Protocol, TypeVar
 
-from .budget import reserve
+from .budget import check_budget, reserve
 from .dialects import (
     BRE,
+    C_LOCALE,
     CAPTURED,
     EXACT,
     FIXED,
     FROM_RUN_START,
     IGNORE_CASE,
-    MAX_PATTERN_LENGTH,
     ONIGURUMA,
     PCRE,
     TESTING,
     TO_LINE_END,
-    TOO_BIG,
     VERBOSE,
     WHOLE,
     WORD,
-    PatternError,
 )
 
 if TYPE_CHECKING:
@@ -36,6 +34,8 @@ _BASIC_SPECIAL = frozenset("\\.[*^$\n")
 _ESCAPES = {ord(character): "\\" + character for character in "\\.[]*^$+?(){}|"}
 _CACHE_SIZE = 512
 _CACHED_LENGTH = 4096
+_LONG_SUBJECT = 1 << 16
+_MOST_AT_ONCE = 1 << 20  # matches that one uninterruptible call may gather
 _LARGE_RESULT = 1 << 24
 _cache: dict[tuple[str | tuple[str, ...], int, int], Regex] = {}
 
@@ -58,11 +58,8 @@ def compile_regex(pattern: str | tuple[str, ...], dialect: int, flags: int = 0) 
     compiled = _cache.get(key)
     if compiled is None:
         sources = (pattern,) if isinstance(pattern, str) else pattern
-        length = sum(map(len, sources))
-        if length > MAX_PATTERN_LENGTH:
-            raise PatternError(TOO_BIG)
         compiled = Regex(sources, dialect, flags)
-        if length <= _CACHED_LENGTH:
+        if sum(map(len, sources)) <= _CACHED_LENGTH:
             if len(_cache) >= _CACHE_SIZE:
                 _cache.clear()
             _cache[key] = compiled
@@ -92,6 +89,7 @@ class Regex:
         "_quick",
         "_quick_length",
         "_sources",
+        "_words",
         "dialect",
         "finder",
         "flags",
@@ -115,15 +113,26 @@ class Regex:
         self._nullable: bool | None = None
         self._quick_length = -1
         self._quick: dict[int, re.Pattern[Any]] = {}
-        plain = len(sources) == 1 and not flags & (IGNORE_CASE | WORD | WHOLE | VERBOSE)
         special = _BASIC_SPECIAL if dialect == BRE else _SPECIAL
-        if plain and sources[0] and (dialect == FIXED or special.isdisjoint(sources[0])):
+        plain = not flags & VERBOSE and (dialect == FIXED or all(map(special.isdisjoint, sources)))
+        self._words = list(sources) if plain else None
+        if plain and len(sources) == 1 and sources[0] and not flags & (IGNORE_CASE | WORD | WHOLE):
             self.literal = sources[0]
             self._bytes = _encode(sources[0])
-        else:
+        elif not plain:
             program = self.program
             self.groups, self.names, self.warnings = program.groups, program.names, program.warnings
-            self._quick_length = program.safe_length
+
+    @property
+    def words(self) -> list[str]:
+        """The pattern's alternatives, if each is plain text. Flags still apply to them."""
+        if self._words is None:
+            program = self.program
+            is_raw = self.flags & C_LOCALE and not all(map(str.isascii, program.words))
+            self._words = (
+                [] if is_raw or program.flags & ~self.flags & IGNORE_CASE else program.words
+            )
+        return self._words
 
     @property
     def program(self) -> Program:
@@ -131,6 +140,7 @@ class Regex:
             from .program import parse
 
             self._program = parse(self._sources, self.dialect, self.flags)
+            self._quick_length = -1 if self.literal else self._program.safe_length
         return self._program
 
     @property
@@ -139,8 +149,12 @@ class Regex:
         if self._nullable is None:
             from .analysis import nullable
 
-            self._nullable = self.literal is None and (
-                nullable(self.program.tree) or any("\\K" in source for source in self._sources)
+            self._nullable = (
+                "" in self.words
+                if self.words
+                else (
+                    nullable(self.program.tree) or any("\\K" in source for source in self._sources)
+                )
             )
         return self._nullable
 
@@ -209,10 +223,14 @@ class Regex:
         matches: Iterator[Any] = engine.finditer(text)
         if self.nullable and self.dialect not in (PCRE, ONIGURUMA):
             matches = _without_adjoining_empty(matches)
+        if len(subject) > _LONG_SUBJECT:
+            matches = _polled(matches)
         return matches if text is subject else _encoded_matches(matches, text)
 
     def findall(self, subject: AnyStr) -> list[AnyStr]:
         """The text of each match that is not empty."""
+        if len(subject) > _MOST_AT_ONCE:
+            return [each[0] for each in self.finditer(subject) if each[0]]
         engine, text = self._prepare(subject, EXACT)
         found = [each[0] for each in engine.finditer(text)] if self.groups else engine.findall(text)
         if self.nullable:
@@ -302,12 +320,14 @@ class Regex:
     ) -> tuple[AnyStr, int]:
         """Split at the matches and weave the template in, with no Python step for each match."""
         engine, text = self._prepare(subject, shape)
-        parts = engine.split(text, count)
+        parts = engine.split(text, count or (0 if shape & TO_LINE_END else _MOST_AT_ONCE))
         if len(parts) == 1:
             return subject, 0
         shift = bool(shape & CAPTURED)
         stride = self.groups + 1 + shift + bool(shape & TO_LINE_END)
         matches = (len(parts) - 1) // stride
+        if matches == _MOST_AT_ONCE and not shape & TO_LINE_END:
+            return self._substitute_each(template, subject, count, 0)
         pieces: Sequence[Any] = template
         if text is not subject:
             pieces = [_decode(piece) if isinstance(piece, bytes) else piece for piece in template]
@@ -362,6 +382,12 @@ class Regex:
             return subject, 0
         pieces.append(subject[copied:])
         return empty.join(pieces), replaced
+
+
+def _polled(matches: Iterator[re.Match[Any]]) -> Iterator[re.Match[Any]]:
+    for found in matches:
+        yield found
+        check_budget()
 
 
 def _without_adjoining_empty(matches: Iterator[re.Match[Any]]) -> Iterator[re.Match[Any]]:

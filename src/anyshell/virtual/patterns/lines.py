@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from itertools import accumulate, compress, count, repeat
 from operator import not_
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
 from .budget import check_budget
-from .dialects import C_LOCALE, CRLF, IGNORE_CASE, LINES, TESTING, WHOLE, WORD
+from .dialects import C_LOCALE, IGNORE_CASE, LINES, TESTING, WHOLE, WORD
 from .expression import Regex
+
+if TYPE_CHECKING:
+    import re
 
 _find: Any = stringzilla.find
 find_byte: Callable[[bytes, bytes], int] = stringzilla.find
 _find_back: Any = stringzilla.rfind
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
-_WORDS_ONLY = re.sub(rb"[^\w\n]", b" ", bytes(range(256)))
+_LONGEST_TAIL = 100
 _MAX_NEEDLES = 32
 _BATCH = 256
 _SAMPLE = 32
@@ -48,55 +50,46 @@ class LineFinder:
         "_anchored",
         "_exact",
         "_fold",
+        "_listed",
         "_needles",
         "_regex",
         "_tail",
-        "_tokens",
-        "_tokens_suffice",
-        "_whole_lines",
         "delimiter",
     )
 
     def __init__(self, regex: Regex, delimiter: bytes) -> None:
         self._regex = regex
         self.delimiter = delimiter
-        self._fold = fold = bool(regex.flags & IGNORE_CASE)
-        self._whole_lines: frozenset[bytes] | None = None
-        self._tokens: frozenset[bytes] | None = None  # words of which a matching line has one
-        self._tokens_suffice = False
-        self._tail = 0
-        self._anchored = regex.literal is None and regex.program.anchored
-        encoding = "utf-8"
-        if regex.literal is not None:
-            words: Iterable[str] = [regex.literal]
-            self._exact = True
-        else:
-            from .analysis import required, tail_length
+        self._fold = bool(regex.flags & IGNORE_CASE)
+        self._needles: list[bytes] = []  # every matching line holds one of these
+        self._exact = False  # whether every line that holds a needle matches
+        self._listed: Callable[[list[bytes]], list[Any]] | None = None
+        self._anchored = False
+        self._tail = 0  # only so many bytes at the end of a line matter
+        words = regex.words
+        if self._fold:
+            words = [word.lower() for word in words] if all(map(str.isascii, words)) else []
+        if len(words) > _MAX_NEEDLES:
+            from .wordlists import word_list_test
 
-            program = regex.program
-            self._fold = fold = program.fold
-            encoding = "latin-1" if regex.flags & C_LOCALE else "utf-8"
-            if program.safe_length > 0 and (tail := tail_length(program.tree)) < 100:
-                self._tail = tail
-            words = program.words
-            plain = bool(words) and (not fold or all(map(str.isascii, words)))
-            if plain and regex.flags & (WHOLE | CRLF) == WHOLE and not fold:
-                self._whole_lines = frozenset(_encoded(words, encoding))
-            many = plain and len(words) > _MAX_NEEDLES
-            if many and regex.flags & (WORD | LINES) == WORD | LINES:
-                self._choose_tokens(_encoded(words, encoding))
-            if not plain or len(words) > _MAX_NEEDLES or "" in words:
-                words, plain = required(program.tree, fold), False
-            self._exact = plain and not regex.flags & (WORD | WHOLE)
-        self._needles = _encoded(words, encoding)
+            self._listed = word_list_test(_encoded(words), regex.flags, self._matching)
+        elif words:
+            self._needles = _encoded(words)
+            self._exact = not regex.flags & (WORD | WHOLE)
+        else:
+            self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
 
-    def _choose_tokens(self, words: list[bytes]) -> None:
-        """For a long list of whole words, which a set looks up faster than any pattern."""
-        tokens = [max(word.translate(_WORDS_ONLY).split() or [b""], key=len) for word in words]
-        if tokens and all(tokens):
-            self._tokens, self._tokens_suffice = frozenset(tokens), tokens == words
+    def _study(self) -> None:
+        from .analysis import required, tail_length
+
+        program = self._regex.program
+        self._fold, self._anchored = program.fold, program.anchored
+        encoding = "latin-1" if program.flags & C_LOCALE else "utf-8"
+        self._needles = _encoded(required(program.tree, program.fold), encoding)
+        if program.safe_length > 0 and (tail := tail_length(program.tree)) < _LONGEST_TAIL:
+            self._tail = tail
 
     def absent(self, block: bytes) -> bool:
         """Whether a quick look shows that nothing matches."""
@@ -114,7 +107,7 @@ class LineFinder:
                 return False
             if self._exact:
                 return True
-        if self._regex.flags & LINES and not (self._whole_lines or self._tokens):
+        if self._regex.flags & LINES and not self._listed:
             if self._needles and (found := self._few(block)):
                 return bool(found[0])
             return self._regex.test(block.removesuffix(b"\n"))
@@ -174,7 +167,7 @@ class LineFinder:
     def _few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """The matching lines and their offsets, or None if so many match that splitting wins."""
         needles = self._needles
-        if self._whole_lines or self._tokens:
+        if self._listed:
             return None
         if not needles:
             return self._scan(block)
@@ -231,24 +224,16 @@ class LineFinder:
         if text is block:
             return lines, starts
         gaps = [text[start:stop] for start, stop in zip([0, *starts], starts, strict=False)]
-        return _encoded(lines, "utf-8"), list(accumulate(map(len, _encoded(gaps, "utf-8"))))
+        return _encoded(lines), list(accumulate(map(len, _encoded(gaps))))
 
     def _marks(self, lines: list[bytes], block: bytes) -> list[Any]:
         """Something true for each of the block's lines that matches."""
-        if self._whole_lines is not None:
-            return list(map(self._whole_lines.__contains__, lines))
-        if self._exact and len(self._needles) == 1:
-            subjects = self._split(_lowered(block)) if self._fold else lines
-            return list(map(stringzilla.contains, subjects, repeat(self._needles[0])))
-        if self._tokens is None:
+        if self._listed is None and not (self._exact and len(self._needles) == 1):
             return self._matching(lines)
-        spaced = self._split((_lowered(block) if self._fold else block).translate(_WORDS_ONLY))
-        marks = list(map(not_, map(self._tokens.isdisjoint, map(bytes.split, spaced))))
-        sure = self._tokens_suffice
-        indices = [i for i in compress(count(), marks) if not (sure and lines[i].isascii())]
-        for index, mark in zip(indices, self._matching([lines[i] for i in indices]), strict=True):
-            marks[index] = mark
-        return marks
+        lines = self._split(_lowered(block)) if self._fold else lines
+        if self._listed:
+            return self._listed(lines)
+        return list(map(stringzilla.contains, lines, repeat(self._needles[0])))
 
     def _matching(self, lines: list[bytes]) -> list[Any]:
         """As `_marks`, by running the pattern on each line."""
@@ -277,7 +262,7 @@ class LineFinder:
         return marks
 
 
-def _encoded(words: Iterable[str], encoding: str) -> list[bytes]:
+def _encoded(words: Iterable[str], encoding: str = "utf-8") -> list[bytes]:
     try:
         return [word.encode(encoding, "surrogateescape") for word in words]
     except UnicodeEncodeError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .budget import check_budget
 from .dialects import (
     AWK,
     BARE_CLASS,
@@ -61,6 +62,7 @@ class PosixParser:
         self._at = self._first_group = 0
 
     def parse(self, source: str) -> Node:
+        check_budget()
         self._source = source
         self._at = 0
         self._first_group = self.groups

@@ -15,6 +15,7 @@ from .dialects import (
     IGNORE_CASE,
     LINES,
     LONGEST,
+    MAX_PATTERN_LENGTH,
     MULTILINE,
     PCRE,
     TESTING,
@@ -45,6 +46,7 @@ from .tree import (
     trie,
 )
 
+_MANY_WORDS = 100  # so many are worth a trie even if the order of alternatives is lost
 _MAX_UNROLLED = 300_000
 
 
@@ -162,6 +164,8 @@ class Program:
 
 def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:
     """The program that matches any one of the patterns."""
+    if sum(map(len, sources)) > MAX_PATTERN_LENGTH:
+        raise PatternError(TOO_BIG)
     if flags & C_LOCALE:
         sources = tuple(s.encode("utf-8", "surrogateescape").decode("latin-1") for s in sources)
     if dialect < PCRE:
@@ -180,7 +184,7 @@ def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:
         ):
             raise PatternError(TOO_BIG)
         words = _words(tree, flags)
-        if flags & LONGEST:
+        if flags & LONGEST or len(words) > _MANY_WORDS:
             tree = _longest_first(tree, flags)
         program = Program(_delimited(tree, dialect, flags), flags)
     except RecursionError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .budget import check_budget
 from .dialects import TOO_BIG, PatternError
 
 
@@ -188,6 +189,7 @@ def trie(words: list[str], depth: int = 0) -> Node:
         return Text(words[0])
     if depth > 150:
         raise PatternError(TOO_BIG)
+    check_budget()
     first, last = min(words), max(words)
     shared = 0
     while shared < len(first) and first[shared] == last[shared]:

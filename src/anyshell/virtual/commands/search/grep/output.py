@@ -191,13 +191,13 @@ class Printer:
         palette = self._layout.palette
         plain = "sl" if selected != (self._layout.invert and palette.reverses) else "cx"
         role = "ms" if selected else "mc"
-        pieces, done = [], 0
+        text, done = bytearray(), 0
         if selected != self._layout.invert and palette.start(role):
             for found in self._layout.regex.finditer(line):
                 if found[0]:
                     gap = line[done : found.start()]
-                    pieces += [palette.start(plain), gap, palette.paint(role, found[0])]
+                    text += palette.start(plain) + gap + palette.paint(role, found[0])
                     done = found.end()
         tail = line[done:].removesuffix(b"\r")
-        pieces += [palette.paint(plain, tail) if tail else b"", line[done + len(tail) :]]
-        return b"".join(pieces)
+        text += palette.paint(plain, tail) if tail else b""
+        return bytes(text + line[done + len(tail) :])

@@ -6,8 +6,11 @@ from base64 import b64encode
 from time import monotonic_ns
 from typing import Any
 
+from ....kernel import Process
 from ....streams import Output, encode
 from .hits import Hit
+
+_SUBMATCH_SIZE = 800  # bytes of memory while one is being encoded
 
 
 class Tally:
@@ -60,10 +63,11 @@ def _data(data: bytes) -> dict[str, str]:
 
 
 class JsonPrinter:
-    def __init__(self, output: Output, numbered: bool) -> None:
+    def __init__(self, process: Process, output: Output, numbered: bool) -> None:
         import orjson
 
         self._orjson = orjson
+        self._process = process
         self._output = output
         self._numbered = numbered
         self._path: dict[str, str] = {}
@@ -79,6 +83,7 @@ class JsonPrinter:
         self._path, self._begun = _data(encode(name)), False
 
     def hit(self, hit: Hit) -> None:
+        self._process.reserve(len(hit.matches) * _SUBMATCH_SIZE)
         if not self._begun:
             self._begun = True
             self._write("begin")

@@ -29,7 +29,9 @@ class Searcher:
         self._regex = regex
         delimiter = b"\0" if "null-data" in options else b"\n"
         self._contents = Contents(process, options, delimiter)
-        self._json = JsonPrinter(output, "line-number" in options) if "json" in options else None
+        self._json = (
+            JsonPrinter(process, output, "line-number" in options) if "json" in options else None
+        )
         self._summary = next((key for key in _SUMMARIES if key in options), "")
         around = number(options, "context", 0)
         before = number(options, "before-context", around)

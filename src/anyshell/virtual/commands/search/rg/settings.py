@@ -122,8 +122,10 @@ def given_patterns(process: Process, options: Options) -> list[str]:
 def _ignores_case(options: Options, texts: list[str]) -> bool:
     if "smart-case" not in options:
         return "ignore-case" in options
-    literal = re.sub(r"\\[pP](?:\{.*?\}|.)|\\.|\(\?P<\w+>|\(\?[A-Za-z]+", "", "".join(texts))
-    return bool(literal) and not any(map(str.isupper, literal))
+    literal = re.sub(
+        r"\\[pP](?:\{.*?\}|.)|\\.|\(\?P<\w+>|\(\?[A-Za-z]+|\[:\w+:\]", "", "".join(texts)
+    )
+    return any(map(str.isalnum, literal)) and not any(map(str.isupper, literal))
 
 
 def compile_patterns(options: Options, texts: list[str]) -> patterns.Regex:
@@ -161,7 +163,7 @@ def compile_patterns(options: Options, texts: list[str]) -> patterns.Regex:
             raise Failure(f"PCRE2: error compiling pattern at offset {place}: {error}", 2) from None
     if multiline and (dialect == patterns.PCRE or regex.program.may_cross_lines):
         return patterns.compile_regex(tuple(texts), dialect, flags)
-    if by_line and dialect == patterns.RUST and not regex.literal and regex.program.names_newline:
+    if by_line and dialect == patterns.RUST and _names_newline(regex):
         raise Failure(
             "the literal '\"\\n\"' is not allowed in a regex\n\n"
             "Consider enabling multiline mode with the --multiline flag (or -U for short).\n"
@@ -169,6 +171,10 @@ def compile_patterns(options: Options, texts: list[str]) -> patterns.Regex:
             2,
         )
     return regex
+
+
+def _names_newline(regex: patterns.Regex) -> bool:
+    return any("\n" in word for word in regex.words) if regex.words else regex.program.names_newline
 
 
 def _parse_error(texts: list[str], flags: int, error: patterns.PatternError) -> str:

@@ -44,11 +44,12 @@ class Writer(Output):
 
     def listing(self, text: bytes, width: int) -> None:
         """The `l` command: the text with every byte visible, folded at `width` unless that is 0."""
-        lines, line = [], b""
+        line = bytearray()
         for byte in text:
             shown = _LISTED.get(byte) or (b"%c" if 32 <= byte < 127 else b"\\%03o") % byte
             if width and len(line) + len(shown) >= width:
-                lines.append(line)
-                line = b""
+                self.line(bytes(line) + b"\\")
+                line.clear()
             line += shown
-        self.line((b"\\" + self.delimiter).join([*lines, line]) + b"$")
+            self._process.check()
+        self.line(bytes(line) + b"$")
