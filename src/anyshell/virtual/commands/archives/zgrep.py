@@ -23,7 +23,8 @@ _TROUBLE = 2
 )
 def zgrep(process: Process, options: Options) -> int:
     flags = {"zegrep": ["-E"], "zfgrep": ["-F"]}.get(process.name, [])
-    operands, has_pattern = [], False
+    operands: list[str] = []
+    has_pattern = False
     words = iter(options.operands)
     for word in words:
         if word == "--":

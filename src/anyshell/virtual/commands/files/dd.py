@@ -29,7 +29,7 @@ _NUMBERS = ("bs", "ibs", "obs", "cbs", "count", "skip", "seek")
     "dd [OPERAND]...",
     "Copy blocks. The operands are if=FILE of=FILE bs=BYTES ibs= obs= cbs= count=N skip=N seek=N\n"
     "conv=LIST iflag=LIST oflag=LIST and status=none|noxfer|progress.",
-    differences="conv=ascii, ebcdic and ibm are not supported, and progress is shown only at the end.",
+    differences="conv=ascii, ebcdic and ibm are missing, and progress shows only at the end.",
 )
 def dd(process: Process, options: Options) -> int:
     job = _Job(process, options.operands)

@@ -1,14 +1,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from ... import patterns
 from ...kernel import Exit, Process
 from ...options import Options, UsageError, command
 from ...streams import decode
+from .substitutions import CASES, CLOSERS, Rule, delimited, expand
 
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _FLAGS = {
     "i": patterns.IGNORE_CASE,
     "x": patterns.VERBOSE,
@@ -16,15 +15,6 @@ _FLAGS = {
     "m": patterns.MULTILINE,
     "g": 0,
 }
-_CASES: dict[str, Callable[[str], str]] = {
-    "lc": str.lower,
-    "uc": str.upper,
-    "ucfirst": lambda text: text[:1].upper() + text[1:],
-    "lcfirst": lambda text: text[:1].lower() + text[1:],
-}
-_CASE_ESCAPES = {"L": "lc", "U": "uc", "u": "ucfirst", "l": "lcfirst"}
-
-Rule = Callable[[str], str]
 
 
 @command(
@@ -90,30 +80,20 @@ def _parse(text: str) -> list[Rule]:
     rules = []
     while text := text.lstrip("; \t\n"):
         if case := re.match(r"\$_\s*=\s*([lu]c(?:first)?)\s*(?:\$_|\(\$_\))?\s*(?:;|$)", text):
-            rules.append(_CASES[case[1]])
+            rules.append(CASES[case[1]])
             text = text[case.end() :]
             continue
         head = re.match(r"(?:\$_\s*=~\s*)?(s|y|tr)(?=[^\w\s])", text)
         if head is None:
             raise ValueError("only s///, y/// and tr/// are supported")
         text = text[head.end() :]
-        first, rest = _delimited(text)
-        second, rest = _delimited(rest.lstrip() if text[0] in _CLOSERS else text[0] + rest)
+        first, rest = delimited(text)
+        second, rest = delimited(rest.lstrip() if text[0] in CLOSERS else text[0] + rest)
         flags, _, text = rest.partition(";")
         rules.append(
             (_substitution if head[1] == "s" else _translation)(first, second, flags.strip())
         )
     return rules
-
-
-def _delimited(text: str) -> tuple[str, str]:
-    """What stands between the first character and its partner, and what follows."""
-    opener, depth = text[:1], 1
-    for token in re.finditer(r"\\.|.", text[1:], re.DOTALL):
-        depth += -1 if token[0] == _CLOSERS.get(opener, opener) else token[0] == opener
-        if not depth:
-            return text[1 : token.end()], text[token.end() + 1 :]
-    raise ValueError("the expression is not terminated")
 
 
 def _substitution(pattern: str, template: str, flags: str) -> Rule:
@@ -125,32 +105,11 @@ def _substitution(pattern: str, template: str, flags: str) -> Rule:
         raise ValueError("variables are not supported")
 
     def rule(name: str) -> str:
-        return regex.substitute(lambda match: _expand(tokens, match, name), name, "g" not in flags)[
+        return regex.substitute(lambda match: expand(tokens, match, name), name, "g" not in flags)[
             0
         ]
 
     return rule
-
-
-def _expand(tokens: list[str], match: patterns.Match[str], name: str) -> str:
-    text, groups = "", (match[0], *match.groups())
-    lasting: Rule = str
-    once: Rule = str
-    for token in tokens:
-        piece, key = token[-1], token[1:].strip("{}")
-        if token in ("\\U", "\\L", "\\E"):
-            lasting = _CASES.get(_CASE_ESCAPES.get(key, ""), str)
-            continue
-        if token in ("\\u", "\\l"):
-            once = _CASES[_CASE_ESCAPES[key]]
-            continue
-        if key.isdigit() or token == "$&":
-            number = int(key[:9]) if key.isdigit() else 0
-            piece = groups[number] or "" if number < len(groups) else ""
-        piece = {"$_": name, "\\t": "\t", "\\n": "\n"}.get(token, piece)
-        text += once(lasting(piece))
-        once = str if piece else once
-    return text
 
 
 def _translation(first: str, second: str, flags: str) -> Rule:

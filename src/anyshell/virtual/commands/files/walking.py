@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from errno import ENOENT
 from stat import S_IFDIR, S_IFLNK
+from typing import Any
 
 from ...kernel import Process, os_error
 from ...kernel.locations import Location
@@ -40,16 +41,22 @@ class Step(Enum):
 class Walk:
     """The steps of a walk from `path`. Call `skip` on entering a directory to leave it out."""
 
-    __slots__ = ("_follow", "_follow_top", "_path", "_process", "_skipped", "depth", "error")
     error: OSError
 
     def __init__(
-        self, process: Process, path: str, *, follow_top: bool = False, follow: bool = False
+        self,
+        process: Process,
+        path: str,
+        *,
+        follow_top: bool = False,
+        follow: bool = False,
+        order: Callable[[Location], Any] | None = None,
     ) -> None:
         self._process = process
         self._path = path
         self._follow_top = follow_top or follow
         self._follow = follow
+        self._order = order
         self._skipped = False
         self.depth = 0
 
@@ -94,6 +101,8 @@ class Walk:
                     continue
                 try:
                     children = here.children()
+                    if self._order:
+                        children.sort(key=self._order)
                 except OSError as error:
                     self.error = error
                     yield Step.UNREADABLE, here

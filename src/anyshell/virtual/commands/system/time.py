@@ -34,7 +34,7 @@ _VERBOSE = (
     usage_status=_FAILED,
     stop_at_operand=True,
     version="(GNU Time) 1.9",
-    differences="memory, faults and I/O are not counted and show as 0, nor is Python's processor time.",
+    differences="memory, faults, I/O and Python's processor time show as 0.",
 )
 def time(process: Process, options: Options) -> int:
     argv = options.operands

@@ -72,9 +72,9 @@ def _zip(head: bytes, tail: bytes) -> str:
 def _sqlite(head: bytes, tail: bytes) -> str:
     counter, pages, cookie, schema, valid, version = struct.unpack_from(">II8xII44xII", head, 24)
     return (
-        f"SQLite 3.x database, last written using SQLite version {version}, file counter {counter}, "
-        f"database pages {pages}, cookie {cookie:#x}, schema {schema}, UTF-8, "
-        f"version-valid-for {valid}"
+        f"SQLite 3.x database, last written using SQLite version {version}, "
+        f"file counter {counter}, database pages {pages}, cookie {cookie:#x}, schema {schema}, "
+        f"UTF-8, version-valid-for {valid}"
     )
 
 
@@ -88,7 +88,8 @@ def _elf(head: bytes, tail: bytes) -> str:
     processor = {3: "Intel 80386", 40: "ARM", 62: "x86-64", 183: "ARM aarch64"}.get(
         machine, "unknown"
     )
-    return f"ELF {head[4] * 32}-bit {'LSB' if head[5] == 1 else 'MSB'} {what}, {processor}, version 1 (SYSV)"
+    order = "LSB" if head[5] == 1 else "MSB"
+    return f"ELF {head[4] * 32}-bit {order} {what}, {processor}, version 1 (SYSV)"
 
 
 def _gif(head: bytes, tail: bytes) -> str:

@@ -41,7 +41,7 @@ _BITS = {S_ISUID: "setuid", S_ISGID: "setgid", S_ISVTX: "sticky"}
     differences="it knows about 60 common formats, and gives fewer details of some.",
 )
 def file(process: Process, options: Options) -> int:
-    paths = []
+    paths: list[str] = []
     for source in options.all("files-from"):
         try:
             with open_operand(process, source) as names:

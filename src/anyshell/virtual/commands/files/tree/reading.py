@@ -44,7 +44,8 @@ class Reader:
         self._order = _SORTS.get(key or "") or options.get("sort", "name")
         if self._order not in ("name", "version", "size", "mtime", "ctime", "none"):
             raise Failure(
-                f"Sort type '{self._order}' not valid, should be one of: name,version,size,mtime,ctime"
+                f"Sort type '{self._order}' not valid, should be one of: "
+                "name,version,size,mtime,ctime"
             )
         self._seen: set[tuple[int, int]] = set()
         self._device = 0

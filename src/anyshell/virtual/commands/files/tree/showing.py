@@ -98,7 +98,8 @@ class Printer:
                 lead = facts + lead if "metafirst" in self._options else lead + facts
             link = "" if item.link is None else f" -> {self._name(item.link)}"
             note = f"  [{item.note}]" if item.note else ""
-            yield f"{lead}{self._name(item.path if full else item.name)}{link}{self._mark(item.target)}{note}"
+            name = self._name(item.path if full else item.name)
+            yield f"{lead}{name}{link}{self._mark(item.target)}{note}"
 
     def json(self, top: Item) -> Iterator[str]:
         from json import dumps

@@ -1,0 +1,3 @@
+from .main import tar
+
+__all__ = ["tar"]
