@@ -181,7 +181,7 @@ def _inflated(source: Source) -> Iterator[bytes]:
             raise Damaged(Damage.TRUNCATED)
         checksum, size = zlib.crc32(piece, checksum), size + len(piece)
         yield piece
-    if struct.unpack("<II", _exactly(source, 8)) != (checksum, size & 0xFFFFFFFF):
+    if _exactly(source, 8) != struct.pack("<II", checksum, size & 0xFFFFFFFF):
         raise Damaged(Damage.CHECKSUM)
 
 

@@ -123,9 +123,10 @@ class Compressor:
 
     def _replace(self, name: str, file: OpenFile, status: Stat) -> None:
         process, source = self.process, Source(file)
-        target = self.target_of(name, source)
-        if self.decompressing and detect(source) != self.codec:
-            next(decoded(process, self.codec, source))
+        is_foreign = self.decompressing and detect(source) != self.codec
+        target = "" if is_foreign and self.codec == "xz" else self.target_of(name, source)
+        if is_foreign:
+            next(decoded(process, self.codec, source))  # raises, and says what is wrong
         if process.exists(target, follow=False):
             if not self.forced:
                 raise self.problem("exists", target)

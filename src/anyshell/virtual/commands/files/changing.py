@@ -28,6 +28,7 @@ def change_all(
     walks: list[Walk],
     change: Callable[[Location], object],
     unreachable: Callable[[Location, OSError], Failure],
+    contents_first: bool = False,
 ) -> int:
     """`change` raises `Failure`. `unreachable` words the failure for a file that is not there."""
     status = 0
@@ -46,7 +47,8 @@ def change_all(
                     if here.kind == S_IFLNK and isinstance(walk.error, FileNotFoundError):
                         raise unreachable(here, walk.error)
                     raise failure("cannot access {}", here.path, error=walk.error)
-                if step is not Step.LEAVE:
+                waits = contents_first and "recursive" in options
+                if step is not (Step.ENTER if waits else Step.LEAVE):
                     change(here)
             except Failure as problem:
                 if "silent" not in options:

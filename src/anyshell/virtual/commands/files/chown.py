@@ -56,6 +56,7 @@ def _change_owners(process: Process, options: Options, prefix: str) -> int:
         if not paths:
             raise UsageError(f"missing operand after {curly_quote(text)}")
         uid, gid = _parse_owners(prefix + text, text)
+
     required = _parse_owners(options.get("from", ""), options.get("from", ""))
     what = "group" if uid < 0 <= gid else "ownership"
 
@@ -82,7 +83,7 @@ def _change_owners(process: Process, options: Options, prefix: str) -> int:
     walks = [
         Walk(process, path, follow_top=following == "H", follow=following == "L") for path in paths
     ]
-    return change_all(process, options, walks, change, unreachable)
+    return change_all(process, options, walks, change, unreachable, contents_first=True)
 
 
 def _parse_owners(text: str, shown: str) -> tuple[int, int]:

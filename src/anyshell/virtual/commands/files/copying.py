@@ -109,13 +109,14 @@ class Copier(Replacement):
         if source.kind == S_IFDIR and not self.recursive:
             prefix = "-r not specified; " * (self.process.name == "cp")
             raise failure(prefix + "omitting directory {}", source_path)
-        if (status[1:3], source_path) in self._sources and not self.backups.wanted:
+        spelling = (status[1:3], base_name(source_path))
+        if spelling in self._sources and not self.backups.wanted:
             what = "directory" if source.kind == S_IFDIR else "file"
             self.process.error(
                 f"warning: source {what} {quote(source_path)} specified more than once"
             )
             return
-        self._sources.add((status[1:3], source_path))
+        self._sources.add(spelling)
         self._operands, self._destination = (source_path, target_path), None
         try:
             target = Location.of(self.process, target_path)

@@ -64,7 +64,7 @@ class _Job:
         process.reserve(max(self._in_size, self._out_size, numbers.get("cbs", 0)))
         self._records = [0, 0]
         """How many were read whole, and how many in part."""
-        self._written = 0
+        self._written = self._truncated = 0
         self._held = b""
 
     def _read_operand(self, operand: str) -> None:
@@ -184,8 +184,9 @@ class _Job:
         elif width and "block" in conversions:
             lines = data.split(b"\n")
             if more or not lines[-1]:
-                self._held = lines.pop()[:width]
+                self._held = lines.pop()[: width + 1]
             self._process.reserve(len(lines) * width)
+            self._truncated += sum(len(line) > width for line in lines)
             data = b"".join(line[:width].ljust(width) for line in lines)
         elif width and "unblock" in conversions:
             end = len(data) - len(data) % width * more
@@ -208,6 +209,8 @@ class _Job:
         text = "{}+{} records in\n{}+{} records out\n".format(
             *self._records, *(self._records if as_read else written)
         )
+        if self._truncated:
+            text += f"{self._truncated} truncated record{'s' * (self._truncated > 1)}\n"
         if "noxfer" not in self._words["status"]:
             rounded = [_rounded(size, base) for base in (1000, 1024) if size >= base]
             amount = f"{size} byte{'s' * (size != 1)}" + (

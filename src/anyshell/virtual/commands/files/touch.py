@@ -44,7 +44,7 @@ def touch(process: Process, options: Options) -> int:
             except IsADirectoryError:
                 pass
             except OSError as error:
-                cannot_open = error
+                cannot_open = None if path.endswith("/") else error
         try:
             new = times or (time_ns(),) * 2
             if len(which) == 1:

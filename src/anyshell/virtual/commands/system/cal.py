@@ -10,7 +10,6 @@ from ...options import Options, UsageError, command
 
 _BAD_USAGE = 64
 _REFORM = days_since_epoch(1752, 9, 14)
-_YEAR_SHOWN = 12
 
 
 @command(
@@ -45,8 +44,9 @@ def cal(process: Process, options: Options) -> int:
     first -= _count(options, "B")
     last += _count(options, "A")
     months = range(max(first, 12), last + 1)
-    numbered, under_years = "j" in options, len(months) >= _YEAR_SHOWN
+    numbered = "j" in options
     across, shown_year = 2 if numbered else 3, None
+    under_years = len(months) >= across and first // 12 == last // 12
     for start in range(0, len(months), across):
         row = months[start : start + across]
         lines = [""] * bool(start)

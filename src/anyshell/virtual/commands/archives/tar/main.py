@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from ....kernel import Failure, Process
-from ....options import Options, UsageError, command
+from ....options import Command, Options, UsageError
 from .job import FATAL, Job, fatal
 
 _OPERATIONS = {"create", "list", "extract", "append", "update", "compare"}
 _LETTERS_WITH_VALUES = "bCfFgHIKLNTVX"
 _OPTIONS: dict[str, str | None] = {
+    "-? --help --usage": "print this",
     "-c --create": "make an archive",
     "-t --list": "list its members",
     "-x --extract --get": "take members out of it",
@@ -110,16 +111,12 @@ def _from_old_style(words: list[str]) -> list[str]:
     return [*rewritten, *rest]
 
 
-@command(
-    "tar [OPTION]... [FILE]...",
-    "Store files in an archive, list it, or take them out.",
-    _OPTIONS,
-    usage_status=FATAL,
-    rewrite=_from_old_style,
-    version="(GNU tar) 1.34",
-    differences="devices cannot be extracted, and a damaged header ends the reading.",
-)
-def tar(process: Process, options: Options) -> int:
+class _Tar(Command):
+    def _hint(self, process: Process) -> str:
+        return "Try 'tar --help' or 'tar --usage' for more information."
+
+
+def _run(process: Process, options: Options) -> int:
     operations = options.keys() & _OPERATIONS
     if len(operations) != 1:
         start = "You may not specify more than one" if operations else "You must specify one of the"
@@ -141,3 +138,15 @@ def tar(process: Process, options: Options) -> int:
     if job.status == FATAL:
         raise Failure("Exiting with failure status due to previous errors", FATAL)
     return job.status
+
+
+tar = _Tar(
+    _run,
+    "tar [OPTION]... [FILE]...",
+    "Store files in an archive, list it, or take them out.",
+    _OPTIONS,
+    usage_status=FATAL,
+    rewrite=_from_old_style,
+    version="(GNU tar) 1.34",
+    differences="devices cannot be extracted, and a damaged header ends the reading.",
+)

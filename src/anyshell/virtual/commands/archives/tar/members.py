@@ -32,7 +32,8 @@ class Members:
             self.is_compressed = bool(codec)
             yield from decoded(job.process, codec, raw) if codec else raw
         except OSError as error:
-            raise fatal(f"{job.archive}: Cannot read: {error.strerror}") from None
+            ending = "\ntar: At beginning of tape, quitting now" * (not raw.tell())
+            raise fatal(f"{job.archive}: Cannot read: {error.strerror}{ending}") from None
         except Damaged as error:
             if error.damage is not Damage.TRAILING_GARBAGE:
                 reason = _DAMAGE.get(error.damage, "invalid compressed data").format(codec)

@@ -9,7 +9,7 @@ from tarfile import BLOCKSIZE, TarInfo
 from typing import Any
 
 from ....attributes import owner_exists, owner_name, owner_number, parse_mode
-from ....dates import NANOSECONDS, zone_of
+from ....dates import NANOSECONDS, strftime, zone_of
 from ....kernel import CHUNK, WRITE, OpenFile, Stat
 from ....kernel.locations import Location
 from ....options import UsageError
@@ -131,6 +131,11 @@ class _Storer:
         moment = parse_date(text, zone_of(process.env))
         if moment is None:
             self._job.warn(f"Substituting {-1 << 63} for unknown date format ‘{text}’")
+        elif self._job.verbosity:
+            shown = strftime("%F %T", zone_of(process.env).local_ns(moment))
+            name = "after-date" if key == "newer" else key
+            if shown != text:
+                self._job.warn(f"Option --{name}: Treating date '{text}' as {shown}")
         return moment
 
     def read_existing(self, file: OpenFile) -> int:
@@ -155,7 +160,8 @@ class _Storer:
             self._store_tree(name, sink)
         if self._names.unused:
             job.warn(
-                "The following options were used after non-option arguments.  These options are "
+                "The following options were used after any non-optional arguments in archive "
+                "create or update mode.  These options are "
                 "positional and affect only arguments that follow them.  "
                 "Please, rearrange them properly."
             )
@@ -229,7 +235,7 @@ class _Storer:
             self._cannot("open", here, error)
             return
         except ValueError:
-            job.fail(here.path, "file name is too long; not dumped")
+            job.fail(here.path, "file name is too long (cannot be split); not dumped")
             return
         if job.verbosity:
             given = here.path.rstrip("/") + "/" * member.isdir()

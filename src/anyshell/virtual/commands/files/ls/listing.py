@@ -301,10 +301,11 @@ class Listing:
 
         settings = self._settings
         bare = [re.sub("\x1b\\[[0-9;]*m", "", cell) for cell in cells] if self._palette else cells
-        widths = list(map(display_width, bare))
-        line_width = settings.number("width", "COLUMNS", 80, "line width")
+        undecodable = re.compile("[\udc80-\udcff]")
+        widths = [display_width(undecodable.sub("?", cell)) for cell in bare]
+        line_width = settings.line_width
         if settings.layout == "commas" or not line_width:
             separator = "," if settings.layout == "commas" else " "
             return in_running_text(cells, widths, line_width, separator)
-        tab = 0 if self._palette else settings.number("tabsize", "TABSIZE", 8, "tab size")
+        tab = 0 if self._palette else settings.tab
         return in_columns(cells, widths, line_width, tab, settings.layout == "across")

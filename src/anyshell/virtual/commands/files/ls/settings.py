@@ -78,6 +78,8 @@ class Settings:
         for key, value in options.ordered:
             if key:
                 self._apply(key, value)
+        self.line_width = self._number("width", "COLUMNS", 80, "line width")
+        self.tab = self._number("tabsize", "TABSIZE", 8, "tab size")
         long = self.layout == "long"
         self.order = self.order or ("name" if long or self.time == "mtime" else "time")
         if not self.follows:
@@ -112,7 +114,7 @@ class Settings:
             elif always:
                 raise UsageError("option '--hyperlink' is not supported in this sandbox")
 
-    def number(self, key: str, variable: str, default: int, what: str) -> int:
+    def _number(self, key: str, variable: str, default: int, what: str) -> int:
         text = self.options.get(key)
         if text is None:
             text = self.environment.get(variable, "")

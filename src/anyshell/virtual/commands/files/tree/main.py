@@ -81,8 +81,8 @@ def _totals(tops: Tops) -> tuple[int, int, int]:
     counts, size = [0, 0], 0
     for _, top in tops:
         if top is not None:
-            size += sum(child.size for child in top.children)
             for item, depth, _ in flattened(top):
+                size += item.size if depth else 0
                 if depth or item.children or item.note:
                     counts[not item.is_directory] += 1
     return counts[0], counts[1], size

@@ -88,7 +88,7 @@ class Reader:
             return
         if len(items) > self._file_limit:
             directory.note = f"{len(items)} entries exceeds filelimit, not opening dir"
-            self.failed = True
+            self.failed |= level > 1
             return
         items = self._ordered(items)
         for item in items:
