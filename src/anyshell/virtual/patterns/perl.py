@@ -115,7 +115,7 @@ _CLASSES = CLASSES | {"word": WORD_CLASS, "ascii": (ASCII, "")}
 _RUST_ESCAPABLE = "\\.+*?()|[]{}^$#&-~"
 _INTERVAL = r"(\d{1,9})(,(\d{0,9}))?\}"
 _NAME = r"(?:P?<|')([^\W\d]\w*)[>']"
-_CODE = r"x\{([0-9a-fA-F]{1,8})\}|x([0-9a-fA-F]{1,2})|u\{?([0-9a-fA-F]{4,6})\}?|U([0-9a-fA-F]{8})"
+_CODE = r"[xuU]\{([0-9a-fA-F]{1,8})\}|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})"
 
 
 class PerlParser:
@@ -338,7 +338,7 @@ class PerlParser:
             raise self._fault("backslash", start)
         letter = self._source[self._at]
         rust = self._dialect == RUST
-        if letter in "xuU" and (found := self._take(_CODE)):
+        if letter in ("x" if self._dialect == PCRE else "xuU") and (found := self._take(_CODE)):
             code = int(found[found.lastindex or 0], 16)
             if code > 0x10FFFF:
                 raise self._fault("escape", start, self._at)
@@ -394,6 +394,10 @@ class PerlParser:
             if self._dialect == RUST and self._at > start and (found := self._take("&&|--")):
                 right = self._set_member(depth)
                 tests.append(Group(_as_node(right), "(?=" if found[0] == "&&" else "(?!"))
+                continue
+            if self._dialect != RUST and (found := self._take(r"(?s)\\Q(.*?)(?:\\E|\Z)")):
+                for character in found[1]:
+                    members.add_range(character, character, self._one_byte)
                 continue
             member_at = self._at
             first = self._set_member(depth)

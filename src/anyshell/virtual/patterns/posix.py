@@ -103,7 +103,9 @@ class PosixParser:
                     raise PatternError("Unmatched ) or \\)")
                 items.append(Text(")"))
             elif character == ".":
-                items.append(Chars(NEWLINE if self._multiline else 0, "", True))
+                items.append(
+                    Chars(NEWLINE if self._multiline or self._dialect == EMACS else 0, "", True)
+                )
             elif character == "[":
                 items.append(self._bracket())
             elif character in "^$":
@@ -138,6 +140,16 @@ class PosixParser:
                 high = 1 if item.high and bounds[1] else None
                 items[-1] = Repeat(item.item, item.low * bounds[0], high)
                 return
+        inner = item.item if isinstance(item, Group) else None
+        if (
+            isinstance(inner, Repeat)
+            and not inner.low
+            and inner.high != 0
+            and bounds in ((0, None), (1, None))
+            and "\\" not in self._source
+        ):
+            # In (a*)* a last, empty round would wipe the group, and GNU makes no such round.
+            item, bounds = Group(Repeat(inner.item, 1, inner.high)), (0, None)
         items[-1] = Repeat(item, *bounds)
 
     def _misplaced_repeat(self, operator: str, items: list[Node]) -> None:

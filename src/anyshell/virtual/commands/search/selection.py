@@ -26,6 +26,14 @@ def file_blocks(process: Process, file: OpenFile, delimiter: bytes) -> Iterable[
     return blocks(process, file, delimiter)
 
 
+def text_before_zero(block: bytes, zero: int, offset: int, buffer_size: int) -> int:
+    """How much of the block, which starts at `offset`, passes for text despite a zero byte.
+
+    The real programs notice the byte only when they read the buffer that holds it.
+    """
+    return block.rfind(b"\n", 0, max(0, zero - (offset + zero) % buffer_size)) + 1
+
+
 class Query(NamedTuple):
     finder: LineFinder
     invert: bool

@@ -51,7 +51,7 @@ class Context:
 
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
-        self.dialect = patterns.EMACS
+        self.regex_type = "findutils-default"
         self.day_start = walk.now - DAY
         self.warns = False
 
@@ -82,9 +82,16 @@ def _glob(context: Context, name: str, pattern: str) -> Test:
 
 
 def _regex(context: Context, name: str, pattern: str) -> Test:
-    flags = patterns.WHOLE | patterns.FORGIVING | (patterns.IGNORE_CASE if name == "-iregex" else 0)
+    flags = patterns.WHOLE | (patterns.IGNORE_CASE if name == "-iregex" else 0)
+    kind, source = context.regex_type, pattern
+    if kind not in ("posix-extended", "posix-basic", "ed", "sed"):
+        flags |= patterns.FORGIVING
+    if kind == "awk":
+        source = re.sub(r"(?<!\\)\{", r"\\{", pattern)
+    elif kind == "posix-minimal-basic":
+        source = re.sub(r"(?<!\\)\\([+?|])", r"\1", pattern)
     try:
-        test = patterns.compile_regex(pattern, context.dialect, flags).test
+        test = patterns.compile_regex(source, REGEX_TYPES[kind], flags).test
     except patterns.PatternError as error:
         raise Failure(f"failed to compile regular expression '{pattern}': {error}") from None
     return lambda visit: test(visit.path)

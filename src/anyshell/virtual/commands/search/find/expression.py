@@ -171,7 +171,7 @@ class Expression:
                 raise Failure(
                     f"Unknown regular expression type {curly_quote(kind)}; valid types are {known}."
                 )
-            context.dialect = REGEX_TYPES[kind]
+            context.regex_type = kind
         elif name in ("-warn", "-nowarn"):
             context.warns = name == "-warn"
         elif name == "-files0-from":

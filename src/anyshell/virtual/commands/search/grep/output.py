@@ -171,7 +171,8 @@ class Printer:
                     self._matches(line, mark, number, offset)
             elif self._layout.text_only and not is_text(line):
                 self.withheld = True
-                continue
+                if selected:
+                    continue
             else:
                 text = self._coloured(line, selected) if self._layout.palette else line
                 write(self._head(mark, number, offset, bool(line)) + text + self._layout.end)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....kernel import Process
+from ....kernel import Failure, Process
 from ....options import Options, command
 from ....streams import Output
 from .plan import plan_for
@@ -64,7 +64,8 @@ from .search import Search
     usage_status=2,
     numeric="context",
     version="(GNU grep) 3.8",
-    differences="A range such as [à-ü] goes by code point, where GNU refuses it in this locale.",
+    differences="A range such as [à-ü] goes by code point, and -P takes a look-behind of any"
+    " length; GNU refuses both.",
 )
 def grep(process: Process, options: Options) -> int:
     operands = options.operands
@@ -79,5 +80,8 @@ def grep(process: Process, options: Options) -> int:
         process.error(f"warning: {warning}")
     if plan.hopeless:
         return 1
-    with Output(process) as output:
-        return Search(process, plan, output).run(operands)
+    try:
+        with Output(process) as output:
+            return Search(process, plan, output).run(operands)
+    except OSError as error:
+        raise Failure(f"write error: {error.strerror}", 2) from None

@@ -7,9 +7,11 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from ....kernel import Entry, OpenFile, Process
 from ....patterns.lines import find_byte
 from ....streams import Output
-from ..selection import Selection, file_blocks
+from ..selection import Selection, file_blocks, text_before_zero
 from .output import Printer
 from .plan import Plan
+
+_BUFFER = 96 << 10
 
 
 class Search:
@@ -166,8 +168,16 @@ class Search:
         if plan.prints_lines:
             printer.begin(name if self._named else None, file)
         binary = announce = False
+        offset = 0
         for block in source:
-            if binary or (plan.sniffs and find_byte(block, b"\0") >= 0):
+            zero = find_byte(block, b"\0") if plan.sniffs else -1
+            offset += len(block)
+            if zero >= 0:
+                if plan.prints_lines and not binary:
+                    clean = text_before_zero(block, zero, offset - len(block), _BUFFER)
+                    if clean and (rows := selection.feed(block[:clean])):
+                        printer.rows(rows)
+                    block = block[clean:]
                 if plan.binary == "without-match":
                     return 0
                 binary = True

@@ -10,7 +10,7 @@ from ....options import Options
 from ....patterns import LINES, Regex
 from ....patterns.lines import find_byte, line_finder
 from ....streams import Output
-from ..selection import UNLIMITED, Query, Selection
+from ..selection import UNLIMITED, Query, Selection, text_before_zero
 from .contents import Contents
 from .hits import Hit, line_hits, spanning_hits
 from .printer import Printer
@@ -18,7 +18,7 @@ from .reports import JsonPrinter, Tally
 from .settings import number
 
 _SUMMARIES = ("quiet", "count", "count-matches", "files-with-matches", "files-without-match")
-_BUFFER = 1 << 16  # rg notices a zero byte when it reads the buffer that holds it
+_BUFFER = 1 << 16
 
 
 class Searcher:
@@ -129,7 +129,7 @@ class Searcher:
         for block in filter(None, blocks):
             if self._sniffs and self._binary_at is None and (at := find_byte(block, b"\0")) >= 0:
                 offset = tally.bytes_searched + at
-                clean = block.rfind(b"\n", 0, max(0, at - offset % _BUFFER)) + 1
+                clean = text_before_zero(block, at, tally.bytes_searched, _BUFFER)
                 if clean:
                     tally.bytes_searched += clean
                     yield block[:clean]

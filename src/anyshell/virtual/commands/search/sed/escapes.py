@@ -83,7 +83,7 @@ def _recasing(pieces: list[bytes | int | str], in_bytes: bool) -> Callable[[Matc
                 if piece in "lu":
                     once = piece
                 else:
-                    lasting = piece.strip("E")
+                    lasting, once = piece.strip("E"), ""
                 continue
             data = found[piece] if isinstance(piece, int) else piece
             if data:

@@ -17,10 +17,10 @@ class Reader:
     """`block[at:]` is what has been read but not used, and always ends where a line does."""
 
     __slots__ = (
-        "_before_waiting",
         "_blocks",
         "_by_line",
         "_file",
+        "_flush",
         "_names",
         "_next_name",
         "_process",
@@ -39,12 +39,12 @@ class Reader:
         names: list[str],
         delimiter: bytes,
         by_line: bool,
-        before_waiting: Callable[[], None],
+        flush: Callable[[], None],
     ) -> None:
         self._process = process
         self._names = iter(names)
         self._by_line = by_line
-        self._before_waiting = before_waiting
+        self._flush = flush
         self._file: OpenFile | None = None
         self._blocks: Iterator[bytes] = iter(())
         self._next_name = self.name = "-"
@@ -75,7 +75,8 @@ class Reader:
     def exhausted(self) -> bool:
         """Whether no line is left. Finding out may mean reading on."""
         while self.at >= len(self.block):
-            self._before_waiting()
+            if self._file is not None and not self._file.seekable:
+                self._flush()
             block = next(self._blocks, None)
             if block is not None:
                 self.block, self.at = block, 0
@@ -108,13 +109,11 @@ class Reader:
             try:
                 self._file = file = process.stdin.share() if name == "-" else process.open(name)
             except OSError as error:
+                self._flush()
                 process.error(f"can't read {name}: {error.strerror}")
                 self.failed = True
                 continue
-            if file.kind == S_IFDIR:
-                raise Failure(
-                    f"read error on {'stdin' if name == '-' else name}: Is a directory", 4
-                )
+            refuse_directory(file, "stdin" if name == "-" else name)
             self._next_name = name
             if self._by_line:
                 self._blocks = iter(partial(file.read_until, self.delimiter), b"")
@@ -133,6 +132,11 @@ class Reader:
             self._file.close()
             self._file = None
             self._blocks = iter(())
+
+
+def refuse_directory(file: OpenFile, name: str) -> None:
+    if file.kind == S_IFDIR:
+        raise Failure(f"read error on {name}: Is a directory", 4)
 
 
 def _whole_lines(process: Process, file: OpenFile, delimiter: bytes) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from ....kernel import WRITE, Failure, OpenFile, Process
 from ....patterns import Regex
 from ....streams import decode, encode
 from .addresses import Range, Test, line_test
-from .inputs import Reader
+from .inputs import Reader, refuse_directory
 from .outputs import Writer
 from .runs import Runs, transliterator
 from .tree import NUMBER, Instruction, Pattern, Script
@@ -81,6 +81,7 @@ class Machine:
         steps, check, quiet = self._steps, self._process.check, self._settings.quiet
         end = len(steps)
         printing = (end, _QUIT)
+        next_line = reader.line
         runs = None
         wait = 0  # lines to take singly before looking for a run again
         while True:
@@ -90,7 +91,7 @@ class Machine:
                 runs = runs or Runs(self._script, self._ranges, reader, out, quiet)
                 wait = runs.take()
                 check()
-            line = reader.line()
+            line = next_line()
             if line is None:
                 return
             self._space, self._ended, self._replaced = line, reader.ended, False
@@ -106,7 +107,8 @@ class Machine:
             if at == _QUIT:
                 out.text(b"")
                 return
-            check()
+            if not reader.number & 15:
+                check()
 
     def _release_queue(self) -> None:
         out = self._out
@@ -128,7 +130,11 @@ class Machine:
                 self._out.write(chunk)
 
     def _open(self, name: str) -> OpenFile:
-        return self._process.stdin.share() if name == "/dev/stdin" else self._process.open(name)
+        if name == "/dev/stdin":
+            return self._process.stdin.share()
+        file = self._process.open(name)
+        refuse_directory(file, name)
+        return file
 
     # Patterns
 

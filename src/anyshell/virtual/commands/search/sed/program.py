@@ -38,7 +38,8 @@ _LINE_LENGTH = 70
         "-b --binary": "keep carriage returns, as is always done here",
     },
     version="(GNU sed) 4.9",
-    differences="An empty match steps over a whole character, where GNU splits a non-ASCII one.",
+    differences="An empty match steps over a whole character, where GNU splits a non-ASCII one. A"
+    " range such as [à-ü] goes by code point, where GNU refuses it.",
 )
 def sed(process: Process, options: Options) -> int:
     names = options.operands
@@ -84,6 +85,8 @@ def sed(process: Process, options: Options) -> int:
                 failed |= _edit_in_place(process, machine, stream[0], suffix, options)
             if machine.status is not None:
                 break
+    except OSError as error:
+        raise Failure(f"couldn't write: {error.strerror}", 4) from None
     finally:
         machine.close()
     return machine.status or 2 * failed
