@@ -55,6 +55,14 @@ def test_same_as_gnu(seed, script):
     assert_same(loop, related_files(seed), stderr=False, needs=("diff", "patch"))
 
 
+@pytest.mark.parametrize(("count", "variety"), [(300, 3), (700, 10**6), (6000, 10**6)])
+def test_shuffled_lines(count, variety):
+    rng = random.Random(count)
+    lines = [f"{rng.randrange(variety)}\n" for _ in range(count)]
+    files = {"a": "".join(lines), "b": "".join(rng.sample(lines, count - 7))}
+    assert_same("diff a b | md5sum", files, needs=("diff",))
+
+
 def test_library_gives_the_hunks_of_diff_u():
     require_real("diff")
     files = related_files(99)

@@ -8,9 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
+from math import isqrt
 from typing import NamedTuple
 
+from .distances import Distances
+
 Lines = Sequence[Hashable]
+# A point on the way, and whether each half is known to be cheap to solve exactly.
+_Split = tuple[int, int, bool, bool]
+_TABLE_SIDE = 16_384  # such a table takes 36 MB
 _KEEP, _DROP, _MAYBE = b"\0", b"\1", b"\2"
 _IS_KEPT = b"\1" + bytes(255)
 _GIVE_UP = 4096  # edits from either end, past which a good answer will do for the shortest
@@ -153,20 +159,19 @@ class _Search:
             x, y, exact_before, exact_after = self._middle(left, right, top, bottom, minimal)
             pending += (left, x, top, y, exact_before), (x, right, y, bottom, exact_after)
 
-    def _middle(
-        self, left: int, right: int, top: int, bottom: int, minimal: bool
-    ) -> tuple[int, int, bool, bool]:
-        """A point on the way, and whether each half is known to be cheap to solve exactly."""
+    def _middle(self, left: int, right: int, top: int, bottom: int, minimal: bool) -> _Split:
         old, new, forward, backward = self._old, self._new, self._forward, self._backward
         lowest, highest = left - bottom, right - top
         forward_low = forward_high = left - top
         backward_low = backward_high = right - bottom
         forward[forward_low], backward[backward_low] = left, right
         odd = (forward_low - backward_low) & 1
-        edits = 0
+        edits, patience = 0, 16 + isqrt(8 * min(right - left + bottom - top, 2 * _TABLE_SIDE))
         while minimal or edits < self._give_up:
             edits += 1
             self._poll()
+            if edits == patience and (split := self._leap(left, right, top, bottom, minimal)):
+                return split
             forward_low, forward_high = _widen(
                 forward, forward_low, forward_high, lowest, highest, -1
             )
@@ -206,12 +211,49 @@ class _Search:
                 if not odd and x <= forward[diagonal] and forward_low <= diagonal <= forward_high:
                     return x, y, True, True
         diagonals = range(forward_high, forward_low - 1, -2)
-        ahead = max(((x := min(forward[d], right, bottom + d), x - d) for d in diagonals), key=sum)
+        ahead = {d: min(forward[d], right, bottom + d) for d in diagonals}
         diagonals = range(backward_high, backward_low - 1, -2)
-        behind = min(((x := max(backward[d], left, top + d), x - d) for d in diagonals), key=sum)
-        if right + bottom - sum(behind) < sum(ahead) - left - top:
-            return *ahead, True, False
-        return *behind, False, True
+        behind = {d: max(backward[d], left, top + d) for d in diagonals}
+        return _best_so_far(ahead, behind, left + top + right + bottom)
+
+    def _leap(self, left: int, right: int, top: int, bottom: int, minimal: bool) -> _Split | None:
+        """What `_middle` would find, from tables of distances, if those are not too large."""
+        width, height = min(right - left, _TABLE_SIDE), min(bottom - top, _TABLE_SIDE)
+        whole = (width, height) == (right - left, bottom - top)
+        if minimal and not whole:
+            return None
+        old, new, poll = self._old, self._new, self._poll
+        table = Distances(old[left : left + width], new[top : top + height], poll)
+        total = table.edits(width, height)
+        exact = whole and (minimal or total <= 2 * self._give_up)
+        total = total if exact else 2 * self._give_up
+        forward = table.frontier(total - total // 2)
+        del table
+        table = Distances(
+            old[right - width : right][::-1], new[bottom - height : bottom][::-1], poll
+        )
+        backward = table.frontier(total // 2)
+        ahead = {d + left - top: left + x for d, x in forward.items()}
+        behind = {right - bottom - d: right - x for d, x in reversed(backward.items())}
+        if exact:
+            met = next(d for d, x in ahead.items() if behind.get(d, x + 1) <= x)
+            x = (ahead if total % 2 else behind)[met]
+            return x, x - met, True, True
+        if not whole:
+            points = [*forward.items(), *backward.items()]
+            may_meet = max(2 * x - d for d, x in ahead.items()) + 1 >= min(
+                2 * x - d for d, x in behind.items()
+            )
+            if may_meet or any(_TABLE_SIDE in (x, x - d) for d, x in points):
+                return None
+        return _best_so_far(ahead, behind, left + top + right + bottom)
+
+
+def _best_so_far(ahead: dict[int, int], behind: dict[int, int], corners: int) -> _Split:
+    """The point that is furthest from the end that it was reached from."""
+    first = max(((x, x - diagonal) for diagonal, x in ahead.items()), key=sum)
+    second = min(((x, x - diagonal) for diagonal, x in behind.items()), key=sum)
+    return (*first, True, False) if sum(first) + sum(second) > corners else (*second, False, True)
 
 
 def _widen(

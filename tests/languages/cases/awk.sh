@@ -120,3 +120,44 @@ awk 'BEGIN{b[10]; for(k in b) print (k<2), (k<2); for(k in b){y=k ""; print k<2}
 # Large inputs, where fields are lifted out by column
 for f in '& a b' ' &  a  b ' '&' '& a' '&,a,b' '&,,' '& é\r' '&\ta b'; do (echo h e a d; seq 9000 | sed "s/.*/$f/") > big; for s in ' ' ,; do awk -F"$s" '{print $NF}' big; awk -F"$s" '{print $1+1, $2, $NF}' big; awk -F"$s" '$1>5{print $2}' big; done | md5sum; done
 echo 1,0 | awk '{gsub(/,/,""); print $0<9, $1<9; $0="10"; print $0<9; $2=5; print $2<10, $2 "", typeof($2)}'; echo 1,0 | awk '{gsub(/,/,"",$1)} $1<9'; echo 0,0 | awk '{sub(/,/,"")} $0'
+# Odd corners
+awk 'BEGIN{a[1]; delete(a); print length(a); b[1]; delete b[1]; for(i in b); if(1); else print 2; print length b}'
+awk 'function f(and, typeof, asort){return and+1} BEGIN{print f(1)}'
+awk 'BEGIN{if (1) {print 1}; else print 2}'
+awk $'BEGIN{if (1) {print 1}\n\n# c\nelse print 2; if (0) print 1;\n else print 3}'
+printf 'BEGIN {\r\n x = 1 # c\r\n print x, \\\r\n 2\r\n}\r\n' > p; awk -f p
+awk '{print $ 1, $ NF, $(1)(2), $1$2, -$2, !$2, $2^2, $2++ $2, $NF$1}' t
+awk 'BEGIN{x="a"; print x ~ "a" ? "y" : "n"; print !x ~ "b"; print 1 in a ? 1 : 2; print (1,2) in a; print 2^-1, -x, 1 - 1 - 1, 2^2^-1, !a[1]++, a[1]}'
+awk 'BEGIN{print 1 > "a" "b"; close("ab"); getline y < "ab"; print y; print (getline z < "a" "b"); printf("%s\n", 1) > "/dev/stdout"; printf("a")("b"); print (1)(2), (3)}'
+awk 'BEGIN{print 1,2 > "/dev/stdout"; print (1>2), 1<2; print 1>2; x = 1>2 ? "a" : "b"; print x; print (1 ? "a" : "b") "c"; print 1 ? "a" : "b" > "/dev/stdout"}'; ls
+awk 'BEGIN{while ("echo a; echo b" | getline > 0) print $0; while ("echo c" | getline x > 0) print x; "echo 1" | getline a[1]; print a[1]; "echo 2 3" | getline $2; print $0, NF; if (("echo z" | getline) == 1) print}'
+awk 'BEGIN{x = y = 2; x += y += 3; print x, y; x ? a = 1 : b = 2; print a, b; !x || c = 5; print c; i = 1; i = i++ + ++i; print i; print x--- 1; print 1e3, 1E-2, .5, 5., 1e, 0e0; print 1.0, 100000000000000000000, 0.000001, 1e-7}'
+awk 'BEGIN{printf "%5s|%-5s|%.1s|%c|%5c|%-3c|\n", "é", "é", "éa", "éa", "é", "é"; printf "%d %d %d %i\n", "0x1A", "1e3", " 12abc", -0.9; printf "%.2f %.0f %.0f %e %g %g %#g %G\n", 2.675, .5, 1.5, 0, 1e6, 123456789, 1, 1e-10; printf "%5.3d|%-+5d|%05d|% 05d|%x|%X|%#o|%08.3f|%-08d|\n", 7, 7, -7, 7, 255.9, 255, 8, -3.14159, 3; printf "%c%c%c\n", 0, 256, 10.9}' | od -c | md5sum
+awk 'BEGIN{printf "%-*s|%*s|%.*s|%*.*f|%0*d\n", 4,"a", -4,"b", 2,"abc", 7,2,3.14159, 4,5; printf "%s %s\n", 1e6, 1e-3; printf "%s\n", 0.1+0.2; printf "%d\n", 2^63; printf "%u %x\n", 2^63, 2^53; printf "%hd %lld %lf %Lf %zd\n",1,2,3,4,5}'
+awk 'BEGIN{printf "%lld\n", 2; printf "%-%|%k|%5|", 1; printf "%"; printf "\n"; printf "%.10g %.17g %.30f\n", 1/3, .1, .1; printf "%5s%%\n", 1; printf "%3$s %1$s\n", 1,2,3; printf "%.s|%.f|%+.0e\n", "a", 2.5, 15}'
+awk 'BEGIN{OFMT="%.2f"; x=3.14159; print x, x "", 3.0, 1e20, x+0 ""; a[x]; for(k in a) print k; CONVFMT="%d"; print x ""; OFS="-"; $0="a b"; $3=x; print; ORS="|"; print 1}'
+awk 'function f(a){a["x"]=1} function g(b){f(b)} function h(){g(G); return length(G)} BEGIN{print h(); f(A[1]); print A[1]["x"]; f(B["p"]["q"]); print length(B["p"])}'
+awk 'function f(x){x=5} function g(a){delete a} function h(a){split("1 2 3",a)} BEGIN{y=1; f(y); print y; f(u); print u ""; z[1]; g(z); print length(z); h(w); print w[3]; f(z[2]); print length(z)}'
+awk 'function r(n,  loc){loc[n]=n; if(n) r(n-1); return length(loc)} function p(a,n){if(n){a[n]=1; p(a,n-1)}} BEGIN{print r(3); p(q,4); print length(q)}'
+awk 'function f(m, t){if(m){t[1]=1; return length(t)} t="abc"; return t} BEGIN{print f(1), f(0), f(1)}'
+awk 'function cp(s,d, k){for(k in s) if(isarray(s[k])){d[k][1]; delete d[k][1]; cp(s[k],d[k])} else d[k]=s[k]} BEGIN{a[1][2]=3; a[2]="x"; cp(a,b); print b[1][2], b[2]}'
+awk 'function init(a){if(!isarray(a)) print "new"; a[1]=5} BEGIN{init(z); print z[1]; init(z)}'
+awk 'function f(a){if(typeof(a)=="untyped") a["k"]=1} function g(  l){f(l); return length(l)} BEGIN{print g()}'
+awk 'BEGIN{a[1][1]=3;a[1][2]=1;a[2][1]=2; asort(a[1]); print a[1][1]; n=asorti(a,k); print n; for(i in a) for(j in a[i]) print i,j,a[i][j]; if(!(3 in a)) print "no"; if (1 in a[5]) ; print length(a); match("ab",/(a)/,a[7]); print a[7][1]; print typeof(a[7])}'
+awk '{a[$3][$1]=$2} END{PROCINFO["sorted_in"]="@ind_str_asc"; for(c in a){s=0; for(f in a[c]) s+=a[c][f]; print c, s}}' t
+awk 'BEGIN{print length("\0a"), substr("abc",2,1.9), substr("abc",1.5), substr("abc",0), substr("abc","x"), substr("",1), index("",""), toupper(1e3), split("a  b",x,"[ ]"), split("a\nb c",x), split(" a",x,/ +/), split("aXb",x,"x"), split("a\\b",x,"\\"), split("a*b",x,"*"), split("a[b",x,"["), split(123,x,2), split("a b",x,u)}'
+awk 'BEGIN{s="a.b"; gsub(".","x",s); print s; s="a.b"; gsub("\\.","\\.",s); print s; s="ab"; gsub(//,"-",s); print s; s=""; print gsub(/^/,"x",s), s; s="a b"; gsub(/\y/,"|",s); print s; s="a b"; gsub(/\</,"<",s); print s; s="abc"; gsub(/\B/,"-",s); print s; s="a\\b"; gsub(/\\/,"\\\\",s); print s; gsub(/\\/,"/",s); print s; n=12; sub(/1/,"3",n); print n+1, n<4; s="é"; gsub(/./,"[&]",s); print s; s=" a "; gsub(/^ +| +$/,"",s); print "[" s "]"; s="a&b"; gsub(/&/,"\\&amp;",s); print s}'
+awk 'BEGIN{print "a+b"~"a+b", "a+b"~/a\+b/, "ab"~/^(a|b)*$/, "a"~/[^]]/, "a]"~/a[]]/, "\\"~/[\\]/, "^"~/[\^]/, "a"~/a{0}/, "{"~/{/, "a{1"~/a{1/, "\""~/\"/, "\""~/"/, "$"~/\$/, "a$b"~/a$b/, "\033"~/\033/, "A"~/\x41/, "-"~/[a-]/, "é"~/^.$/, "é"~/[[:alpha:]]/, "B"~/[a-c]/, "a"~/()/, "+"~/+/, "a"~/a**/, "a"~/a|*/}' 2>/dev/null
+printf 'a b\nc d\n\ne f\n' | awk 'BEGIN{RS=""; FS="\n"} {print NF, $1}'; printf 'a b\nc d\n\n\n' | awk -v RS= '{$1=$1; print}'; printf 'a\n \nb' | awk -v RS= 'END{print NR}'; printf 'a,b\nc\n' | awk -v RS= -F, '{print split($0,x), split($0,x,",")}'; printf 'a\n\nb\n' | awk -v RS='\n\n' '{print "[" $0 "]"}'; printf 'aXbxc' | awk -v RS=x -v IGNORECASE=1 'END{print NR}'; printf 'a|b' | awk -v RS='|' 1; printf 'aéb' | awk -v RS=é 1
+echo 'a:b' | awk -F: '{FS=" "; $0=$0; print $1}'; echo 'a b' | awk '{$0=toupper($0); print $2; $3=""; print NF "[" $0 "]"; $1=""; print; $0=$0; print NF}'; echo a | awk '{$(NF+2)=1; print; print $1e3 "|" $0.5, $1.9}'; echo 'a\tb' | awk -F't' '{print NF}'; echo 'a b' | awk -F' ' -v OFS='\t' '{NF=NF}1'; echo 'a  b' | awk -F'  ' '{print $2}'; echo 'a^b' | awk -F'^' '{print $2}'; echo 'a[b]' | awk -F'[][]' '{print $2}'; echo 'a|b' | awk -F'\|' '{print $2}'
+awk 'END{print NR; while((getline l < FILENAME)>0) n++; print n; print (getline), $0}' t; awk 'BEGIN{while((getline)>0) n++; print n} END{print NR}' t c; awk 'NR==1{while((getline x)>0) last=x} END{print last, $1}' t
+awk 'BEGIN{x["a"]=1; x["b"]=2; x["c"]; delete x["a"]; x["a"]; for(k in x) print k; split("c b a z y",s); for(i in s) t[s[i]]; for(k in t) print k; split("",t); t[3]; t[1]; for(k in t) print k; t["01"]; t[1.5]; t[-0]; t["+1"]; for(k in t) print k}'
+awk 'BEGIN{for(i=1;i<=50;i++) a["k" i]; for(i=1;i<=45;i++) delete a["k" i]; for(k in a) print k}'
+echo '1e 1e+ .e1 - +.5 1. 0x nan inf +nan -inf 1_0 1d2 1f' | awk '{for(i=1;i<=NF;i++) printf "%s:%s:%s ", $i, $i+0, $i==$i+0}'
+awk '@load "ordchr"; BEGIN{print ord("a"), chr(66)}'
+awk 'BEGIN{print strftime("%c|%D|%e|%s|%U|%-d|%Z|%y|%%|%b", 1e9); print strftime("%Y",-1e9); print mktime("2020 02 30 25 61 61"), mktime("1970 1 1 0 0 0 1"), mktime("2020 1 1"), mktime(" 2020  1 1 0 0 0x"); print strftime("%F", "86400")}'
+awk 'function f(x){print x; return x} BEGIN{print f(1) f(2), f(3); a[f(4)]=f(5); printf "%s%s\n", f(6), f(7); print f(8) > f("/dev/stdout"); print substr(f("ab"),f(1),f(1)); print f(1)<f("2"), f(5)%f(3)}'
+awk 'BEGIN{OFS="-"; print a(), b()} function a(){OFS=":"; return 1} function b(){OFS="+"; return 2}'
+awk 'BEGIN{s="x"; s=s g(); print s; i=5; print i, i++, i; x=3; print x (x=4) x; a[1]=1; print a[1] + (a[1]=5)} function g(){s="y"; return "z"}'
+awk 'BEGIN{exit} END{print "e"; exit 3} END{print "no"}'; echo $?; awk 'function f(){exit 2} BEGIN{print f() "x"} {print} END{print NR}' t; echo $?; awk 'ENDFILE{exit} END{print NR}' t c; awk '{exit} ENDFILE{print "ef"}' t
+awk 'BEGIN{PROCINFO["sorted_in"]="@val_num_desc"; a["x"]=1;a["y"]=1;a["z"]=1;a["b"]=2; for(k in a) printf k; PROCINFO["sorted_in"]="@val_type_asc"; for(k in a) printf k;  PROCINFO["sorted_in"]="@val_str_desc"; for(k in a) printf k; delete PROCINFO["sorted_in"]; for(k in a) printf k; asorti(a,d,"@val_type_desc"); print d[2] d[3]; split("1.0 1 01 b B",e); asort(e); print e[1],e[2],e[3],e[4]}'

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import Fatal
 from .order import as_integer, natural_order
-from .values import Array, Value, is_unset, new_array, number, numeric, tag
+from .values import UNSET, Array, Value, is_unset, new_array, number, numeric, tag
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -29,10 +29,16 @@ def subarray(parent: Array, key: Any, name: str) -> Array:
 def as_array(value: Value, complaint: str) -> Array:
     """The array that a variable holds, or a new one if it holds nothing yet."""
     if type(value) is defaultdict:
+        value.default_factory = value.default_factory or new_array().default_factory
         return value
     if is_unset(value):
         return new_array()
     raise Fatal(complaint)
+
+
+def lend(value: Value) -> Value:
+    """An argument for a function that may or may not make it an array."""
+    return defaultdict() if value is UNSET else value
 
 
 def store(array: Array, key: Any, name: str, value: Value) -> None:

@@ -63,6 +63,10 @@ class Calls(Expressions):
 
     def _value_of_call(self, node: Node) -> Code:
         callee = self.scopes.functions.get(node.value)
+        if callee is None and node.value in self.runtime.program.extensions:
+            from .extensions import call
+
+            return self.call(call, self.runtime, node.value, *map(self.any, node.args))
         if callee is None:
             return self.call(self.runtime.fail, f"function `{node.value}' not defined")
         parameters = list(callee.parameters.values())
@@ -84,6 +88,9 @@ class Calls(Expressions):
             return self.array(
                 node, f"attempt to use scalar parameter `{parameter.name}' as an array"
             )
+        slot = self.scopes.slots.get(node)
+        if slot and slot.is_dynamic and parameter.as_array:
+            return self.bind(f"${slot.name}", self.call(arrays.lend, self.value(node)))
         return self.any(node) if parameter.is_dynamic else self.stored(node, parameter.kind)
 
     def _value_of_indirect(self, node: Node) -> Code:
@@ -131,7 +138,7 @@ class Calls(Expressions):
         return self.choose(self.condition(args[0]), 1, 0)
 
     def _isarray(self, node: Node, args: Arguments) -> Code:
-        return self.choose(self.has_type(self.any(args[0]), type(values.new_array())), 1, 0)
+        return self.choose(self.call(values.is_array, self.any(args[0])), 1, 0)
 
     def _typeof(self, node: Node, args: Arguments) -> Code:
         subject = args[0]

@@ -51,7 +51,7 @@ def _long_options(words: list[str]) -> list[str]:
         "-P --posix": None,
         "-n --non-decimal-data": None,
         "-M --bignum": None,
-        "-l --load=LIBRARY": None,
+        "-l --load=NAME": "add the functions of the ordchr, readfile or time extension",
         "-L --lint[=LEVEL]": None,
         "-d --dump-variables[=FILE]": None,
         "-D --debug[=FILE]": None,
@@ -62,7 +62,7 @@ def _long_options(words: list[str]) -> list[str]:
     stop_at_operand=True,
     rewrite=_long_options,
     version="(GNU Awk) 5.2.1",
-    differences="No extensions (@load), SYMTAB, FUNCTAB or network files. After a `delete`,"
+    differences="No SYMTAB, FUNCTAB or network files, and only three extensions. After a `delete`,"
     " `for (k in a)` may take another order than gawk's.",
 )
 def awk(process: Process, options: Options) -> int:
@@ -90,7 +90,10 @@ def awk(process: Process, options: Options) -> int:
 def _report_fatal(runtime: Runtime, error: Exception) -> None:
     frames = walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == FILE_NAME]
-    where = runtime.where(lines[-1] if lines and not isinstance(error, CannotOpen) else None)
+    has_run = "BEGIN" in runtime.program.sections or runtime.variables["$NR"]
+    where = runtime.where(
+        lines[-1] if lines and (has_run or type(error) is not CannotOpen) else None
+    )
     message = error if isinstance(error, Fatal) else "division by zero attempted"
     runtime.redirections.output.flush()
     runtime.process.error(f"{where}fatal: {message}")
@@ -151,6 +154,8 @@ class _Run:
         for key, value in options.ordered:
             if key == "source":
                 loader.add("cmd. line", self._text(value))
+            elif key == "load":
+                loader.program.load(value)
             elif key == "include":
                 loader.include(value)
             elif key in ("file", "exec"):

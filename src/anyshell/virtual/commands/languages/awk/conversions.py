@@ -149,7 +149,11 @@ class Conversions(Builder):
         shown = f"{'parameter ' * slot.local}`{slot.name}'"
         message = description or f"attempt to use scalar {shown} as an array"
         made = self.bind(name, self.call(arrays.as_array, self.name(name), message))
-        return self.choose(self.has_type(self.name(name), defaultdict), self.name(name), made)
+        held = self.name(name)
+        ready = self.all_of(
+            self.has_type(held, defaultdict), self.attribute(held, "default_factory")
+        )
+        return self.choose(ready, held, made)
 
     def key(self, array: Node, subscripts: list[Node]) -> Code:
         if not self.scopes.shape(array).text_keys:

@@ -10,7 +10,7 @@ class Fatal(Exception):
 
 
 class CannotOpen(Fatal):
-    """An operand cannot be read, which is no fault of any line of the program."""
+    """An operand cannot be read, which may happen before any line of the program has run."""
 
 
 class Unsupported(Exception):

@@ -62,6 +62,8 @@ def _number(text: str) -> float:
 class Lexer:
     """`token` is a keyword, a symbol, or: name, call, builtin, number, string, end."""
 
+    parameters: list[str] | None = None  # of the function that it is in
+
     def __init__(
         self, program: Program, text: str, lines_before: int, warn: Callable[[str], None]
     ) -> None:
@@ -87,7 +89,7 @@ class Lexer:
         elif token == "name":
             if text in KEYWORDS or text == "func":
                 token = _SYNONYMS.get(text, text)
-            elif text in BUILTINS:
+            elif text in BUILTINS and text not in (self.parameters or ()):
                 token = "builtin"
             elif self.text.startswith("(", self.position):
                 token = "call"

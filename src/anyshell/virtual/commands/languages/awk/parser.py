@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .errors import Fatal, Rejected, Unsupported
+from .errors import Fatal, Rejected
 from .lexer import Lexer
 from .tree import BUILTINS, NOTHING, PLACES, Function, Node, Program, Rule
 
@@ -30,6 +30,11 @@ _UPDATES = ("+=", "-=", "*=", "/=", "%=", "^=")
 _REDIRECTIONS = (">", ">>", "|", "|&")
 _ENDS_STATEMENT = (";", "\n", "}", "end")
 _SECTIONS = ("BEGIN", "END", "BEGINFILE", "ENDFILE")
+_POSIX_BUILTINS = {
+    *("atan2", "close", "cos", "exp", "fflush", "gsub", "index", "int", "length", "log", "match"),
+    *("rand", "sin", "split", "sprintf", "sqrt", "srand", "sub", "substr", "system"),
+    *("tolower", "toupper"),
+}
 _RESERVED = {
     *("ARGC", "ARGIND", "ARGV", "CONVFMT", "ENVIRON", "ERRNO", "FIELDWIDTHS", "FILENAME", "FNR"),
     *("FPAT", "FS", "IGNORECASE", "NF", "NR", "OFMT", "OFS", "ORS", "PROCINFO", "RLENGTH", "RS"),
@@ -46,7 +51,6 @@ class Parser(Lexer):
 
     namespace = ""
     section = ""
-    parameters: list[str] | None = None
     loops = 0
     switches = 0
     in_print = False  # where > and | redirect
@@ -78,7 +82,7 @@ class Parser(Lexer):
         if word == "namespace":
             self.namespace = "" if argument == "awk" else f"{argument}::"
         elif word == "load":
-            raise Unsupported(f'@load "{argument}"')
+            self.program.load(argument)
         else:
             try:
                 include(argument)
@@ -128,12 +132,15 @@ class Parser(Lexer):
             parameters.append(self._parameter(name, parameters))
         self.skip_newlines()
         self.parameters = parameters
-        self.program.functions[name] = Function(name, parameters, self._block())
+        self.expect("{")
+        self.program.functions[name] = Function(name, parameters, self._statements())
         self.parameters = None
+        self.expect("}")
 
     def _parameter(self, function: str, earlier: list[str]) -> str:
         name: str = self.value
-        self.expect("name")
+        if name in _POSIX_BUILTINS or not self.accept("builtin"):
+            self.expect("name")
         if name == function:
             self.error(f"function `{function}': cannot use function name as parameter name")
         if name in _RESERVED:

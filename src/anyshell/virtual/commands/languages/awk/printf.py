@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _COUNT = r"(\*(?:[0-9]{1,9}\$)?|[0-9]*)"
 _DIRECTIVE = re.compile(
-    rf"%(?:([0-9]{{1,9}})\$)?([-+ #0']*){_COUNT}(?:\.(?:-[0-9]+|{_COUNT}))?[hlLjzt]*(.?)", re.DOTALL
+    rf"%(?:([0-9]{{1,9}})\$)?([-+ #0']*){_COUNT}(?:\.(?:-[0-9]+|{_COUNT}))?([hlLjzt]*)(.?)",
+    re.DOTALL,
 )
 
 
@@ -49,9 +50,9 @@ def parse_format(text: str) -> tuple[str | Directive, ...]:
         return taken - 1
 
     for found in _DIRECTIVE.finditer(text):
-        position, flags, width, precision, letter = found.groups()
-        if not letter or letter not in "%cdiouxXeEfFgGaAs":
-            continue
+        position, flags, width, precision, sizes, letter = found.groups()
+        if not letter or letter not in "%cdiouxXeEfFgGaAs" or len(set(sizes)) < len(sizes):
+            continue  # it is printed as it stands
         pieces.append(text[copied : found.start()] + "%" * (letter == "%"))
         copied = found.end()
         if letter != "%":

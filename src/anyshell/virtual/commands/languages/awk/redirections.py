@@ -30,7 +30,7 @@ class Sink:
     def write(self, text: str) -> None:
         self.parts.append(text)
         if len(self.parts) > 512 or len(text) > _BUFFER:
-            self.flush()
+            self.flush(_BUFFER)
 
     def flush(self, least: int = 1) -> None:
         text = "".join(self.parts)
@@ -80,7 +80,7 @@ class Redirections:
         if self.output.parts:
             self.output.flush(_BUFFER)
 
-    def print(self, text: str, operator: str, name: str) -> None:
+    def print(self, operator: str, name: str, text: str) -> None:
         channel = self._channels.get((">" if operator == ">>" else operator, name))
         write = (channel or self._open(operator, name)).write
         if write is None:

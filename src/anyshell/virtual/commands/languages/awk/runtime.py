@@ -137,7 +137,7 @@ class Runtime:
         if isinstance(value, str):
             return value
         if type(value) is not float:
-            return "" if is_unset(value) else str(scalar(value))
+            return "" if is_unset(value := scalar(value)) else str(value)
         if value.is_integer():
             return str(int(value))
         if not isfinite(value):

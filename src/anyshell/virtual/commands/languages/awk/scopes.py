@@ -287,9 +287,10 @@ class Scopes:
                     if parameter.is_array and not root.shape.nested:
                         root.shape.nested = changed = True
                 elif parameter.as_array and not (
-                    parameter.inspected or root.as_scalar or root.as_array
+                    root.as_array and root.inspected >= parameter.inspected
                 ):
                     root.as_array = changed = True
+                    root.inspected |= parameter.inspected
                 if self.may_be_array(argument):
                     changed |= parameter.share_shape(root) or not parameter.given_array
                     parameter.given_array = True

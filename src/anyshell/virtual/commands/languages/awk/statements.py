@@ -95,9 +95,13 @@ class Statements(Calls):
 
     def _run_print(self, node: Node) -> Block:
         parts: list[Code] = []
+        steps: list[Code] = []
+        may_change_separator = any(map(has_effects, node.args[2:]))
         for argument in node.args[1:]:
-            parts += self.string(argument, "$OFMT"), self.name("$OFS")
-        return self._output(node, self.joined([*parts[:-1], self.name("$ORS")]))
+            text = self.string(argument, "$OFMT")
+            text = self.prepare(text, steps, copy=True) if may_change_separator else text
+            parts += text, self.name("$OFS")
+        return self._output(node, self.after(steps, self.joined([*parts[:-1], self.name("$ORS")])))
 
     def _run_printf(self, node: Node) -> Block:
         return self._output(node, self.formatted("printf", node.args[1:]))
@@ -107,7 +111,7 @@ class Statements(Calls):
         if not node.value:
             return [self.run(self.call(redirections.output.parts.append, text))]
         return [
-            self.run(self.call(redirections.print, text, node.value, self.string(node.args[0])))
+            self.run(self.call(redirections.print, node.value, self.string(node.args[0]), text))
         ]
 
     # Control

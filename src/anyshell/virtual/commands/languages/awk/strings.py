@@ -12,7 +12,7 @@ from anyshell.virtual.patterns import Match, Regex
 
 from .arrays import fill, refill
 from .splitters import Splitter
-from .values import Array, Text, TypedRegex, Value, is_unset, number, numeric
+from .values import Array, Text, TypedRegex, Value, is_array, is_unset, number, numeric
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -122,7 +122,7 @@ def length(runtime: Runtime, value: Value) -> int:
 
 
 def typeof(value: Value, unset: str) -> str:
-    if is_unset(value):
+    if is_unset(value) or (type(value) is defaultdict and not is_array(value)):
         return unset
     if type(value) is str:
         return "string" if numeric(value) is None else "strnum"

@@ -37,6 +37,8 @@ break continue next nextfile nothing
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from .errors import Unsupported
+
 
 class Node:
     __slots__ = ("args", "line", "op", "value")
@@ -72,7 +74,16 @@ class Function(NamedTuple):
 
 
 class Program:
-    __slots__ = ("asks_types", "encoding", "functions", "in_place", "rules", "sections", "sources")
+    __slots__ = (
+        "asks_types",
+        "encoding",
+        "extensions",
+        "functions",
+        "in_place",
+        "rules",
+        "sections",
+        "sources",
+    )
 
     def __init__(self, encoding: str) -> None:
         self.encoding = encoding  # "ascii" makes each byte a character
@@ -80,9 +91,15 @@ class Program:
         self.rules: list[Rule] = []
         self.functions: dict[str, Function] = {}
         self.in_place = False
+        self.extensions: set[str] = set()  # the functions that @load has added
         self.asks_types = False  # by calling typeof()
         # Lines are numbered through all sources: (lines before it, name) for each.
         self.sources: list[tuple[int, str]] = []
+
+    def load(self, extension: str) -> None:
+        if extension not in EXTENSIONS:
+            raise Unsupported(f"the extension `{extension}'")
+        self.extensions.update(EXTENSIONS[extension])
 
     def locate(self, line: int) -> str:
         """The start of a message about a line, such as `cmd. line:3: `."""
@@ -90,6 +107,11 @@ class Program:
         return f"{name}:{line - before}: "
 
 
+EXTENSIONS = {
+    "ordchr": ("ord", "chr"),
+    "readfile": ("readfile",),
+    "time": ("gettimeofday", "sleep"),
+}
 # The least and most arguments of each built-in function.
 BUILTINS = {
     "and": (2, 255),

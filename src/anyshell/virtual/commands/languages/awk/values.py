@@ -6,7 +6,7 @@ Where a value's type is not known before the program runs, it is one of:
 - a plain `str`, which compares as a number if it looks like one, as input does;
 - a `Text`, which looks like a number but is a string, or a `TypedRegex`;
 - one of the three unset values, which are both 0 and "";
-- an `Array`.
+- an `Array`. One with no default is an unset variable, lent to a function that may make it one.
 """
 
 import re
@@ -75,8 +75,14 @@ def is_unset(value: Value) -> bool:
     return value is UNSET or value is UNSET_TEXT or value is UNSET_INTEGER
 
 
+def is_array(value: Value) -> bool:
+    return type(value) is defaultdict and value.default_factory is not None
+
+
 def scalar(value: Value, name: str = "") -> Value:
     if type(value) is defaultdict:
+        if not is_array(value):
+            return UNSET
         quoted = f" `{name}'" if name else ""
         raise Fatal(f"attempt to use array{quoted} in a scalar context")
     return value
