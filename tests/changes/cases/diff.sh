@@ -18,3 +18,4 @@ diff; diff a; diff a b c; diff a nope; diff no pe; diff -u -c a b; diff -U x a b
 cmp a b; cmp a a; cmp -s a b; echo $?; cmp -l a b; cmp -b a b; cmp -bl a b; cmp -n 5 a b; cmp -i 20 a b; cmp -i 1:2 a b; cmp a b 3 3; cmp a < b
 head -c 11 a > p; head -c 12 a > q; : > e; cmp p a; cmp a q; cmp e a; cmp -l p a; cmp a nope; cmp -s a nope; cmp; cmp -ls a b; cmp -n x a b; cmp x a; echo $?
 seq 12 > o; sed '2s/$/m/;5s/$/s/;8s/$/m/' o > m; sed '5s/$/s/;8s/.*/.y/;11d' o > t; for f in '' -m -e -A -E -x -3 -X -mE -m3 -T '-ei' '-m -L 1 -L 2 -L 3'; do echo "$f"; diff3 $f m o t; echo $?; done; diff3 m o; diff3 -e -x m o t
+mkdir -p d/e f/e; echo 1 > d/e/x; echo 2 > f/e/x; printf 'a\0' > d/b; printf 'b\0' > f/b; diff -r --exclude '*.o' -I 'a b' d f; diff d f -r -w; diff -rN d f --label x; echo 1 > 'd/é'; echo 2 > 'f/é'; diff -r d f; chmod 000 d/e/x; diff -r d f; chmod 000 d/e; diff -rq d f; chmod 755 d/e; ln -s .. d/e/up; ln -s .. f/e/up; diff -rq d f; chmod 644 d/e/x

@@ -19,3 +19,12 @@ expr abc : 'a.'; expr abc : 'b'; expr abc : 'a\(.\)'; expr abc : 'x\(.\)'; expr 
 expr; expr 1 +; expr a + 1; expr 1 / 0; expr 1 2; expr \( 1; expr \( 1 2; expr \); expr a : '\('; expr 1.5 + 1; expr +1 + 1; expr length; echo $?
 factor 0 1 2 12 97 1000000007 600851475143 18446744073709551617 +6 010 1018081; seq 990 1010 | factor; factor x 4 1.5 ''; echo $?
 seq 5000 | paste -sd+ | bc -l; awk "BEGIN{print $(seq 3000 | paste -sd+-) * 2 < 1}"
+echo 'scale=2; 100*3/7; (1+2)*3; 10%3; 2^0.5; 1.005*100; -1/3; 5/-2; 0.1*0.1; 1000000*1000000' | bc 2>/dev/null
+echo "5 > 3; 3.2 < 3.1; 1 == 1 && 2 > 1; !1 + 1; -2 ^ 2; a = b = 3; a + b; a += 1; a; (a) ; a++ + ++a; 1 < 2 < 3; 1 + x = 2" | bc
+echo 'scale=20; l(100)/l(10); e(10); e(-10); s(100); c(3.14159265358979323846); a(1000); sqrt(1000000); 2^100.0; 1/3*3; e(0.5*l(2)); e(100); l(123456789); a(0.001); j(0,10)' | bc -l 2>/dev/null
+echo 'scale=0; 7.9/1; -7.9/1; 7.9%2; 2.5^2; 2.5^-1; sqrt(15); sqrt(2.00); scale=5; 1.1^10; .1^10; 0^0; 0.0^2; (-2)^3; (-0.5)^3; scale(1/3); length(1/3); length(100); length(.05); 10%3.3' | bc
+printf 'define f(x){\n\n auto a,b[]\n a=x; b[0]=2\n if (x) {\n return (a*b[0])\n } else {\n return\n }\n}\nf(2);f(0)\ndefine g(x)\n{\nreturn x+1;\n}\ng(1)\ndefine h(x){auto y;y=x;return(y)+1}\nh(1)\ndefine e(x){return 7}\ne(1)\nfor(;;){break}\ni=0;while(1){if(++i>3)break;i}\nif(1)\n5\n{1;2}\n' | bc -l
+echo 'obase=2; 255; -5; 0; 0.5; obase=8; 64.125; obase=16; 2^64; 1/3; scale=4; 1/3; obase=10; ibase=8; 777; ibase=12; 10; obase=1000; 1234567; obase=2; 2^100' | bc
+echo 'for(i=0;i<40;i++) print i*1000, " "; print "\n"' | bc; echo 'scale=3; last; 5; last*2; .; last=1; last; scale++; scale; ibase; obase' | bc; echo 'x=.5; x; -x; x*0; 0.000; 00; -0' | bc; bc <<< '1.0 == 1'; bc -lq <<< '1/3'; BC_ENV_ARGS=-l bc <<< 1/3
+coproc B { bc; }; echo 2+3 >&${B[1]}; read r <&${B[0]}; echo $r
+expr 5 \* -2; expr 1 = 01; expr abc \< abd; expr '' : ''; expr '' : '.*'; expr a : '\(b\)*'; expr 'a b' : '\(.*\) '; expr index '' a; expr substr abc 2 100; expr substr abc a 1; expr length ''; expr 1 + 1 : 2; expr match abc 'a\|b'; expr '(' : '('; expr a : 'a$'; expr '*' : '*'; expr 3 - -3; expr - 1; expr ' 1' + 1; expr --help | head -c 6; expr length length; expr 1 \& 1 \| 0; expr : : :; expr = = =

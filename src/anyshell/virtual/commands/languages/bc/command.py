@@ -81,8 +81,7 @@ def _run(machine: Machine, name: str, lines: Iterator[str]) -> None:
             if not tokens.is_damaged:
                 statement()
         except BadSyntax:
-            while tokens.token != "end" and tokens.take() != "\n":
-                pass
+            tokens.skip_statement()
         except numbers.MathError as error:
             machine.complain("error", str(error))
             machine.calls.clear()

@@ -31,7 +31,7 @@ class Tokens:
         self._lines = lines
         self._complain = complain
         self._text = ""
-        self._position = 0
+        self._position = self._depth = 0
         self._token: str | None = None
         self.value = ""
         self.line = 1
@@ -45,8 +45,15 @@ class Tokens:
 
     def take(self) -> str:
         self.line += self.token == "\n"
+        self._depth += (self.token == "{") - (self.token == "}")
         self._token = None
         return self.value
+
+    def skip_statement(self) -> None:
+        """Goes past the end of the line, and of any block that the line is in."""
+        while self.token != "end" and (self.take() != "\n" or self._depth > 0):
+            pass
+        self._depth = 0
 
     def accept(self, token: str) -> bool:
         if self.token != token:
