@@ -32,15 +32,15 @@ def open_sandbox(runtime: str = "memory", *arguments: Any, **options: Any) -> Sa
 
 
 def _load(runtime: str) -> type[Sandbox]:
-    found: type[Sandbox]
+
     if runtime in BUILT_IN:
-        found = getattr(import_module(f"{__name__}.{runtime}"), BUILT_IN[runtime])
-        return found
+        built_in: type[Sandbox] = getattr(import_module(f"{__name__}.{runtime}"), BUILT_IN[runtime])
+        return built_in
     from importlib.metadata import entry_points
 
     registered = entry_points(group=ENTRY_POINT_GROUP)
     if runtime not in registered.names:
         known = ", ".join([*BUILT_IN, *sorted(registered.names)])
         raise ValueError(f"there is no runtime named {runtime!r}; choose from {known}")
-    found = registered[runtime].load()
+    found: type[Sandbox] = registered[runtime].load()
     return found

@@ -20,7 +20,7 @@ An option's key is its first long name, or else its letter.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, NoReturn, TypeVar, overload
+from typing import NamedTuple, NoReturn, TypedDict, TypeVar, Unpack, overload
 
 from .kernel import Exit, Process
 
@@ -80,6 +80,24 @@ class _Option(NamedTuple):
 Body = Callable[[Process, Options], int]
 
 
+class Traits(TypedDict, total=False):
+    usage_status: int
+    """The exit status for bad usage: 1 by default."""
+    usage_in_hint: bool
+    """Whether a usage error repeats the usage line, as grep's do."""
+    numeric: str
+    """The key that `-NUM` sets."""
+    stop_at_operand: bool
+    """Options end at the first operand, as for `env` and `xargs`."""
+    raw: bool
+    """Every word is an operand, for a command such as `find` that parses them itself."""
+    rewrite: Callable[[list[str]], list[str]]
+    """Turns an older syntax into options first."""
+    version: str
+    differences: str
+    """How it departs from the real program, for `--help` and the docs."""
+
+
 class Command:
     """A declared program. Calling it with a process parses the arguments and runs it."""
 
@@ -89,27 +107,21 @@ class Command:
         usage: str,
         summary: str,
         options: Mapping[str, str | None],
-        *,
-        usage_status: int = 1,
-        numeric: str | None = None,
-        stop_at_operand: bool = False,
-        raw: bool = False,
-        rewrite: Callable[[list[str]], list[str]] | None = None,
-        version: str = "(GNU coreutils) 9.1",
-        differences: str = "",
+        **traits: Unpack[Traits],
     ) -> None:
         self.body = body
         self.usage = usage
         self.name = usage.partition(" ")[0]
         self.summary = summary
         self.options = options
-        self.usage_status = usage_status
-        self.numeric = numeric
-        self.stop_at_operand = stop_at_operand
-        self.raw = raw
-        self.rewrite = rewrite
-        self.version = version
-        self.differences = differences
+        self.usage_status = traits.get("usage_status", 1)
+        self.usage_in_hint = traits.get("usage_in_hint", False)
+        self.numeric = traits.get("numeric")
+        self.stop_at_operand = traits.get("stop_at_operand", False)
+        self.raw = traits.get("raw", False)
+        self.rewrite = traits.get("rewrite")
+        self.version = traits.get("version", "(GNU coreutils) 9.1")
+        self.differences = traits.get("differences", "")
         self._spellings: dict[str, _Option] = {}
 
     def __call__(self, process: Process) -> int:
@@ -120,7 +132,8 @@ class Command:
             return self.usage_status
 
     def _hint(self, process: Process) -> str:
-        return f"Try '{process.name} --help' for more information."
+        usage = f"Usage: {self.usage}\n" if self.usage_in_hint else ""
+        return f"{usage}Try '{process.name} --help' for more information."
 
     def _index(self) -> dict[str, _Option]:
         spellings = {}
@@ -172,7 +185,7 @@ class Command:
                     option, value, following = self._short(process, following)
                 if value is None and (value := next(rest, None)) is None:
                     raise UsageError(
-                        f"option '{word}' requires an argument"
+                        f"option '{self._full_name(word)}' requires an argument"
                         if word[1] == "-"
                         else f"option requires an argument -- '{word[-1]}'"
                     )
@@ -181,6 +194,9 @@ class Command:
                 parsed[option.key] = value
                 ordered.append((option.key, value))
         return parsed
+
+    def _full_name(self, start: str) -> str:
+        return min(spelling for spelling in self._spellings if spelling.startswith(start))
 
     def _long(self, process: Process, word: str) -> tuple[_Option, str | None]:
         """The option and its value, or `None` for a value that is in the next word."""
@@ -242,32 +258,7 @@ def command(
     usage: str,
     summary: str,
     options: Mapping[str, str | None] | None = None,
-    *,
-    usage_status: int = 1,
-    numeric: str | None = None,
-    stop_at_operand: bool = False,
-    raw: bool = False,
-    rewrite: Callable[[list[str]], list[str]] | None = None,
-    version: str = "(GNU coreutils) 9.1",
-    differences: str = "",
+    **traits: Unpack[Traits],
 ) -> Callable[[Body], Command]:
-    """Declares a program.
-
-    `usage_status` is the exit status for bad usage. `numeric` is the key that `-NUM` sets. With
-    `stop_at_operand`, options end at the first operand, as for `env` and `xargs`. A `raw` command,
-    such as `find` or `echo`, gets every word as an operand and parses them itself. `rewrite` turns
-    an older syntax into options first. `differences` says how it departs from the real program.
-    """
-    return lambda body: Command(
-        body,
-        usage,
-        summary,
-        options or {},
-        usage_status=usage_status,
-        numeric=numeric,
-        stop_at_operand=stop_at_operand,
-        raw=raw,
-        rewrite=rewrite,
-        version=version,
-        differences=differences,
-    )
+    """Declares a program."""
+    return lambda body: Command(body, usage, summary, options or {}, **traits)
