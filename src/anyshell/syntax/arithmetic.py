@@ -53,9 +53,11 @@ def complaint(text: str, problem: str, place: int) -> str:
 def subscript_end(text: str, start: int) -> int:
     """The place of the bracket that closes the one at `start`, or -1."""
     depth = 0
-    pieces = re.compile(r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|[\[\]]""")
+    pieces = re.compile(r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|[\[\]'"]""")
     for match in pieces.finditer(text, start):
         depth += (match[0] == "[") - (match[0] == "]")
+        if match[0] in "'\"":
+            break
         if not depth:
             return match.start()
     return -1

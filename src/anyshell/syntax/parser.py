@@ -63,6 +63,11 @@ class Parser(WordReader):
         except RecursionError:
             raise self._too_deep() from None
 
+    def skip_rest_of_line(self) -> None:
+        """To go on after an error."""
+        self.position = self.text.find("\n", self.position) + 1 or len(self.text) - 1
+        self._documents = []
+
     def whole(self, read: Callable[[], T]) -> T:
         """Calls one of the readers on its own, for text that is not a script."""
         try:
@@ -181,10 +186,11 @@ class Parser(WordReader):
 
     def unexpected(self, *, needs_word: bool = False) -> ParseError:
         if self._skip() == END and not needs_word:
-            if self._substitutions:
-                return self.unclosed(")")
-            line = self.line() + (self.text[self.position - 1] != "\n")
-            return ParseError("syntax error: unexpected end of file", line, incomplete=True)
+            error = self.unclosed(")")
+            error.line += self.text[self.position - 1] != "\n"
+            if not self._substitutions:
+                error.message = "syntax error: unexpected end of file"
+            return error
         message = f"syntax error near unexpected token `{self._token()}'"
         start = self.text.rfind("\n", 0, self.position) + 1
         source = self.text[start:-1].partition("\n")[0]
@@ -364,15 +370,16 @@ class Parser(WordReader):
                 else:
                     word = self.word()
             if not words:
-                line = line or self.line()
                 lists_allowed = word.text in DECLARATIONS or word.text in ("eval", "let")
+            elif not line:
+                line = self.line()  # bash has looked one word ahead by now
             words.append(word)
         if char == "(" and len(words) == 1 and not assignments and not redirects:
             self.position += 1
             if self._skip() != ")":
                 raise self.unexpected(needs_word=True)
             self.position += 1
-            return self._function(words[0].text, line)
+            return self._function(words[0].text, self.line())
         if char == "(" or not (words or assignments or redirects):
             raise self.unexpected()
         return tree.Simple(line or self.line(), assignments, words, redirects)

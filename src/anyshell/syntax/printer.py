@@ -46,7 +46,7 @@ def heading(command: Command) -> str:
     if isinstance(command, tree.For):
         return f"{command.keyword} {command.name} in {_words(command.words)}"
     if isinstance(command, tree.Case):
-        return f"case {command.subject.text} in"
+        return f"case {command.subject.text} in "
     return show(command)
 
 
@@ -54,6 +54,7 @@ class _Printer:
     def __init__(self, in_function: bool) -> None:
         self.out: list[str] = []
         self.indent = 0
+        self.step = 4
         self.in_function = in_function
         self.documents: list[Redirect] = []
 
@@ -79,10 +80,10 @@ class _Printer:
             self.write(";")
 
     def block(self, body: Command, *, terminated: bool = True) -> None:
-        self.indent += 4
+        self.indent += self.step
         self.newline()
         self.command(body)
-        self.indent -= 4
+        self.indent -= self.step
         if terminated:
             self.semicolon()
 
@@ -192,8 +193,8 @@ class _Printer:
                 self.block(node.body)
                 self.newline("done")
             case tree.Case():
-                self.write(heading(node) + " ")
-                self.indent += 4
+                self.write(heading(node))
+                self.indent += self.step
                 for patterns, body, ending in node.arms:
                     self.newline(_words(patterns, " | ") + ")")
                     if body is None:
@@ -201,7 +202,7 @@ class _Printer:
                     else:
                         self.block(body, terminated=False)
                     self.newline(ending)
-                self.indent -= 4
+                self.indent -= self.step
                 self.newline("esac")
             case tree.ArithmeticCommand():
                 self.write(f"(({node.expression.text}))")
@@ -214,6 +215,16 @@ def show(command: Command) -> str:
     printer.command(command)
     printer.flush()
     return "".join(printer.out)
+
+
+def show_exported(body: Command) -> str:
+    """A function as the environment holds it."""
+    printer = _Printer(in_function=True)
+    printer.indent, printer.step = 1, 0
+    printer.write("() {  ")
+    printer.command(body.body if isinstance(body, tree.Group) else body)
+    printer.flush()
+    return "".join(printer.out) + "\n}"
 
 
 def show_function(name: str, body: Command) -> str:

@@ -7,7 +7,8 @@ class ParseError(Exception):
     """A script is not valid bash.
 
     `incomplete` says that more text could make it valid. `source` is the line to show with the
-    message. `status` is None where bash gives up without changing its exit status.
+    message. `status` is bash's: None where it gives up without changing its exit status, and 1
+    where it goes on with the next line.
     """
 
     def __init__(

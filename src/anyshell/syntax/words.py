@@ -36,6 +36,7 @@ _operator = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|~~?|@[A-Za-z](?=\})|
 _is_active = re.compile(r"[*?\[{~(]").search
 assignment_start = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?=\[|\+?=)").match
 
+_ANY_CHARACTER = "".join(map(chr, range(1, 128)))
 _CLOSERS = {"[": "]", "(": ")", "?": ":"}
 
 
@@ -44,6 +45,11 @@ def _add(parts: list[Part], kind: type[Part], text: str) -> None:
         parts[-1] = kind(last.text + text)
     else:
         parts.append(kind(text))
+
+
+def _recoverable(error: ParseError) -> ParseError:
+    error.status = 1
+    return error
 
 
 def _plain_value(parts: list[Part]) -> str | None:
@@ -317,10 +323,11 @@ class WordReader:
         text, position = self.text, self.position
         if char == '"' or text.startswith('$"', position):
             self.position += char == "$"
-            inner = self._double_quoted(escapable)
+            inner = self._double_quoted(_ANY_CHARACTER if "}" in escapable else escapable)
             parts.extend(inner.parts if isinstance(inner, DoubleQuoted) else [inner])
         elif text.startswith("$'", position):
-            parts.append(self._ansi_c())
+            value = self._ansi_c().text
+            parts.append(Quoted(value if "}" in escapable else f"'{value}'"))
         elif char == "'" and not self.posix:
             # These quotes hide a closer, yet stay in the text and do not stop expansions.
             end = text.find("'", position + 1)
@@ -464,10 +471,10 @@ class WordReader:
         while (char := self.skip_lines()) != ")":
             if char == END:
                 self.position = start
-                raise self.unclosed(")")
+                raise _recoverable(self.unclosed(")"))
             element = self.assignment("", spaced=True) if char == "[" else self.word()
             if not element.text or self.text[self.position] == "(":
-                raise self.unexpected()
+                raise _recoverable(self.unexpected())
             if elements:
                 parts.append(Quoted(" "))
             parts += element.parts

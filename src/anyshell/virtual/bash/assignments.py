@@ -11,7 +11,7 @@ from ...syntax.tree import Assignment, Word
 from .arrays import Indexed
 from .faults import ArithmeticFault
 from .variables import ASSOCIATIVE, DYNAMIC, LARGE, Subscript
-from .words import arguments_of, fields_of, number_of, text_of
+from .words import arguments_of, fields_of, has_braces, number_of, text_of
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -51,10 +51,9 @@ class ArrayValue:
                 sh.error(f"{name}: {value}: must use subscript when assigning associative array")
                 continue
             where = index if subscript is None else sh.key_of(name, subscript)
-            if subscript and (not subscript.text or where == "" or str(where)[0] == "-" != where):  # noqa: SIM102
-                if where == "" or isinstance(where, int):
-                    sh.error(f"[{subscript.text}]={value}: bad array subscript")
-                    continue
+            if subscript and (not subscript.text or (isinstance(where, int) and where < 0)):
+                sh.error(f"[{subscript.text}]={value}: bad array subscript")
+                continue
             if adds and flags & ASSOCIATIVE and not append:
                 sh.assign_item(name, where, old.items.get(where, "") if old else "")
             sh.assign_item(name, where, value, adds)
@@ -68,25 +67,32 @@ def compile_list(words: list[Word]) -> Callable[[Shell, bool], ArrayValue]:
         return lambda sh, associative: ArrayValue(
             [text_of(word)(sh) for word in words] if associative else fields(sh), []
         )
-    steps = [
-        (Subscript(word.index.text), text_of(word.right, assigned=True), word.append, None)
-        if isinstance(word, Assignment) and word.index
-        else (None, text_of(word), False, fields_of(word))
-        for word in words
-    ]
+    steps = list(map(_element, words))
+    return lambda sh, associative: ArrayValue(
+        [], [element for step in steps for element in step(sh, associative)]
+    )
 
-    def expand(sh: Shell, associative: bool) -> ArrayValue:
-        elements: list[Element] = []
-        for subscript, text, append, fields in steps:
-            if fields is not None and not associative:
-                elements += [(None, field, False) for field in fields(sh)]
-                continue
-            if subscript is not None and associative:  # the key may use what the list replaces
-                key = (subscript.key or sh.compile_subscript(subscript, True))(sh)
-                subscript = Subscript(subscript.text)
-                subscript.key = lambda sh, key=key: key  # type: ignore[misc]
-            elements.append((subscript, text(sh), append))
-        return ArrayValue([], elements)
+
+def _element(word: Word) -> Callable[[Shell, bool], list[Element]]:
+    if not isinstance(word, Assignment) or word.index is None:
+        fields, whole = fields_of(word), text_of(word)
+        return lambda sh, associative: [
+            (None, field, False) for field in ([whole(sh)] if associative else fields(sh))
+        ]
+    subscript, append = Subscript(word.index.text), word.append
+    text = text_of(word.right, assigned=True)
+    without_tildes = text_of(Word("", word.right.parts)) if "~" in word.text else text
+    braced = fields_of(word) if has_braces(word) else None
+
+    def expand(sh: Shell, associative: bool) -> list[Element]:
+        if associative:  # the key is expanded now, since it may use what the list replaces
+            key, settled = subscript.key or sh.compile_subscript(subscript, True), Subscript("")
+            value = settled.text = key(sh)
+            settled.key = lambda sh: value
+            return [(settled, without_tildes(sh), append)]
+        if braced is not None:
+            return [(None, field, False) for field in braced(sh)]
+        return [(subscript, text(sh), append)]
 
     return expand
 
@@ -139,7 +145,7 @@ def compile_assignment(node: Assignment) -> Action:
     if node.elements is not None:
         return _list_assignment(node)
     name, append, parts = node.name, node.append, node.right.parts
-    subscript = node.index and Subscript(node.index.text)
+    subscript = Subscript(node.index.text) if node.index else None
     if len(parts) == 1 and isinstance(parts[0], tree.Arithmetic) and not (append or subscript):
         return _number_assignment(node, parts[0].expression)
     text = text_of(node.right, assigned=True)

@@ -35,7 +35,9 @@ class Function:
         return show_function(self.node.name, self.node.body)
 
     def exported(self) -> str:
-        return self.text()[len(self.node.name) + 1 :]
+        from ...syntax.printer import show_exported
+
+        return show_exported(self.node.body)
 
 
 def invoke(sh: Shell, argv: list[str]) -> int:
@@ -78,7 +80,7 @@ def call_function(sh: Shell, function: Function, argv: list[str]) -> int:
     depth = sh.depth + 1
     if depth > MAX_DEPTH or "FUNCNEST" in sh.values:
         _check_depth(sh, argv[0])
-    frame = sh.frame = FunctionFrame(sh.frame, argv[0], function.source, sh.node.line)
+    frame = sh.frame = FunctionFrame(sh.frame, argv, function.source, sh.node.line)
     arguments, loops = sh.arguments, sh.loops
     sh.arguments, sh.loops, sh.depth = argv, 0, depth
     try:
@@ -95,8 +97,8 @@ def call_function(sh: Shell, function: Function, argv: list[str]) -> int:
     finally:
         sh.leave_frame()
         sh.arguments, sh.loops, sh.depth = arguments, loops, depth - 1
-        if frame.options is not None:
-            sh.set_options(frame.options)
+        for undo in frame.cleanups:
+            undo(sh)
 
 
 def _check_depth(sh: Shell, name: str) -> None:
@@ -121,7 +123,9 @@ def _call_with_traps(sh: Shell, function: Function, code: Code) -> int:
     try:
         sh.process.check()
         if "DEBUG" in sh.traps:
-            sh.before(function.node.body)
+            call = sh.node
+            sh.node = function.node.body
+            sh.run_trap("DEBUG", call)
         try:
             status = sh.process.deepen(code, sh)
         except Return as jump:
@@ -175,6 +179,10 @@ def run_program(sh: Shell, argv: list[str], path: str | None = None) -> int:
     if child.signalled:
         announce_death(sh, child, sh.node)
     return status
+
+
+def is_program(sh: Shell, name: str) -> bool:
+    return name not in sh.functions and name not in sh.builtins
 
 
 def become(process: Process, main: Main) -> int:

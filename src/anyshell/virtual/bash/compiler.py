@@ -42,11 +42,13 @@ def compile_alone(node: Command | None, *, checked: bool = False) -> Code:
         node = tree.Redirected(node.line, inner.body, node.redirects)
     code = compile_command(node, checked or enclosed)
     announced = not (checked or enclosed) and isinstance(node, tree.Simple)
+    level = (checked and enclosed) - announced  # what BASH_SUBSHELL would count in bash
 
     def run(sh: Shell) -> int:
         sh.tail = node
         if enclosed:
             sh.loops, sh.fatal_status = 0, 1
+        sh.subshells += level
         if announced and "DEBUG" in sh.traps:  # the parent has run the trap for it
             sh.running_traps |= {"DEBUG"}
         return code(sh)
@@ -138,7 +140,7 @@ def _negated(code: Code) -> Code:
 
 def _if(node: tree.If, checked: bool) -> Code:
     branches = [(_condition(test), compile_command(body)) for test, body in node.branches]
-    otherwise = node.otherwise and compile_command(node.otherwise)
+    otherwise = compile_command(node.otherwise) if node.otherwise else None
 
     def run(sh: Shell) -> int:
         for test, body in branches:
@@ -159,7 +161,7 @@ def _case(node: tree.Case, checked: bool) -> Code:
     arms = [
         (
             [compile_matcher(pattern, extended=False) for pattern in patterns],
-            body and compile_command(body),
+            compile_command(body) if body else None,
             ending,
         )
         for patterns, body, ending in node.arms

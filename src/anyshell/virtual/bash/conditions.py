@@ -73,10 +73,16 @@ def unary_test(process: Process, sh: Shell | None, symbol: str, operand: str) ->
     return sh.is_set(operand)
 
 
+def _bytes(text: str) -> bytes:
+    """Text built from single bytes equals the characters that they spell only in this form."""
+    return text.encode("utf-8", "surrogateescape")
+
+
 def binary_test(process: Process, symbol: str, left: str, right: str) -> bool:
     """The comparisons of strings and of files."""
     if symbol in ("=", "==", "!="):
-        return (left == right) != (symbol == "!=")
+        same = left == right or (not left.isascii() and _bytes(left) == _bytes(right))
+        return same != (symbol == "!=")
     if symbol in ("<", ">"):
         return left < right if symbol == "<" else left > right
     first, second = process.try_stat(left), process.try_stat(right)
@@ -91,7 +97,8 @@ def compile_matcher(word: Word, *, extended: bool) -> Callable[[Shell, str], boo
     """Whether a subject matches the word, as a pattern of `case` or, `extended`, of `[[ ]]`."""
     from ..patterns import EXTGLOB, IGNORE_CASE, compile_glob
 
-    pattern, constant = pattern_of(word), word.value
+    pattern = pattern_of(word)
+    constant = word.value if word.text.isascii() and "$'" not in word.text else None
 
     def matches(sh: Shell, subject: str) -> bool:
         options = sh.options

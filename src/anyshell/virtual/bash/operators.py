@@ -71,7 +71,8 @@ def _replace(symbol: str) -> Operator:
             spans = list(glob.spans(value) if where else filter(None, [glob.search(value)]))
         if len(value) > LARGE:
             sh.reserve(len(value) * (1 + replacement.count(MATCHED)))
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in spans:
             pieces += value[done:start], replacement.replace(MATCHED, value[start:end])
             done = end
@@ -145,7 +146,8 @@ def sublist(sh: Shell, node: Parameter, offset: int, length: int | None) -> list
         values = [sh.name, *sh.arguments[1:]]
     elif array is None:
         value = sh.get(node.name)
-        return [] if value is None else [substring(sh, value, offset, length, source)]
+        inside = value is not None and -len(value) <= offset <= len(value)
+        return [substring(sh, value or "", offset, length, source)] if inside else []
     else:
         values = array.values() if isinstance(array, Associative) else []
     end = array.end if isinstance(array, Indexed) else len(values) + (array is not None)
@@ -174,7 +176,7 @@ def describe(sh: Shell, node: Parameter, values: list[str]) -> list[str]:
     letters = quoting.letters_of(sh.flags.get(name, 0))
     array = sh.array(name)
     if symbol == "@a":
-        return [letters] * max(len(values), bool(letters))
+        return [letters] * max(len(values), bool(letters) and not (whole and array))
     if symbol == "@A":
         if whole and array is not None:
             return quoting.declaration(sh, name).split(" ", 2)

@@ -46,15 +46,23 @@ def is_indirect(node: Parameter) -> bool:
 
 
 def label(node: Parameter) -> str:
-    """How errors name the parameter."""
+    """The parameter without its operator."""
     return f"{node.name}[{node.index.text}]" if node.index else node.name
+
+
+def culprit(node: Parameter) -> str:
+    """As `label`, but an indirect expansion is named as it was written."""
+    if node.text[:3] != "${!" or node.name == "!":
+        return label(node)
+    written = node.text[2:-1]
+    return written[: written.find(node.operator, 2)] if node.operator else written
 
 
 def missing(sh: Shell, node: Parameter) -> str:
     """What an unset parameter expands to."""
     if "nounset" in sh.options:
         dollar = "$" if node.text[1:2] != "{" and not node.name.isidentifier() else ""
-        raise sh.fatal(f"{dollar}{label(node)}: unbound variable")
+        raise sh.fatal(f"{dollar}{culprit(node)}: unbound variable")
     return ""
 
 

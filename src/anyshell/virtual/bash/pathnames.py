@@ -65,6 +65,8 @@ def _matches(sh: Shell, names: list[str], flags: int) -> list[str]:
             links = place > 1 or names[place:] == [""]
             for path in paths.copy():
                 paths += _below(process, path, not flags & PERIOD, files=last, links=links)
+            if last and any(_is_pattern(before, False) for before in names[:-1]):
+                paths = [path.removesuffix("/") for path in paths]
             paths = list(dict.fromkeys(paths))
         elif _is_pattern(name, bool(flags & EXTGLOB)):
             match = compile_glob(name, flags).match

@@ -145,6 +145,7 @@ def compile_coprocess(node: tree.Coprocess, body: Code) -> Code:
         for file, wanted in ((answers, 63), (questions, 60)):
             numbers.append(next(n for n in range(wanted, wanted + 4096) if n not in process.fds))
             process.set_fd(numbers[-1], file)
+        sh.private += tuple(numbers)
         _launch(sh, child, node, body)
         sh.assign_list(node.name, list(map(str, numbers)))
         sh.assign(node.name + "_PID", str(child.process.pid))

@@ -66,7 +66,7 @@ def _read_options(shell: Shell, words: list[str]) -> set[str]:
                 name = words.pop(0) if words else ""
                 if name not in (SET_OPTIONS if letter == "o" else SHOPT_OPTIONS):
                     kind = "option" if letter == "o" else "shell option"
-                    raise Failure(f"line 0: {name}: invalid {kind} name", 2)
+                    raise Failure(f"line 0: {process.name}: {name}: invalid {kind} name", 2)
                 switch(shell, name, word[0] == "-")
             elif letter in SET_LETTERS:
                 switch(shell, SET_LETTERS[letter], word[0] == "-")
@@ -141,7 +141,7 @@ def _input_lines(shell: Shell) -> Iterator[tree.Command]:
                     stdin.unread(rest)
                     data, ended = data[: -len(rest)], False
                 break
-        yield from shell.lines(Parser(data.decode("utf-8", "surrogateescape"), line))
+        yield from shell.lines(Parser(data.decode("utf-8", "surrogateescape"), line), "")
         line += data.count(b"\n")
         if ended:
             return
@@ -159,7 +159,7 @@ def _start(shell: Shell) -> int:
     elif words and "s" not in own:
         script = _script(shell, words[0])
         shell.name, shell.mode, shell.fatal_status = words[0], "", 1
-        shell.frame = Frame(None, "main", words[0], 0)
+        shell.frame = Frame(None, ["main", *words[1:]], words[0], 0)
     else:
         script, shell.mode, shell.fatal_status = "", "s", 1
         words.insert(0, "")

@@ -68,7 +68,7 @@ SIGNAL_DEATHS = {
     15: "Terminated",
 }
 
-SPECIAL_BUILTINS = frozenset(
-    [".", ":", "break", "continue", "eval", "exec", "exit", "export"]
-    + ["readonly", "return", "set", "shift", "source", "times", "trap", "unset"]
+_SPECIAL = (
+    ". : break continue eval exec exit export readonly return set shift source times trap unset"
 )
+SPECIAL_BUILTINS = frozenset(_SPECIAL.split())

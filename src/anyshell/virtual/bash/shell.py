@@ -23,6 +23,7 @@ from .variables import EXPORT, Subscript, is_name
 Code = Callable[["Shell"], int]
 
 _SIGKILL = 9
+_FAILURE = [tree.Word(word, [], word) for word in ("builtin", "false")]
 _KEPT_BY_OPTION = {"ERR": "errtrace", "DEBUG": "functrace", "RETURN": "functrace"}
 _MAX_REMEMBERED_CHILDREN = 4096
 
@@ -44,6 +45,8 @@ class Shell(State):
 
     def __init__(self, process: Process) -> None:
         State.__init__(self, process, BUILTINS)
+        if process.handlers:
+            self.traps = {"SIG" + SIGNALS[n]: "" for n in process.handlers if n in SIGNALS}
         if self.foreign or "SHELLOPTS" in process.env or "BASHOPTS" in process.env:
             self._inherit_code_and_options()
 
@@ -80,7 +83,7 @@ class Shell(State):
             except Jump as jump:
                 self.status = jump.status
         except Exit as request:
-            self.status = self._exit_trap(request.status)
+            self.status = self.run_exit_trap(request.status)
         except Killed as killed:
             self.status = 128 + killed.signal
             raise
@@ -108,12 +111,18 @@ class Shell(State):
         parser.extglob = "extglob" in options
         parser.posix = "posix" in options
 
-    def lines(self, parser: Parser) -> Iterator[tree.Command]:
+    def lines(self, parser: Parser, within: str) -> Iterator[tree.Command]:
         while True:
             self.configure(parser)
             start = parser.position
             try:
                 node = parser.next_line()
+            except ParseError as error:
+                if error.status != 1 or "posix" in self.options:
+                    raise
+                self._explain(error, within)
+                parser.skip_rest_of_line()
+                node = tree.Simple(error.line, [], _FAILURE, [])
             finally:
                 if "verbose" in self.options and (read := parser.text[start : parser.position]):
                     self.process.write_error(read.removesuffix("\n") + "\n")
@@ -126,7 +135,7 @@ class Shell(State):
 
     def interpret(self, script: str, within: str, line: int = 1) -> int:
         """Runs text. `within` is how a syntax error names it: `-c`, `eval`, or nothing."""
-        return self.run_lines(self.lines(Parser(script, line)), within)
+        return self.run_lines(self.lines(Parser(script, line), within), within)
 
     def run_lines(self, lines: Iterator[tree.Command], within: str) -> int:
         status, outermost = 0, not self.depth
@@ -147,10 +156,13 @@ class Shell(State):
             return self._syntax_error(error, within, outermost)
         return status
 
-    def _syntax_error(self, error: ParseError, within: str, outermost: bool) -> int:
+    def _explain(self, error: ParseError, within: str) -> None:
         self.error(error.message, line=error.line, within=within)
         if error.source is not None and not self.plain_sh:
             self.error(f"`{error.source}'", line=error.line, within=within)
+
+    def _syntax_error(self, error: ParseError, within: str, outermost: bool) -> int:
+        self._explain(error, within)
         status = self.fatal_status if error.status == 127 and self.mode == "c" else 2
         if outermost and within in ("-c", ""):
             raise Exit(0 if error.status is None and within and not self.status else status)
@@ -177,9 +189,14 @@ class Shell(State):
 
         Say `concurrent` if this one goes on meanwhile, and so must stop changing shared arrays.
         """
+        if self.exported is None:
+            self.environment()  # once, rather than in each child
         child = self.copy_for(self.process.fork())
         if concurrent:
             self.token = object()
+            for number in self.private:
+                child.process.set_fd(number, None)
+            child.private = ()
         child.subshells += 1
         if self.children or self.random or self.consumers or self.connections:
             child.children, child.random, child.consumers, child.connections = {}, None, (), ()
@@ -204,10 +221,10 @@ class Shell(State):
             status = end.status
         except Killed as killed:
             if killed.signal != _SIGKILL and killed.pid == self.process.pid:
-                self._exit_trap(self.status)
+                self.run_exit_trap(self.status)
             raise
         if self.traps:
-            status = self._exit_trap(status)
+            status = self.run_exit_trap(status)
         if self.consumers:
             for number in list(self.process.fds):
                 self.process.set_fd(number, None)
@@ -246,14 +263,16 @@ class Shell(State):
             self.rewatch()
             self.run_trap("SIG" + SIGNALS[number])
 
-    def run_trap(self, name: str) -> int:
+    def run_trap(self, name: str, cause: tree.Command | None = None) -> int:
+        """`cause` is what BASH_COMMAND shows, if not the current command."""
         action = self.traps.get(name)
         if not action or (name in self.running_traps and not name.startswith("SIG")):
             return 0
         before = self.status, self.piped, self.node, self.last_argument
         outer = self.running_traps, self.trapped_node, self.trapped_status
         self.running_traps |= {name}
-        self.trapped_node, self.trapped_status = self.trapped_node or self.node, self.status
+        self.trapped_node = self.trapped_node or cause or self.node
+        self.trapped_status = self.status
         line = self.node.line if name in _KEPT_BY_OPTION else 1
         within = {"ERR": "error", "SIGINT": "interrupt"}.get(name, name.lower()) + " trap"
         within = "trap" if within.startswith("sig") else within
@@ -263,7 +282,7 @@ class Shell(State):
             self.status, self.piped, self.node, self.last_argument = before
             self.running_traps, self.trapped_node, self.trapped_status = outer
 
-    def _exit_trap(self, status: int) -> int:
+    def run_exit_trap(self, status: int) -> int:
         self.status = status
         try:
             self.run_trap("EXIT")
@@ -293,8 +312,8 @@ class Shell(State):
         if self.spared_error:
             self.spared_error = False
         elif "ERR" in self.traps:
-            self.node = node
-            self.run_trap("ERR")
+            last, self.node = self.node, node
+            self.run_trap("ERR", node if isinstance(node, tree.Subshell) else last)
         if "errexit" in self.options:
             raise Exit(self.status)
 

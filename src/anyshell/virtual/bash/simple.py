@@ -10,7 +10,7 @@ from ...syntax.parser import DECLARATIONS, Parser
 from ...syntax.words import assignment_start
 from ..kernel import Exit
 from .assignments import compile_assignment, compile_temporary
-from .calls import invoke
+from .calls import invoke, is_program
 from .faults import Abort, Refused
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
@@ -80,6 +80,10 @@ def _trace(sh: Shell, argv: list[str]) -> None:
         if isinstance(word, ListArgument):
             sh.trace([word.assignment.text])
     sh.trace(list(map(traced, argv)))
+    for word in argv[1:] if argv[0] in ("export", "readonly") else ():
+        name, equals, value = word.partition("=")
+        if equals:
+            sh.trace([f"{name}={value and traced(value)}"])
 
 
 def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
@@ -90,7 +94,7 @@ def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
     def call(sh: Shell, argv: list[str]) -> int:
         saved: Saved = []
         if bindings:
-            sh.frame = Frame(sh.frame, "", "", 0)
+            sh.frame = Frame(sh.frame, ("",), "", 0)
         try:
             for bind in bindings:
                 try:
@@ -105,7 +109,13 @@ def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
                     sh.keep_binding(each.name)
             if redirect is None:
                 return invoke(sh, argv)
-            if not redirect(sh, saved):
+            try:
+                opened = redirect(sh, saved)
+            except (Abort, Exit) as end:
+                if is_program(sh, argv[0]):  # bash has forked by now, so only the child gives up
+                    return end.status
+                raise
+            if not opened:
                 if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
                     raise Exit(2 if sh.plain_sh else 1)
                 return 1

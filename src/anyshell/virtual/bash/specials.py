@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import time
 from typing import TYPE_CHECKING
 
 from ..kernel import HOSTNAME, USER_ID
 from .arrays import Array, Associative, Indexed
 from .settings import SET_OPTIONS, SHOPT_OPTIONS
-from .variables import ASSOCIATIVE, DYNAMIC, EXPORT, INDEXED, INTEGER, READONLY
+from .variables import ASSOCIATIVE, DYNAMIC, EXPORT, INDEXED, INTEGER, READONLY, FunctionFrame
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -34,6 +34,13 @@ def _call_stack(sh: Shell, field: str) -> Array:
     return Indexed(str(getattr(frame, field)) for frame in sh.frames() if frame.name)
 
 
+def _debugged_calls(sh: Shell) -> list[Sequence[str]]:
+    """The arguments of each call, of which functions count only under `extdebug`."""
+    debugging = "extdebug" in sh.options
+    frames = [f for f in sh.frames() if f.name and (debugging or type(f) is not FunctionFrame)]
+    return [frame.argv[1:] for frame in frames] + [()] * (sh.mode != "")
+
+
 def _command(sh: Shell) -> str:
     from ...syntax.printer import heading
 
@@ -51,6 +58,11 @@ _DYNAMIC: dict[str, tuple[int, Callable[[Shell], Array | str | None]]] = {
     "BASHOPTS": (READONLY, lambda sh: ":".join(sorted(sh.options.intersection(SHOPT_OPTIONS)))),
     "BASHPID": (INTEGER, lambda sh: str(sh.process.pid)),
     "BASH_ALIASES": (ASSOCIATIVE, lambda sh: _table(sh.aliases)),
+    "BASH_ARGC": (INDEXED, lambda sh: Indexed(str(len(argv)) for argv in _debugged_calls(sh))),
+    "BASH_ARGV": (
+        INDEXED,
+        lambda sh: Indexed(word for argv in _debugged_calls(sh) for word in reversed(argv)),
+    ),
     "BASH_ARGV0": (0, lambda sh: sh.name),
     "BASH_CMDS": (ASSOCIATIVE, lambda sh: _table(sh.remembered())),
     "BASH_COMMAND": (0, _command),
@@ -122,6 +134,8 @@ def write_dynamic(sh: Shell, name: str, value: str, key: int | str | None) -> No
         sh.random = int(value) & 0xFFFFFFFF, 0
     elif name == "SECONDS":
         sh.started = int(time()) - int(value)
+    elif name == "_":
+        sh.last_argument = value
     elif name == "BASH_ARGV0":
         sh.name = value
     elif name == "BASH_SUBSHELL":

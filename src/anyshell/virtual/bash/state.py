@@ -6,7 +6,7 @@ from time import time
 from typing import TYPE_CHECKING, Any, Self
 
 from ...syntax import tree
-from ..kernel import DEFAULT_PATH, Exit, Process
+from ..kernel import Exit, Process
 from . import specials
 from .faults import Abandon, Abort
 from .fields import DEFAULT_IFS
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .processes import Job
 
 FUNCTION_PREFIX, FUNCTION_SUFFIX = "BASH_FUNC_", "%%"
+_DEFAULT_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin:."
 _START = tree.Simple(1, [], [], [])
 _NONE: dict[Any, Any] = {}
 _NOT_IMPORTED = specials.INITIAL_FLAGS.keys() - {"OLDPWD"} | specials.FIXED.keys()
@@ -52,6 +53,8 @@ class State(Variables):
     last_job = 0
     connections: tuple[int, ...] = ()
     """The descriptors of the running command's process substitutions."""
+    private: tuple[int, ...] = ()
+    """The descriptors of coprocesses, which jobs do not inherit."""
     consumers: tuple[Process, ...] = ()
     """The processes behind `>(...)`, whose output the shell stays for."""
     mode = "c"
@@ -66,12 +69,14 @@ class State(Variables):
     keeps_redirections = False
     spared_error = False
     traced_operands: list[str]
+    directory: str
+    """The working directory as `cd` reached it, through links."""
 
     def __init__(self, process: Process, builtins: dict[str, Builtin]) -> None:
-        self.process = process
-        self.pid = process.pid
-        self.name = "bash"
-        self.arguments = [""]
+        self.process: Process = process
+        self.pid: int = process.pid
+        self.name: str = "bash"
+        self.arguments: list[str] = [""]
         """The positional parameters, from the second item on."""
         self.options = DEFAULT_OPTIONS
         self.functions: dict[str, Function] = _NONE
@@ -81,16 +86,18 @@ class State(Variables):
         self.node: tree.Command = _START
         self.tail: tree.Command | None = None
         """The command after which this process has nothing left to do."""
-        self.status = self.substituted = 0
+        self.status: int = 0
+        self.substituted = 0
+        """The status of the running command's last command substitution."""
         self.piped: int | list[int] = 0
-        self.last_argument = "bash"
+        self.last_argument: str = "bash"
         self.watched = False
         """Whether each command must first look for traps and tracing."""
         self.lenient = 0
         """Above zero in a condition, where a failure is no error."""
         self.loops = self.depth = self.recursion = 0
         self.holes: list[int] = []
-        self.started = int(time())
+        self.started: int = int(time())
         self.frame = None
         self.token = object()
         self.others = {}
@@ -101,7 +108,7 @@ class State(Variables):
         process = self.process
         values = self.values = specials.DEFAULTS | specials.FIXED
         flags = self.guarded = self.flags = specials.INITIAL_FLAGS.copy()
-        values["PATH"] = DEFAULT_PATH
+        values["PATH"] = _DEFAULT_PATH
         for name, value in environment.items():
             if not (name.isidentifier() and name.isascii()):
                 self.foreign = {**self.foreign, name: value}
@@ -168,6 +175,8 @@ class State(Variables):
             for name, flags in self.flags.items():
                 if flags & EXPORT:
                     value = self.others.get(name) or self.get(name)
+                    if value is None and self.frame is not None:
+                        value = self._exported_below(name)
                     if isinstance(value, str):
                         exported[name] = value
             for name, function in self.functions.items():
@@ -175,6 +184,14 @@ class State(Variables):
                     exported[FUNCTION_PREFIX + name + FUNCTION_SUFFIX] = function.exported()
             self.exported = exported
         return self.exported
+
+    def _exported_below(self, name: str) -> str | None:
+        """A local without a value lets the exported variable that it hides through."""
+        for frame in self.frames():
+            value, flags, _ = frame.hidden.get(name) or (None, 0, None)
+            if value is not None and flags & EXPORT:
+                return str(value)
+        return None
 
     def remembered(self) -> dict[str, str]:
         """Where the programs that have run were found."""

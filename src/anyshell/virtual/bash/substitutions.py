@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from ...syntax import tree
@@ -104,8 +105,8 @@ def capture(sh: Shell, code: Code) -> str:
 def _connect(sh: Shell, code: Code, reads: bool) -> str:
     """Starts `code` on one end of a pipe, and names the other."""
     process = sh.process
-    free = (n for n in (*range(_FIRST_DESCRIPTOR, 9, -1), *range(64, 1024)) if n not in process.fds)
-    number = next(free, None)
+    candidates = chain(range(_FIRST_DESCRIPTOR, 9, -1), range(_FIRST_DESCRIPTOR + 1, 1024))
+    number = next((each for each in candidates if each not in process.fds), None)
     if number is None:
         sh.error("cannot make pipe for process substitution: Too many open files")
         raise Abort

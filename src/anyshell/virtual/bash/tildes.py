@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ...syntax.tree import Literal, Part
+from ...syntax.tree import Literal, Parameter, Part, Word
 from ..kernel import HOME, USER_NAME
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ def mark_tildes(parts: list[Part], *, assigned: bool) -> list[Part]:
     head = None if assigned else head
     for part in parts:
         text, done = part.text, 0
+        if (assigned or head) and isinstance(part, Parameter) and ":~" in text:
+            part = _in_operand(part)
         if type(part) is not Literal or "~" not in text:
             marked.append(part)
             continue
@@ -40,6 +42,15 @@ def mark_tildes(parts: list[Part], *, assigned: bool) -> list[Part]:
                 marked.append(Tilde(match[1]))
                 done = match.end()
         marked += [Literal(text[done:])] if done < len(text) else []
+    return marked
+
+
+def _in_operand(node: Parameter) -> Parameter:
+    if node.operand is None or not node.operand.parts or node.operator[-1] not in "-+":
+        return node
+    marked = Parameter(node.text, node.name)
+    marked.prefix, marked.index, marked.operator = node.prefix, node.index, node.operator
+    marked.operand = Word("", mark_tildes(node.operand.parts, assigned=True))
     return marked
 
 

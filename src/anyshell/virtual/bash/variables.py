@@ -6,7 +6,7 @@ its locals hide, so reading a variable is one look-up, and a subshell copies thr
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 from .arrays import Array, Associative, Indexed
@@ -65,19 +65,20 @@ class Subscript:
 class Frame:
     """A running function or sourced file or, without a name, the assignments before a command."""
 
-    __slots__ = ("hidden", "line", "name", "options", "parent", "source")
+    __slots__ = ("argv", "cleanups", "hidden", "line", "name", "parent", "source")
 
-    def __init__(self, parent: Frame | None, name: str, source: str, line: int) -> None:
+    def __init__(self, parent: Frame | None, argv: Sequence[str], source: str, line: int) -> None:
         self.parent = parent
-        self.name = name
+        self.argv = argv
+        self.name = argv[0]
         self.source = source
         self.line = line
         self.hidden: dict[str, Binding] = {}
-        self.options: frozenset[str] | None = None
-        """The options to go back to, after `local -`."""
+        self.cleanups: tuple[Callable[[Any], object], ...] = ()
+        """What a function's return has to undo, besides its locals."""
 
     def copy(self) -> Frame:
-        other = type(self)(self.parent, self.name, self.source, self.line)
+        other = type(self)(self.parent, self.argv, self.source, self.line)
         other.hidden = self.hidden.copy()
         return other
 
@@ -215,7 +216,7 @@ class Variables:
 
     def names(self) -> list[str]:
         """Of every declared variable, sorted."""
-        return sorted(self.values.keys() | self.flags.keys())
+        return sorted(filter(is_name, self.values.keys() | self.flags.keys()))
 
     def has_value(self, name: str) -> bool:
         if self.values.get(name) is not None or name in self.others:
@@ -316,12 +317,13 @@ class Variables:
         name = self._target(name)
         if "[" in name:
             raise self.refuse(f"`{name}': not a valid identifier")
-        array = self.others.get(name)
-        if isinstance(array, Array) and not empty:
-            if array.owner is not self.token:
-                array = self.others[name] = array.copy(self.token)
-            return array
+        old = self.others.get(name)
+        if isinstance(old, Array) and not empty:
+            if old.owner is not self.token:
+                old = self.others[name] = old.copy(self.token)
+            return old
         flags = self.flags.get(name, 0) & ~(NAMEREF | DYNAMIC)
+        array: Array
         array = Associative(self.token) if flags & ASSOCIATIVE else Indexed((), self.token)
         value = self.values.get(name)
         if value is not None and not empty:
@@ -399,7 +401,6 @@ class Variables:
             below = frame.parent
             assert below is not None
             frame.parent = frame = below.copy()
-            frame.options = below.options
             if below is wanted:
                 break
         return frame
@@ -407,7 +408,7 @@ class Variables:
     def is_readonly_global(self, name: str) -> bool:
         """Such a variable cannot be hidden by a local."""
         readonly = self.flags.get(name, 0) & READONLY
-        return bool(readonly) and not any(name in frame.hidden for frame in self.frames())
+        return bool(readonly) and self._holder(name) is None
 
     def make_local(self, name: str, frame: Frame, *, inherit: bool = False) -> None:
         if name in frame.hidden:
@@ -445,9 +446,35 @@ class Variables:
         self.rebind(name, (value, EXPORT, None))
 
     def keep_binding(self, name: str) -> None:
-        """Makes an assignment before the running builtin outlast it."""
-        if self.frame is not None and not self.frame.name:
-            self.frame.hidden.pop(name, None)
+        """Makes an assignment before a running command outlast it."""
+        holder = self._holder(name)
+        if holder is not None and not holder.name:
+            del self._own_frame(holder).hidden[name]
+
+    def _holder(self, name: str) -> Frame | None:
+        """The frame that the visible binding belongs to."""
+        frame = self.frame
+        while frame is not None and name not in frame.hidden:
+            frame = frame.parent
+        return frame
+
+    def lend_global(self, name: str, frame: Frame) -> str:
+        """Another name for the global that a local hides, until the function returns."""
+        alias = name + "\0"
+        if alias not in self.values:
+            self.swap_global(name)
+            self.rebind(alias, self.binding(name) or (None, 0, None))
+            self.swap_global(name)
+            frame.cleanups += (lambda variables: variables.return_global(name),)
+        return alias
+
+    def return_global(self, name: str) -> None:
+        swapped = self.swap_global(name)
+        binding = self.binding(name + "\0")
+        self.rebind(name, None if binding == (None, 0, None) else binding)
+        self.rebind(name + "\0", None)
+        if swapped:
+            self.swap_global(name)
 
     def swap_global(self, name: str) -> bool:
         """Trades the visible binding for the global one, and on a second call trades back."""
@@ -460,7 +487,7 @@ class Variables:
 
     def unset(self, name: str) -> None:
         """A local stays local in its own function. Unset from further in, it is gone."""
-        holder = next((frame for frame in self.frames() if name in frame.hidden), None)
+        holder = self._holder(name)
         if holder is None:
             self.rebind(name, None)
         elif holder is self.function_frame() or "localvar_unset" in self.options:

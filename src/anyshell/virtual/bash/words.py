@@ -13,6 +13,7 @@ from ...syntax import tree
 from ...syntax.arithmetic import HOLE
 from ...syntax.parser import parse_word
 from ...syntax.tree import DoubleQuoted, Literal, Parameter, ParseError, Part, Quoted, Word
+from ..patterns import escape_glob, escape_regex
 from . import parameters
 from .arithmetic import Number, compile_expression, evaluate, plain_integer
 from .faults import ArithmeticFault
@@ -153,7 +154,8 @@ def _test(node: Parameter, *, quoted: bool) -> Callable[[Shell], str | list[str]
         value = fetch(sh)
         if isinstance(value, list):
             joined = mark == "*" and quoted and not sh.ifs()
-            absent = not value or (colon and (not any(value) if joined else value == [""]))
+            empty = not any(value) if joined else value == [""]
+            absent = not value or (colon and empty and node.text[2] != "!")
         else:
             absent = not value if colon else value is None
         if action == "+":
@@ -164,7 +166,7 @@ def _test(node: Parameter, *, quoted: bool) -> Callable[[Shell], str | list[str]
             return None
         if action == "?":
             default = "parameter null or not set" if colon else "parameter not set"
-            raise sh.fatal(f"{label(node)}: {operand(sh) if word.text else default}")
+            raise sh.fatal(f"{parameters.culprit(node)}: {operand(sh) if word.text else default}")
         if not node.name.isidentifier():
             raise sh.abort(f"${node.name}: cannot assign in this way")
         sh.assign_reference(label(node), operand(sh))
@@ -284,7 +286,7 @@ def _indirection(node: Parameter, build: Callable[[Parameter], Any]) -> Callable
             if not (variable.isidentifier() or special or (text.isdigit() and text.isascii())):
                 raise sh.abort(f"{text}: invalid variable name")
             target = Parameter(node.text, variable)
-            target.index = subscript and Word(subscript.text, [])
+            target.index = Word(subscript.text, []) if subscript else None
             target.operator, target.operand, target.second = (
                 node.operator,
                 node.operand,
@@ -414,9 +416,7 @@ def pattern_of(word: Word, *, regex: bool = False) -> Text:
     """With what was quoted escaped."""
     if not word.parts:
         return lambda sh: ""
-    from ..patterns import escape_glob
-
-    escape = _escape_regex if regex else escape_glob
+    escape = _escape_regex if regex else _escape_glob
     parts = _parts(word)
     if all(type(part) is Literal or type(part) is Quoted for part in parts):
         pieces = [(BARE if type(part) is Literal else QUOTED, part.text) for part in parts]
@@ -435,9 +435,12 @@ def pattern_of(word: Word, *, regex: bool = False) -> Text:
     return expand
 
 
-def _escape_regex(text: str) -> str:
-    from ..patterns import escape_regex
+def _escape_glob(text: str) -> str:
+    """At the start of the pattern in `${x/.../}`, a `#` or `%` too would mean something."""
+    return "\\" + escape_glob(text) if text[:1] in ("#", "%") else escape_glob(text)
 
+
+def _escape_regex(text: str) -> str:
     return escape_regex(text)
 
 
@@ -459,12 +462,12 @@ def _regex(pieces: Pieces) -> str:
 
 def single_field(word: Word) -> Text | None:
     """For a word that always gives exactly one field."""
-    if word.value is None and _has_braces(word):
+    if word.value is None and has_braces(word):
         return None
     return text_of(word) if word.value is not None or all(map(_is_inert, word.parts)) else None
 
 
-def _has_braces(word: Word) -> bool:
+def has_braces(word: Word) -> bool:
     text = word.text
     if "{" not in text or ("," not in text and ".." not in text):
         return False
@@ -473,7 +476,7 @@ def _has_braces(word: Word) -> bool:
 
 def fields_of(word: Word) -> Values:
     """The list is new, and the caller's to change."""
-    return _brace_fields(word) if _has_braces(word) else _fields(word)
+    return _brace_fields(word) if has_braces(word) else _fields(word)
 
 
 def _fields(word: Word) -> Values:
@@ -571,7 +574,7 @@ def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
 
 
 def _has_braces_in_scalar(word: tree.Assignment) -> bool:
-    return word.elements is None and _has_braces(word)
+    return word.elements is None and has_braces(word)
 
 
 class ListArgument(str):
@@ -613,7 +616,7 @@ def _with_nesting(word: Word) -> list[tuple[Part, bool]]:
     return found
 
 
-def _template(word: Word) -> tuple[str, list[Part]] | None:
+def _template(word: Word) -> tuple[str, list[Parameter]] | None:
     """The expression with holes for its expansions, if those stand apart and change nothing."""
     source, holes = "", []
     for part, inside in _with_nesting(word):
@@ -670,9 +673,8 @@ def number_of(word: Word) -> Number:
     return fill
 
 
-def _hole(part: Part) -> Callable[[Shell], int | None]:
+def _hole(part: Parameter) -> Callable[[Shell], int | None]:
     """The parameter's value if that is a plain number."""
-    assert isinstance(part, Parameter)
     if part.prefix == "#":
         return parameters.fetch_length(part)
     text, name = _parameter_text(part), part.name
@@ -699,8 +701,10 @@ def compile_subscript(sh: Shell, subscript: Subscript, associative: bool) -> Cal
 
     try:
         if associative:
-            subscript.key = text_of(parse_word(subscript.text))
+            subscript.key = _concatenation(parse_word(subscript.text).parts)
             return subscript.key
+        if subscript.text in ("@", "*"):
+            return lambda sh: -1 << 63
         number = number_of(parse_arithmetic_word(subscript.text))
     except ParseError:
         raise sh.abort(f"[{subscript.text}]: bad array subscript") from None

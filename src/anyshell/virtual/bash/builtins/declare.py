@@ -95,6 +95,7 @@ def _make_reference(sh: Shell, request: _Request, name: str, target: str | None)
                 raise request.fail(sh, f"{name}: nameref variable self references not allowed")
             sh.error(f"{request.builtin}: warning: {name}: circular name reference")
             sh.error(f"warning: {name}: circular name reference")
+            target = sh.lend_global(name, request.frame) + target[len(name) :]
         sh.others[name] = target
     sh.values[name] = None
     sh.set_flags(name, flags & ~(request.off | DYNAMIC) | request.on)
@@ -142,9 +143,9 @@ def _apply(
     sh.set_flags(name, flags & ~off | on & ~(READONLY | NAMEREF))
     if on & ARRAY and sh.values[name] is not None:
         sh.own_array(name)
-    if isinstance(value, str) and (on | flags) & ARRAY and value[:1] + value[-1:] == "()":
-        if subscript is None or request.on & ARRAY:
-            value = _parse_list(sh, name, value)
+    takes_list = (on | flags) & ARRAY and (subscript is None or request.on & ARRAY)
+    if takes_list and isinstance(value, str) and value[:1] + value[-1:] == "()":
+        value = _parse_list(sh, name, value)
     if isinstance(value, ArrayValue):
         value.store(sh, name, append)
     elif value is not None and subscript is not None:
@@ -178,7 +179,7 @@ def _declare(sh: Shell, request: _Request, word: str, elements: ArrayValue | Non
             raise request.fail(sh, f"{name}: readonly variable")
         inherit = request.inherits or "localvar_inherit" in sh.options
         sh.make_local(name, request.frame, inherit=inherit)
-    elif request.on & (EXPORT | READONLY) or value is not None:
+    elif request.on & (EXPORT | READONLY):
         sh.keep_binding(name)
     swapped = request.is_global and sh.swap_global(name)
     try:
@@ -205,7 +206,7 @@ def _declare_all(sh: Shell, request: _Request, operands: list[str]) -> int:
     return status
 
 
-def _list(sh: Shell, names: Iterable[str], wanted: int) -> int:
+def _list(sh: Shell, names: Iterable[str], wanted: int, builtin: str = "") -> int:
     from ..quoting import declaration
 
     kinds, others = wanted & ARRAY, wanted & ~ARRAY
@@ -214,7 +215,10 @@ def _list(sh: Shell, names: Iterable[str], wanted: int) -> int:
         for name in names
         if (flags := sh.flags.get(name, 0)) & kinds == kinds and (not others or flags & others)
     ]
-    print_lines(sh, [declaration(sh, name) for name in chosen])
+    lines = [declaration(sh, name) for name in chosen]
+    if builtin and "posix" in sh.options:
+        lines = [f"{builtin} {line.split(' ', 2)[2]}" for line in lines]
+    print_lines(sh, lines)
     return 0
 
 
@@ -290,10 +294,10 @@ def builtin_local(sh: Shell, argv: list[str]) -> int:
     if frame is None:
         raise BuiltinError("can only be used in a function")
     place = 1
-    if frame is sh.frame and "localvar_inherit" not in sh.options:
+    if "localvar_inherit" not in sh.options and ListArgument not in map(type, argv):
         for word in argv[1:]:  # without attributes, a name needs only to be hidden and set
             name, equals, value = word.partition("=")
-            if name in sh.guarded or not is_name(name) or type(word) is ListArgument:
+            if name in sh.guarded or not is_name(name):
                 break
             sh.make_local(name, frame)
             if equals:
@@ -303,7 +307,8 @@ def builtin_local(sh: Shell, argv: list[str]) -> int:
             return 0
     operands = argv[place:]
     if "-" in operands:
-        frame.options = frame.options or sh.options
+        options = sh.options
+        frame.cleanups = (lambda sh: sh.set_options(options), *frame.cleanups)
         if not (operands := [word for word in operands if word != "-"]):
             return 0
     return builtin_declare(sh, ["local", *["--"] * (place > 1), *operands])
@@ -316,7 +321,7 @@ def _mark(sh: Shell, argv: list[str], letter: str) -> int:
         return _functions(sh, argv[0], options, operands)
     request = _Request(argv[0], options, None)
     if not operands:
-        return _list(sh, sh.names(), request.on)
+        return _list(sh, sh.names(), request.on, argv[0])
     if not any("=" in word or isinstance(word, ListArgument) for word in operands):
         request.on &= ~ARRAY
     request.off &= ~READONLY

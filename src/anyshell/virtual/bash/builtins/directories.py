@@ -22,7 +22,8 @@ def _logical(sh: Shell, path: str) -> str | None:
     names: list[str] = []
     for name in (path if path[:1] == "/" else f"{sh.directory}/{path}").split("/"):
         if name == "..":
-            if not sh.process.is_dir("/" + "/".join(names)):
+            above = "/" + "/".join(names)
+            if not f"{sh.directory}/".startswith(above + "/") and not sh.process.is_dir(above):
                 return None
             del names[-1:]
         elif name not in ("", "."):

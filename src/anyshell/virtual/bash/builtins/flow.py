@@ -79,7 +79,9 @@ def builtin_return(sh: Shell, argv: list[str]) -> int:
 
 def builtin_exit(sh: Shell, argv: list[str]) -> int:
     status = _number(sh, argv, sh.trapped_status if "EXIT" in sh.running_traps else sh.status)
-    raise Exit(2 if status is None else status & 255)
+    status = 2 if status is None else status & 255
+    # The trap runs here, where a function's locals and redirections still hold.
+    raise Exit(status if "EXIT" in sh.running_traps else sh.run_exit_trap(status))
 
 
 def builtin_logout(sh: Shell, argv: list[str]) -> int:

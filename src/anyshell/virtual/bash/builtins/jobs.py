@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ....syntax.printer import show
+from ....syntax.tree import Coprocess
 from ...kernel import Process
 from ..calls import announce_death, invoke
 from ..faults import BuiltinError
@@ -81,12 +82,23 @@ def _wait_until(sh: Shell, children: list[Process], done: Callable[[], object]) 
     return 0
 
 
+def _close_coprocess(sh: Shell, name: str) -> None:
+    numbers = [number for number in sh.private if str(number) in sh.elements(name)]
+    for number in numbers:
+        sh.process.set_fd(number, None)
+    sh.private = tuple(number for number in sh.private if number not in numbers)
+    sh.unset(name)
+    sh.unset(name + "_PID")
+
+
 def _collect(sh: Shell, child: Process) -> int:
     if interruption := _wait_until(sh, [child], lambda: child.status is not None):
         return interruption
     for job in sh.jobs:
         if job.process is child and child.signalled:
             announce_death(sh, child, job.node, job=True)
+        if job.process is child and isinstance(job.node, Coprocess):
+            _close_coprocess(sh, job.node.name)
     _forget(sh, [child])
     return child.status or 0
 

@@ -46,7 +46,7 @@ def builtin_source(sh: Shell, argv: list[str]) -> int:
     arguments, node = sh.arguments, sh.node
     if operands[1:]:
         sh.arguments = operands
-    sh.frame = Frame(sh.frame, "source", path, node.line)
+    sh.frame = Frame(sh.frame, ["source", *(operands[1:] or operands)], path, node.line)
     hidden = {"DEBUG": sh.traps["DEBUG"]} if "DEBUG" in sh.traps else {}
     if hidden and "functrace" not in sh.options:
         sh.traps = {name: action for name, action in sh.traps.items() if name not in hidden}
