@@ -24,7 +24,12 @@ if TYPE_CHECKING:
     from . import tools as tools
     from .runtimes.custom import CustomSandbox as CustomSandbox
     from .runtimes.custom import PipedSandbox as PipedSandbox
+    from .pool import Pool as Pool
+    from .runtimes.docker import DockerSandbox as DockerSandbox
     from .runtimes.jail import JailSandbox as JailSandbox
+    from .runtimes.kubernetes import KubernetesSandbox as KubernetesSandbox
+    from .runtimes.ssh import SshSandbox as SshSandbox
+    from .runtimes.vercel import VercelSandbox as VercelSandbox
     from .runtimes.local import LocalSandbox as LocalSandbox
     from .runtimes.memory import MemorySandbox as MemorySandbox
     from .runtimes.memory.host_commands import CommandContext as CommandContext
@@ -47,6 +52,7 @@ _LAZY = {
     "CustomSandbox": "runtimes.custom",
     "NetworkPolicy": "sandbox.network",
     "PipedSandbox": "runtimes.custom",
+    "Pool": "pool",
     "RunningCommand": "sandbox.running",
 }
 

@@ -10,7 +10,8 @@ from ..errors import SandboxUnavailable
 from ..sandbox.base import Sandbox
 from ..sandbox.network import Network
 from ..sandbox.settings import Files, Limits, Mounts
-from .processes.place import Channel, Place, ProcessChannel
+from .processes.clients import ProcessChannel
+from .processes.place import Channel, Place
 from .processes.relay import Relay
 from .processes.runtime import ProcessRuntime
 from .processes.setup import check_setup, require_unconfined

@@ -10,7 +10,8 @@ from ..errors import Unsupported
 from ..sandbox.base import Sandbox
 from ..sandbox.network import Network
 from ..sandbox.settings import Files, HostPath, Limits, Mounts
-from .processes.place import Channel, Place, ProcessChannel
+from .processes.clients import ProcessChannel
+from .processes.place import Channel, Place
 from .processes.runtime import ProcessRuntime
 from .processes.setup import check_setup, passed_on, require_unconfined
 

@@ -7,7 +7,7 @@ import sys
 from functools import cache
 
 from ...errors import SandboxUnavailable
-from ..processes.place import run_client
+from ..processes.clients import Client
 
 _INSTALL = (
     "the jail needs bubblewrap 0.7 or later: install it with `apt install bubblewrap`, "
@@ -43,7 +43,7 @@ def _has(path: str, option: str) -> bool:
 @cache
 def _options(path: str) -> frozenset[str]:
     try:
-        return frozenset(run_client([path, "--help"]).split())
+        return frozenset(Client(path).run("--help").split())
     except SandboxUnavailable as error:
         raise SandboxUnavailable(f"bubblewrap does not run: {error}. {_ALLOW}") from None
 

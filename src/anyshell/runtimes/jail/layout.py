@@ -11,7 +11,7 @@ from glob import glob
 from ...errors import SandboxUnavailable
 from ...sandbox.settings import Mount
 from ...sandbox.workspace.history import is_within
-from ..processes.place import run_client
+from ..processes.clients import Client
 from . import bubblewrap
 
 _HOME = "/home/user"
@@ -48,7 +48,7 @@ _SHARED_MEMORY = 256 << 20
 def _is_usable(python: str) -> bool:
     probe = "import json, subprocess, sys; sys.exit(sys.version_info < (3, 8))"
     try:
-        return run_client([python, "-I", "-S", "-c", probe]) == ""
+        return Client(python).run("-I", "-S", "-c", probe) == ""
     except SandboxUnavailable:
         return False
 
@@ -75,7 +75,7 @@ def _overlay_works(source: str) -> bool:
     bwrap = bubblewrap.find()
     outer = [bwrap, "--unshare-user", "--dev-bind", "/", "/"]
     try:
-        run_client([*outer, *outer, "--overlay-src", source, "--tmp-overlay", source, "true"])
+        Client(*outer).run(*outer, "--overlay-src", source, "--tmp-overlay", source, "true")
     except SandboxUnavailable:
         return False
     return True

@@ -13,7 +13,8 @@ from ...errors import SandboxUnavailable, Unsupported
 from ...sandbox.base import Sandbox
 from ...sandbox.network import Network
 from ...sandbox.settings import Files, Limits, Mount, Mounts
-from ..processes.place import Channel, Place, ProcessChannel
+from ..processes.clients import ProcessChannel
+from ..processes.place import Channel, Place
 from ..processes.runtime import ProcessRuntime
 from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, passed_on
 from . import bubblewrap, cgroups, layout

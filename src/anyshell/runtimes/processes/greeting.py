@@ -11,6 +11,7 @@ from ...sandbox.session import quote
 from .agent import Facts
 from .place import Channel, Place
 from .scripts import READ_SCRIPT, Splitter, Token, as_line, set_mark
+from .setup import Setup
 
 PATIENCE = 60.0
 _FIELDS = 6
@@ -37,9 +38,9 @@ done
 
 
 @contextmanager
-def within_patience(channel: Channel) -> Iterator[None]:
+def within_patience(channel: Channel, seconds: float = PATIENCE) -> Iterator[None]:
     """Closes the channel if the block fails or takes too long."""
-    timer = Timer(PATIENCE, channel.close)
+    timer = Timer(seconds, channel.close)
     timer.daemon = True
     timer.start()
     try:
@@ -57,17 +58,22 @@ def _folder(workdir: str) -> str:
     return quote(workdir if workdir.startswith("/") else f"./{workdir}")
 
 
-def greet(place: Place, channel: Channel, workdir: str | None, *, create: bool) -> Facts:
-    """Leaves the far shell waiting for a second script. Without a `workdir`, one is made."""
+def _entering(setup: Setup, known: str | None, unique: str) -> str:
+    temporary = f'{{ made=$(temporary anyshell-{unique}) && cd "$made"; }}'
+    if setup.workdir is None and known is None:
+        return temporary
+    folder = _folder(known or setup.workdir or "")
+    if setup.workdir is None or setup.temporary:
+        return f"cd {folder}"  # if it has gone, a stranger could make another of that name
+    enter = f"{{ mkdir -p {folder} && cd {folder}; }}"
+    return f"{enter} 2>/dev/null || {temporary}" if setup.or_temporary else enter
+
+
+def greet(place: Place, channel: Channel, setup: Setup, workdir: str | None) -> Facts:
+    """Leaves the far shell waiting for a second script. `workdir` is from an earlier greeting."""
     token, unique = Token(), os.urandom(8).hex()
-    if workdir is None:
-        enter = f'made=$(temporary anyshell-{unique}) && cd "$made"'
-    elif create:
-        enter = f"mkdir -p {_folder(workdir)} && cd {_folder(workdir)}"
-    else:
-        enter = f"cd {_folder(workdir)}"
     script = _SCRIPT.format(
-        enter=enter,
+        enter=_entering(setup, workdir, unique),
         scratch="/tmp" if place.private else f"$(temporary anyshell-scratch-{unique})",
         unique=unique,
         probe=set_mark("4242"),

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import select
-import socket
-import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from ...errors import SandboxUnavailable, Unsupported
 from ...sandbox.results import Stream
 
-_READ_SIZE = 1 << 18
 
 
 class Channel(ABC):
@@ -32,84 +26,6 @@ class Channel(ABC):
     @abstractmethod
     def close(self, patience: float = 0) -> None:
         """From any thread, any number of times. The program has `patience` seconds to end."""
-
-
-class ProcessChannel(Channel):
-    """A process of the host, such as `ssh` or `docker exec`.
-
-    Its streams are sockets, since unlike a pipe one can be shut while a thread waits on it.
-    """
-
-    def __init__(
-        self,
-        argv: Sequence[str],
-        *,
-        env: Mapping[str, str] | None = None,
-        pass_fds: Sequence[int] = (),
-    ) -> None:
-        ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
-        self._stdin, self._stdout, self._stderr = self._sockets = ours
-        try:
-            # In a session of its own it has no terminal to prompt on, and gets no Ctrl-C.
-            self.process = subprocess.Popen(
-                argv,
-                stdin=theirs[0].fileno(),
-                stdout=theirs[1].fileno(),
-                stderr=theirs[2].fileno(),
-                env=env,
-                pass_fds=pass_fds,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise SandboxUnavailable(f"cannot run {argv[0]}: {error.strerror}") from None
-        finally:
-            for end in theirs:
-                end.close()
-        self._open: dict[int, tuple[Stream, socket.socket]] = {
-            self._stdout.fileno(): ("stdout", self._stdout),
-            self._stderr.fileno(): ("stderr", self._stderr),
-        }
-        self._poll = select.poll()
-        for fd in self._open:
-            self._poll.register(fd, select.POLLIN)
-
-    def send(self, data: bytes) -> None:
-        self._stdin.sendall(data, getattr(socket, "MSG_NOSIGNAL", 0))
-
-    def close_input(self) -> None:
-        with suppress(OSError):
-            self._stdin.shutdown(socket.SHUT_WR)
-
-    def receive(self) -> tuple[Stream, bytes] | None:
-        while self._open:
-            # After the end of its output it has a moment to say why.
-            ready = self._poll.poll(None if self._stdout.fileno() in self._open else 300)
-            if not ready:
-                break
-            fd = ready[-1][0]
-            stream, source = self._open[fd]
-            with suppress(OSError):
-                if data := source.recv(_READ_SIZE):
-                    return stream, data
-            self._poll.unregister(fd)
-            del self._open[fd]
-        return None
-
-    def close(self, patience: float = 0) -> None:
-        self.close_input()
-        try:
-            self.process.wait(patience)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        for end in self._sockets:
-            with suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-
-    def __del__(self) -> None:
-        """Only now can no thread be about to use a descriptor's number."""
-        for end in getattr(self, "_sockets", ()):
-            end.close()
 
 
 class Place(ABC):
@@ -157,19 +73,3 @@ class Place(ABC):
 
     def destroy(self) -> None:
         self.close()
-
-
-def run_client(argv: Sequence[str], stdin: bytes = b"", timeout: float = 120) -> str:
-    """The output of a host program such as `docker`. Its failure means an unavailable sandbox."""
-    try:
-        done = subprocess.run(
-            argv, input=stdin, capture_output=True, timeout=timeout, start_new_session=True
-        )
-    except OSError as error:
-        raise SandboxUnavailable(f"cannot run {argv[0]}: {error.strerror}") from None
-    except subprocess.TimeoutExpired:
-        raise SandboxUnavailable(f"{argv[0]} gave no answer in {timeout:g} seconds") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()
-        raise SandboxUnavailable(said or f"{argv[0]} failed with status {done.returncode}")
-    return done.stdout.decode(errors="replace")

@@ -153,12 +153,24 @@ class PlainAgent(PlainFiles):
             cleanup = self._cleanup(True, abandoned)
             with suppress(OSError):
                 keeper.send(as_line(f"trap '' HUP PIPE; read -r dismissed || {{ {cleanup}\n}}"))
+            Thread(target=self._watch_keeper, name="anyshell-keeper", daemon=True).start()
         else:
             keeper.close()
 
+    def _watch_keeper(self) -> None:
+        with suppress(SandboxUnavailable):
+            while self._keeper.receive():
+                pass
+        self._closed = True
+        self._keeper.close(1)
+
+    @property
+    def alive(self) -> bool:
+        return not self._closed
+
     def start(self, launch: Launch) -> Program:
         if self._closed:
-            raise self._place.unavailable("it is closed")
+            raise self._place.unavailable("the connection to it ended")
         token = Token()
         script = as_line(self._start_script(launch, token))
         program = _PlainProgram(self._place, self._place.connect(SHELL), token, launch)
@@ -233,6 +245,8 @@ class PlainAgent(PlainFiles):
         return killing * (kill and self.facts.marks) + removing
 
     def close(self, *, kill: bool, remove: list[str]) -> None:
+        if self._closed:
+            return
         self._closed = True
         with suppress(SandboxUnavailable, OSError):
             self._run_apart(self._cleanup(kill, remove))

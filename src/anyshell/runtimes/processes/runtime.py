@@ -42,7 +42,7 @@ class _Link:
 
     def __init__(self, place: Place, setup: Setup) -> None:
         self.place, self.setup = place, setup
-        self.workdir = setup.workdir
+        self.workdir: str | None = None
         self.current: Agent | None = None
         self._lock = Lock()
         self._owner = os.getpid()
@@ -63,8 +63,7 @@ class _Link:
     def _connect(self, with_helper: bool) -> Agent:
         place, setup = self.place, self.setup
         channel = place.connect(SHELL)
-        create = self.current is None and not setup.temporary
-        facts = greeting.greet(place, channel, self.workdir, create=create)
+        facts = greeting.greet(place, channel, setup, self.workdir)
         self.workdir = facts.workdir
         abandoned = [facts.workdir] if setup.workdir is None and place.is_host else []
         if not (with_helper and facts.python):
@@ -107,7 +106,7 @@ class _Link:
 
 
 class ProcessRuntime(Runtime):
-    def __init__(self, place: Place, setup: Setup, *, fill: bool = True) -> None:
+    def __init__(self, place: Place, setup: Setup) -> None:
         """Takes over the place: it is closed if this fails, or is dropped, or Python exits."""
         super().__init__()
         self.name, self.place, self.setup = place.name, place, setup
@@ -120,7 +119,7 @@ class ProcessRuntime(Runtime):
             self.id = place.id or f"{place.name}:{os.urandom(6).hex()}"
             self.mounts = tuple(map(self._placed, setup.mounts))
             for mount, asked in zip(self.mounts, setup.mounts, strict=True):
-                if fill and asked not in setup.in_place:
+                if asked not in setup.in_place:
                     self._copy_in(mount)
             self._warm_up()
         except BaseException:
@@ -160,6 +159,16 @@ class ProcessRuntime(Runtime):
     @property
     def scratch_dir(self) -> str:  # type: ignore[override]
         return self._agent().facts.scratch_dir
+
+    @property
+    def connected(self) -> bool:
+        """As far as is known without asking."""
+        return self._link.current is not None and self._link.current.alive
+
+    def disconnect(self) -> None:
+        """Ends our processes there. The next call connects again."""
+        if self._link.current is not None:
+            self._link.current.close(kill=True, remove=[])
 
     def execute(self, job: Job) -> int:
         agent = self._agent()

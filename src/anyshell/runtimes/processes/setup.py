@@ -32,6 +32,8 @@ class Setup(NamedTuple):
     """The mounts that the place provides. The rest are copied in."""
     temporary: bool = False
     """The `workdir` is a temporary folder of an earlier client's."""
+    or_temporary: bool = False
+    """Nobody chose the `workdir`, so a temporary folder will do if it cannot be made."""
 
     def __repr__(self) -> str:
         return f"Setup({self.workdir!r})"
@@ -88,3 +90,10 @@ def require_unconfined(runtime: str, limits: Limits | None, network: Network) ->
     (limits or Limits()).require(runtime)
     if network is not True:
         raise Unsupported(f"this {runtime} sandbox cannot restrict the network")
+
+
+def one_workdir(workdir: str | None, working_dir: str | None) -> str | None:
+    """`working_dir` is the name that Strands' sandboxes have for it."""
+    if workdir is not None and working_dir is not None:
+        raise TypeError("give workdir or working_dir, not both")
+    return working_dir if workdir is None else workdir

@@ -1,0 +1,128 @@
+"""`KubernetesSandbox`: its options, and the pod that they describe."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from ...errors import SandboxUnavailable, Unsupported
+from ...sandbox.base import Sandbox
+from ...sandbox.network import Network
+from ...sandbox.settings import Files, HostPath, Limits, Mounts
+from ..processes.identity import DEFAULT_IMAGE, make_id, parse_id
+from ..processes.runtime import ProcessRuntime
+from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, require_unconfined
+from . import cluster, manifests
+from .cluster import OwnPod, Pod
+
+DEFAULT_LIFETIME = 6 * 3600
+
+
+class KubernetesSandbox(Sandbox):
+    """A running `pod` to attach to, or else a new one from `image`.
+
+    A new one runs as user 1000 with no capabilities, no service-account token and a deny-all
+    NetworkPolicy, and is stopped by the cluster after `lifetime` seconds. `resources` takes the
+    place of `limits`, in the cluster's own terms. `overrides` is merged into the pod's manifest,
+    where the container is named "sandbox". `preload` names Python modules to have imported already
+    in `run_code`.
+    """
+
+    def __init__(
+        self,
+        pod: str | None = None,
+        *,
+        image: str | None = None,
+        namespace: str | None = None,
+        container: str | None = None,
+        kubeconfig: HostPath | None = None,
+        context: str | None = None,
+        user: int | None = None,
+        files: Files | None = None,
+        mounts: Mounts | None = None,
+        env: Mapping[str, str] | None = None,
+        workdir: str | None = None,
+        limits: Limits | None = None,
+        resources: Mapping[str, Any] | None = None,
+        network: Network | None = None,
+        runtime_class_name: str | None = None,
+        lifetime: float | None = DEFAULT_LIFETIME,
+        labels: Mapping[str, str] | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        start_timeout: float = 120,
+        preload: Iterable[str] = (),
+    ) -> None:
+        workdir = workdir and check_absolute(workdir)
+        setup = check_setup("kubernetes", workdir or WORKSPACE, env, mounts, preload)
+        config = None if kubeconfig is None else os.fspath(kubeconfig)
+        place: Pod
+        if pod is not None:
+            shaping = (image, mounts, resources, runtime_class_name, labels, overrides)
+            if any(shaping) or user is not None or lifetime != DEFAULT_LIFETIME:
+                raise Unsupported("a pod that is already running cannot be given a new shape")
+            place = Pod(cluster.client(config, context), namespace, pod, "")
+            usual = _attach(place, container, limits, network)
+            details = {"context": context, "container": container, "workdir": workdir}
+            place.id = make_id("kubernetes", f"{place.namespace}/{pod}", **details)
+            setup = setup._replace(workdir=workdir or usual, or_temporary=workdir is None)
+        else:
+            if container is not None or (resources is not None and limits is not None):
+                raise ValueError("a new pod takes no container, and either limits or resources")
+            if lifetime is not None and not lifetime > 0:
+                raise ValueError(f"lifetime must be a positive number of seconds, not {lifetime}")
+            limits = limits or Limits()
+            limits.require("kubernetes", "memory", "disk", "cpus")
+            online = on_or_off("kubernetes", network or False)
+            copies = [
+                target if os.path.isdir(source) else posixpath.dirname(target)
+                for source, target, _ in setup.mounts
+            ]
+            manifest = manifests.pod(
+                image or DEFAULT_IMAGE,
+                1000 if user is None else int(user),
+                [workdir or WORKSPACE, manifests.HOME, "/tmp", *copies],
+                manifests.resources_for(limits) if resources is None else resources,
+                lifetime,
+                runtime_class_name,
+                labels or {},
+            )
+            if not online:
+                manifest["metadata"]["annotations"] = {cluster.OFFLINE: "true"}
+            manifest = manifests.merged(manifest, overrides or {})
+            kubectl = cluster.client(config, context)
+            place = OwnPod(kubectl, namespace, manifest, online, start_timeout)
+            place.id = make_id("kubernetes", f"{place.namespace}/{place.pod}", context=context)
+        super().__init__(ProcessRuntime(place, setup), files=files)
+
+    @classmethod
+    def attach(cls, sandbox_id: str, **options: Any) -> Self:
+        address, details = parse_id(sandbox_id, "kubernetes", "context", "container", "workdir")
+        namespace, _, pod = address.rpartition("/")
+        return cls(pod, **{"namespace": namespace or None, **details, **options})
+
+    @property
+    def pod(self) -> str:
+        assert isinstance(self._runtime, ProcessRuntime) and isinstance(self._runtime.place, Pod)
+        return self._runtime.place.pod
+
+
+def _attach(place: Pod, container: str | None, limits: Limits | None, network: Network | None) -> str:
+    """Chooses the container, and returns its usual working directory."""
+    found = place.look()
+    status = found["status"]
+    if status["phase"] != "Running":
+        reason = cluster.trouble(status) or status["phase"]
+        raise SandboxUnavailable(f"the pod {place.pod} is not running: {reason}")
+    annotations = found["metadata"].get("annotations", {})
+    offline = cluster.OFFLINE in annotations
+    require_unconfined("kubernetes", limits, network is None or network is (not offline))
+    place.network = "none" if offline else "as the cluster allows"
+    containers = {it["name"]: it for it in found["spec"]["containers"]}
+    usual = annotations.get("kubectl.kubernetes.io/default-container", next(iter(containers)))
+    if (container := container or usual) not in containers:
+        raise ValueError(f"the pod has no container {container!r}: it has {', '.join(containers)}")
+    place.use(container)
+    workdir: str = containers[container].get("workingDir", "")
+    return workdir if workdir.strip("/") else WORKSPACE

@@ -1,0 +1,163 @@
+"""`VercelSandbox`: its options, and what the service adds to the contract."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Self
+
+from vercel.sandbox import sync as sdk
+
+from ...errors import Unsupported
+from ...sandbox.base import Sandbox
+from ...sandbox.execution import require_open
+from ...sandbox.settings import Files, Limits, Mounts
+from ..processes.identity import LABEL, OURS, make_id, new_name, parse_id
+from ..processes.runtime import ProcessRuntime
+from ..processes.setup import WORKSPACE, check_absolute, check_setup
+from . import policy
+from .channel import as_unavailable
+from .service import Account, OwnRemote, Remote
+
+
+class VercelSandbox(Sandbox):
+    """The Vercel sandbox with this `name`, or else a new one, whose network is denied by default.
+
+    A new one starts from an `image` or a native `snapshot`. After `lifetime` seconds the service
+    stops it; the next call resumes it with its files and without its processes. Credentials that
+    are not given come from the environment, as for the SDK. `preload` names Python modules to have
+    imported already in `run_code`.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        image: str | None = None,
+        snapshot: str | None = None,
+        files: Files | None = None,
+        mounts: Mounts | None = None,
+        env: Mapping[str, str] | None = None,
+        workdir: str | None = None,
+        limits: Limits | None = None,
+        network: policy.AnyPolicy | None = None,
+        lifetime: float | None = None,
+        ports: Iterable[int] = (),
+        tags: Mapping[str, str] | None = None,
+        region: str | None = None,
+        token: str | None = None,
+        team_id: str | None = None,
+        project_id: str | None = None,
+        base_url: str | None = None,
+        preload: Iterable[str] = (),
+    ) -> None:
+        workdir = workdir and check_absolute(workdir)
+        setup = check_setup("vercel", workdir or WORKSPACE, env, mounts, preload)
+        account = Account(token, team_id, project_id, base_url)
+        ports = [int(port) for port in ports]
+        place: Remote
+        if name is not None:
+            if any((image, snapshot, mounts, limits, lifetime, ports, tags, region)) or (
+                network is not None
+            ):
+                raise Unsupported("a sandbox that already exists cannot be given a new shape")
+            place = Remote(account, lambda client: client.get_sandbox(name=name))
+            if workdir is None and (place.box.tags or {}).get(LABEL) != OURS:
+                setup = setup._replace(workdir=place.box.cwd or WORKSPACE)
+        else:
+            rules, resources = policy.network_policy(network or False), policy.resources(limits)
+
+            def create(client: sdk.SyncSandboxClient) -> sdk.SyncSandbox:
+                return client.create_sandbox(
+                    name=new_name(),
+                    image=image,
+                    source=None if snapshot is None else sdk.SnapshotSource(snapshot_id=snapshot),
+                    ports=ports or None,
+                    execution_time_limit=None if lifetime is None else timedelta(seconds=lifetime),
+                    resources=resources,
+                    persistent=True,
+                    network_policy=rules,
+                    tags={**(tags or {}), LABEL: OURS},
+                    region=region,
+                )
+
+            folders = [workdir or WORKSPACE]
+            for source, target, _ in setup.mounts:
+                folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
+            place = OwnRemote(account, create, folders)
+            place.network = policy.phrase(rules)
+        place.id = make_id("vercel", place.box.name, workdir=workdir)
+        super().__init__(ProcessRuntime(place, setup), files=files)
+
+    @classmethod
+    def attach(cls, sandbox_id: str, **options: Any) -> Self:
+        name, details = parse_id(sandbox_id, "vercel", "workdir")
+        return cls(name, **{**details, **options})
+
+    @property
+    def _processes(self) -> ProcessRuntime:
+        runtime = require_open(self._runtime)
+        assert isinstance(runtime, ProcessRuntime)
+        return runtime
+
+    @property
+    def _remote(self) -> Remote:
+        place = self._processes.place
+        assert isinstance(place, Remote)
+        return place
+
+    @property
+    def name(self) -> str:
+        return self._remote.box.name
+
+    def url(self, port: int) -> str:
+        """The public address of one of the `ports`."""
+        for route in self._remote.box.routes:
+            if route.port == port:
+                return route.url
+        raise ValueError(f"port {port} is not published")
+
+    def stop(self) -> None:
+        """Ends its processes, and the charges for them. Its files stay."""
+        self._processes.disconnect()
+        with as_unavailable():
+            self._remote.box.stop()
+
+    def resume(self) -> None:
+        """Starts a stopped sandbox now. Any other call would too."""
+        self.stat(self.workdir)
+
+    def extend(self, seconds: float) -> None:
+        """Puts off the end of its lifetime."""
+        with as_unavailable():
+            self._remote.box.extend_execution_time_limit(timedelta(seconds=seconds))
+
+    def set_network(self, network: policy.AnyPolicy) -> None:
+        remote, rules = self._remote, policy.network_policy(network)
+        with as_unavailable():
+            remote.box.update(network_policy=rules)
+        remote.network = policy.phrase(rules)
+
+    def native_snapshot(self, *, expiration: timedelta | None = None) -> str:
+        """Has the service save the whole disk, which stops the sandbox. Gives a `snapshot` id."""
+        self._processes.disconnect()
+        with as_unavailable():
+            return self._remote.box.snapshot(expiration=expiration).id
+
+    def native_fork(self) -> Self:
+        """A new sandbox with the whole disk, by way of a `native_snapshot` that lasts a day."""
+        self.native_snapshot(expiration=timedelta(days=1))
+        remote, runtime = self._remote, self._processes
+
+        def create(client: sdk.SyncSandboxClient) -> sdk.SyncSandbox:
+            tags = {**(remote.box.tags or {}), LABEL: OURS}
+            return client.fork_sandbox(source_sandbox=remote.box.name, name=new_name(), tags=tags)
+
+        place = OwnRemote(remote.account, create, [self.workdir])
+        place.network = remote.network
+        place.id = runtime.id.replace(remote.box.name, place.box.name, 1)
+        twin = object.__new__(type(self))
+        Sandbox.__init__(twin, ProcessRuntime(place, runtime.setup._replace(mounts=())))
+        return twin

@@ -1,0 +1,66 @@
+"""The real services that `.ci/services` starts. CI fails without one; a laptop skips."""
+
+import functools
+import os
+import subprocess
+
+import pytest
+
+import anyshell
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+def setting(name, service):
+    return os.environ.get(f"ANYSHELL_TEST_{name}") or missing(f"no {service}: use .ci/services")
+
+
+@functools.cache
+def _why_no_jail():
+    try:
+        anyshell.open("jail").close()
+    except anyshell.SandboxUnavailable as error:
+        return str(error)
+
+
+def require_jail():
+    if reason := _why_no_jail():
+        missing(reason)
+
+
+def jail(**options):
+    require_jail()
+    return anyshell.open("jail", **options)
+
+
+def debian():
+    return setting("DEBIAN", "Docker engine")
+
+
+def busybox():
+    return setting("BUSYBOX", "Docker engine")
+
+
+def ssh_options():
+    keys = setting("SSH_KEYS", "sshd")
+    return {
+        "port": int(setting("SSH_PORT", "sshd")),
+        "identity_file": f"{keys}/id",
+        "config_file": os.devnull,
+        "ssh_options": [f"UserKnownHostsFile={keys}/known_hosts", "IdentityAgent=none"],
+    }
+
+
+def pod(**options):
+    setting("KUBERNETES", "cluster")
+    return anyshell.KubernetesSandbox(**{"image": debian(), **options})
+
+
+def run(*argv, **options):
+    done = subprocess.run(argv, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
