@@ -38,6 +38,6 @@ def cases():
                 yield pytest.param(line, path.stem, id=f"{path.stem}:{number}")
 
 
-@pytest.mark.parametrize(("script", "program"), cases())
+@pytest.mark.parametrize(("script", "program"), list(cases()))
 def test_agrees_with_the_real_program(script, program):
     assert_same(script, FILES, needs=[program])

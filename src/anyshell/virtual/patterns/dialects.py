@@ -27,12 +27,15 @@ FORGIVING = 256  # misplaced operators are taken as grep takes them, not refused
 LONGEST = 512  # prefer the longest match, as the POSIX dialects always do
 CRLF = 1024  # in the Perl family, a carriage return before a newline belongs to the line's end
 
-# The shapes in which a pattern is compiled. All but the first can be combined.
+# The shapes in which a pattern is compiled. Those from EXACT on can be combined.
 TESTING = 0  # only whether it matches counts
 EXACT = 1  # where it matches counts too
 CAPTURED = 2  # inside one more group, which comes first
 TO_LINE_END = 4  # followed by the rest of the line in one more group, which comes last
 FROM_RUN_START = 8  # a repeat that begins the pattern is not retried further along its run
+# For a pattern tied to the start of a line: a newline, then a whole line in the only group.
+MATCHING_LINE = 16
+OTHER_LINE = 32
 
 BARE_CLASS = "character class syntax is [[:space:]], not [:space:]"
 TOO_BIG = "Regular expression too big"

@@ -33,10 +33,20 @@ _LINE_ANCHORS = _ANCHORS | {"\\A": "^", "\\z": "$", "\\Z": "$"}
 class Emitter:
     """`narrow` source reads one byte as one character; `lines` keeps matches off newlines."""
 
-    def __init__(self, *, narrow: bool, lines: bool, raw: bool, any_byte: bool, shift: int) -> None:
+    def __init__(
+        self,
+        *,
+        narrow: bool,
+        lines: bool,
+        raw: bool,
+        any_byte: bool,
+        shift: int = 0,
+        captures: bool = True,
+    ) -> None:
         self.needs_regex = False  # stdlib `re` lacks something in the source, or reads it otherwise
         self._narrow = narrow
         self._lines = lines
+        self._captures = captures
         self._raw = raw  # the tree's characters are bytes already
         self._excluded = "" if narrow or any_byte else _UNDECODABLE
         self._shift = shift  # groups that the caller puts before the pattern's own
@@ -63,7 +73,8 @@ class Emitter:
             return self._repeat(node)
         if isinstance(node, Group):
             self.needs_regex |= node.opener[:3] == "(?<" and not isinstance(node.item, Text | Chars)
-            return f"{node.opener}{self._body(node.item)})"
+            opener = "(?:" if node.opener == "(" and not self._captures else node.opener
+            return f"{opener}{self._body(node.item)})"
         if isinstance(node, Anchor):
             source = (_LINE_ANCHORS if self._lines else _ANCHORS).get(node.kind, node.kind)
             self.needs_regex |= not self._narrow and ("\\b" in source or "\\w" in source)

@@ -174,12 +174,12 @@ class Regex:
             return program.engine(True, True, len(subject), shape), subject
         return program.engine(False, False, len(subject), shape), _decode(subject)
 
-    def tester(self, block: bytes, longest: int) -> tuple[re.Pattern[Any], Any]:
-        """As `_prepare`, for testing pieces of a block that are no longer than `longest`."""
+    def tester(self, block: bytes, shape: int = TESTING) -> tuple[re.Pattern[Any], Any]:
+        """As `_prepare`, for picking lines out of a block."""
         program = self.program
         if program.reads_bytes or block.isascii():
-            return program.engine(True, True, longest, TESTING), block
-        return program.engine(False, False, longest, TESTING), _decode(block)
+            return program.engine(True, True, len(block), shape), block
+        return program.engine(False, False, len(block), shape), _decode(block)
 
     def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
         """The engine itself, for the hottest loops, and the longest subject that it may be given.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import stringzilla
 
 from .budget import check_budget
-from .dialects import C_LOCALE, IGNORE_CASE, LINES, TESTING, WHOLE, WORD
+from .dialects import C_LOCALE, IGNORE_CASE, LINES, MATCHING_LINE, OTHER_LINE, TESTING, WHOLE, WORD
 from .expression import Regex
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ class LineFinder:
         "_fold",
         "_listed",
         "_needles",
+        "_picks",
         "_regex",
         "_tail",
         "delimiter",
@@ -64,7 +65,7 @@ class LineFinder:
         self._needles: list[bytes] = []  # every matching line holds one of these
         self._exact = False  # whether every line that holds a needle matches
         self._listed: Callable[[list[bytes]], list[Any]] | None = None
-        self._anchored = False
+        self._anchored = self._picks = False
         self._tail = 0  # only so many bytes at the end of a line matter
         words = regex.words
         if self._fold:
@@ -86,6 +87,9 @@ class LineFinder:
 
         program = self._regex.program
         self._fold, self._anchored = program.fold, program.anchored
+        self._picks = (
+            bool(program.anchored and program.flags & LINES) and not program.self_referring
+        )
         encoding = "latin-1" if program.flags & C_LOCALE else "utf-8"
         self._needles = _encoded(required(program.tree, program.fold), encoding)
         if program.safe_length > 0 and (tail := tail_length(program.tree)) < _LONGEST_TAIL:
@@ -103,9 +107,14 @@ class LineFinder:
     def any(self, block: bytes) -> bool:
         """Whether any line matches."""
         if self._needles:
-            if self.absent(block):
-                return False
-            if self._exact:
+            haystack = _lowered(block) if self._fold else block
+            at = max([_find(haystack, needle) for needle in self._needles])
+            if at < 0 or self._exact:
+                return bool(at >= 0)
+            start = block.rfind(self.delimiter, 0, at) + 1
+            if self._regex.test(
+                block[start : (block.find(self.delimiter, at) + 1 or len(block) + 1) - 1]
+            ):
                 return True
         if self._regex.flags & LINES and not self._listed:
             if self._needles and (found := self._few(block)):
@@ -115,8 +124,10 @@ class LineFinder:
 
     def select(self, block: bytes, invert: bool, indexed: bool) -> tuple[list[bytes], list[int]]:
         """The lines that match, or that do not, and if `indexed` their places in the block."""
-        found = self._few(block)
+        found = self._few(block) if self._needles or indexed or not self._picks else None
         if found is None:
+            if self._picks and not indexed:
+                return self._picked(block, invert), []
             lines = self._split(block)
             marks = self._marks(lines, block)
             if invert:
@@ -134,6 +145,12 @@ class LineFinder:
         for index in indices:
             marks[index] = False
         return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
+
+    def around_matches(self, block: bytes) -> list[bytes]:
+        """Runs of lines that hold every match: the matching lines, or if many the whole block."""
+        if self._needles and (found := self._few(block)):
+            return found[0]
+        return [block.removesuffix(self.delimiter)] if self.any(block) else []
 
     def count(self, block: bytes, invert: bool) -> int:
         """How many lines `select` would give."""
@@ -158,6 +175,15 @@ class LineFinder:
         offsets = accumulate(map((1).__add__, map(len, lines)), initial=0)
         return list(compress(offsets, self._marks(lines, block)))
 
+    def _picked(self, block: bytes, invert: bool) -> list[bytes]:
+        """One scan from newline to newline, for a pattern that is tied to the start of a line."""
+        subject = b"\n" + block.removesuffix(b"\n")
+        engine, text = self._regex.tester(subject, OTHER_LINE if invert else MATCHING_LINE)
+        lines: list[Any] = engine.findall(text)
+        return (
+            lines if text is subject or not lines else _encoded(["\n".join(lines)])[0].split(b"\n")
+        )
+
     def _split(self, block: bytes) -> list[bytes]:
         lines = block.split(self.delimiter)
         if not lines[-1]:
@@ -172,26 +198,30 @@ class LineFinder:
         if not needles:
             return self._scan(block)
         haystack = _lowered(block) if self._fold else block
-        found: dict[int, bytes] = {}
+        starts: list[int] = []
+        lines: list[bytes] = []
         find, find_back, delimiter = _find, _find_back, self.delimiter
         patience = _SAMPLE
         for needle in needles:
             at = find(haystack, needle)
             while at >= 0:
                 start = find_back(block, delimiter, 0, at) + 1
+                starts.append(start)
                 end = find(block, delimiter, at)
                 if end < 0:
-                    found[start] = block[start:]
+                    lines.append(block[start:])
                     break
-                found[start] = block[start:end]
+                lines.append(block[start:end])
                 at = find(haystack, needle, end)
                 patience -= 1
                 if not patience and self._crowded(haystack):
                     return None
-        if not found:
+        if not lines:
             return [], []
-        starts = sorted(found)
-        lines = list(map(found.__getitem__, starts))
+        if len(needles) > 1 and len(lines) > 1:
+            by_start = dict(zip(starts, lines, strict=True))
+            starts = sorted(by_start)
+            lines = list(map(by_start.__getitem__, starts))
         if self._exact:
             return lines, starts
         marks = self._matching(lines)
@@ -207,7 +237,7 @@ class LineFinder:
         """As `_few`, with the pattern itself leading from one matching line to the next."""
         if not self._regex.flags & LINES or self._tail or len(block) < 200:
             return None
-        engine, text = self._regex.tester(block, len(block))
+        engine, text = self._regex.tester(block)
         newline = b"\n" if text is block else "\n"
         limit = len(text) - text.endswith(newline)
         lines: list[Any] = []
@@ -241,13 +271,15 @@ class LineFinder:
             return []
         program = self._regex.program
         longest = max(map(len, lines))
-        if program.reads_bytes or all(plain := list(map(bytes.isascii, lines))):
-            return self._tested(program.engine(True, True, longest, TESTING), lines)
-        others = self.delimiter.join(compress(lines, map(not_, plain)))
-        texts = others.decode("utf-8", "surrogateescape").split(self.delimiter.decode())
-        wide = self._tested(program.engine(False, False, longest, TESTING), texts)
-        marks = (iter(wide), iter(self._matching(list(compress(lines, plain)))))
-        return list(map(next, map(marks.__getitem__, plain)))
+        marks = self._tested(program.engine(True, True, longest, TESTING), lines)
+        if not program.reads_bytes:
+            wide = [index for index, line in enumerate(lines) if not line.isascii()]
+            if wide:
+                texts = [lines[index].decode("utf-8", "surrogateescape") for index in wide]
+                engine = program.engine(False, False, longest, TESTING)
+                for index, mark in zip(wide, self._tested(engine, texts), strict=True):
+                    marks[index] = mark
+        return marks
 
     def _tested(self, engine: re.Pattern[Any], subjects: list[Any]) -> list[Any]:
         test = engine.match if self._anchored else engine.search

@@ -15,8 +15,10 @@ from .dialects import (
     IGNORE_CASE,
     LINES,
     LONGEST,
+    MATCHING_LINE,
     MAX_PATTERN_LENGTH,
     MULTILINE,
+    OTHER_LINE,
     PCRE,
     TESTING,
     TO_LINE_END,
@@ -88,7 +90,7 @@ class Program:
         return self._reads_bytes
 
     @property
-    def _self_referring(self) -> bool:
+    def self_referring(self) -> bool:
         """Back-references and the like, which forbid rewriting the tree, also have no bound."""
         return self.safe_length < 0 and any(
             isinstance(node, Reference | Verbatim) for node in analysis.walk(self.tree)
@@ -136,10 +138,11 @@ class Program:
 
     def _compile(self, binary: bool, narrow: bool, slow: bool, shape: int) -> re.Pattern[Any]:
         tree = self.tree
-        if not self._self_referring and shape == TESTING:
+        testing = shape in (TESTING, MATCHING_LINE, OTHER_LINE)
+        if not self.self_referring and testing:
             tree = analysis.for_testing(tree)
         elif (
-            not self._self_referring
+            not self.self_referring
             and shape & FROM_RUN_START
             and (run := analysis.leading_run(tree))
         ):
@@ -151,12 +154,15 @@ class Program:
             raw=bool(self.flags & C_LOCALE),
             any_byte=self.any_byte,
             shift=captured,
+            captures=self.self_referring or not testing,
         )
         text = emitter.emit(Group(tree) if captured else tree)
         if shape & TO_LINE_END:
             text += "(.*\\n)"
+        elif testing and shape:
+            text = f"\\n(?{'=' if shape == MATCHING_LINE else '!'}{text.removeprefix('^')})(.*)"
         source = text.encode("latin-1") if binary else text
-        posix = shape != TESTING and self.searches_longest
+        posix = not testing and self.searches_longest
         if slow or posix or emitter.needs_regex:
             return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix, slow=slow)
         return compile_source(source, fold=self.fold, narrow=narrow)

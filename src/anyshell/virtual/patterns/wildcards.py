@@ -144,7 +144,7 @@ class _Parser:
 
 
 def _compile(nodes: list[Text | Chars | str], narrow: bool, slow: bool) -> re.Pattern[str]:
-    emitter = Emitter(narrow=narrow, lines=False, raw=False, any_byte=True, shift=0)
+    emitter = Emitter(narrow=narrow, lines=False, raw=False, any_byte=True)
     source = "".join([node if isinstance(node, str) else emitter.emit(node) for node in nodes])
     if slow or emitter.needs_regex:
         return compile_bounded(source, fold=False, narrow=narrow, posix=False, slow=slow)

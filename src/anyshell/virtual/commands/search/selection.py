@@ -45,6 +45,8 @@ class Query(NamedTuple):
     with_offsets: bool
     initial_context: int = 0
     """Lines to show at the start, as if a selected line came before them."""
+    only_matches: bool = False
+    """Whether nothing but the text of the matches is wanted, so that a row may be many lines."""
 
     def selects_any(self, block: bytes) -> bool:
         finder = self.finder
@@ -110,12 +112,15 @@ class Selection:
             self.count += query.finder.count(block, query.invert)
 
     def feed(self, block: bytes) -> Rows | None:
-        finder, invert, limit, before, after, numbered, with_offsets, _ = self._query
+        finder, invert, limit, before, after, numbered, with_offsets, _, only_matches = self._query
         if self._block:
             self._leave_block()
         self._block = block
         indexed = numbered or with_offsets or limit < UNLIMITED
-        lines, indices = finder.select(block, invert, indexed)
+        if only_matches and not (indexed or invert):
+            lines, indices = finder.around_matches(block), list[int]()
+        else:
+            lines, indices = finder.select(block, invert, indexed)
         if not lines and not self._owed:
             return None
         room = limit - self.count

@@ -184,7 +184,7 @@ class Printer:
             if text := found[0]:
                 if self._layout.text_only and not is_text(text):
                     self.withheld = True
-                    return
+                    continue
                 head = self._head(mark, number, offset + found.start(), True)
                 self._output.write(head + self._layout.palette.paint(role, text) + self._layout.end)
 

@@ -82,6 +82,7 @@ class Plan:
             after or 0 if grouped else 0,
             shown and (grouped or "line-number" in options),
             shown and "byte-offset" in options,
+            only_matches=shown and "only-matching" in options and self.delimiter == b"\n",
         )
         when = options.get("color", "").lower()
         if when not in _COLOUR_WHEN:

@@ -57,6 +57,7 @@ class Searcher:
             self._detailed or bool(before or after or everything) or "line-number" in options,
             self._detailed,
             everything,
+            "only-matching" in options and bool(regex.flags & LINES),
         )
         self._sniffs = delimiter == b"\n" and "text" not in options
         self._skims = not (self._query.invert or everything or self._tallies or self._spanning)

@@ -16,7 +16,18 @@ from ....streams import decode, encode, split_lines
 from .addresses import Range
 from .inputs import Reader
 from .outputs import Writer
-from .tree import COUNT, LAST, MULTIPLE, NUMBER, PATTERN, Address, Instruction, Pattern, Script
+from .tree import (
+    COUNT,
+    LAST,
+    MULTIPLE,
+    NUMBER,
+    PATTERN,
+    Address,
+    Instruction,
+    Pattern,
+    Script,
+    Substitution,
+)
 
 Edit = Callable[[bytes], bytes]
 
@@ -36,6 +47,16 @@ def transliterator(table: dict[int, int]) -> Edit:
 def _filter(pattern: Pattern, keep_matching: bool, text: bytes) -> bytes:
     lines = pattern.finder.select(text, not keep_matching, False)[0]
     lines.append(b"")
+    return b"\n".join(lines)
+
+
+def _edit_some(address: Pattern, negated: bool, edit: Edit, text: bytes) -> bytes:
+    chosen, indices = address.finder.select(text, negated, True)
+    if not chosen:
+        return text
+    lines = text.split(b"\n")
+    for index, line in zip(indices, split_lines(edit(b"\n".join([*chosen, b""]))), strict=True):
+        lines[index] = line
     return b"\n".join(lines)
 
 
@@ -118,16 +139,19 @@ class Runs:
         while index < len(instructions):
             instruction = instructions[index]
             letter = instruction.letter
-            closing = self._quiet and printing < 0 and index == len(instructions) - 1
-            if whole and (pattern := self._sole_pattern(instruction)):
-                if letter == "d":
-                    edits.append(partial(_filter, pattern, instruction.negated))
-                    index += 1
-                    continue
-                if letter == "p" and closing:
-                    edits.append(partial(_filter, pattern, not instruction.negated))
-                    return len(edits)
-            applies = self._applies(index, instruction)
+            reach = instruction.number if letter == "{" else index + 1
+            # Whether a line that this command passes over leaves no trace in the output.
+            closing = self._quiet and printing < 0 and reach == len(instructions)
+            pattern = self._sole_pattern(instruction) if whole else None
+            if pattern and (edit := self._selective_edit(pattern, instruction)):
+                edits.append(edit)
+                index += 1
+                continue
+            if pattern and closing and letter in "ps{":
+                edits.append(partial(_filter, pattern, not instruction.negated))
+                applies: bool | None = not instruction.negated
+            else:
+                applies = self._applies(index, instruction)
             if applies is None or self._end <= self._reader.at:
                 return None
             index += 1
@@ -144,8 +168,7 @@ class Runs:
                 whole = self._reader.delimiter[0] not in instruction.table.values()
             elif letter == "s" and whole:
                 command = instruction.substitution
-                pattern = command.pattern or self._script.only_pattern
-                if pattern is None or command.highest_group > pattern.regex.groups:
+                if (pattern := self._pattern_of(command)) is None:
                     return None
                 if command.executes or instruction.word or command.prints:
                     if closing and not (command.executes or instruction.word or command.skip):
@@ -162,6 +185,23 @@ class Runs:
         if self._quiet:
             return printing
         return len(edits) if printing < 0 else None
+
+    def _selective_edit(self, address: Pattern, instruction: Instruction) -> Edit | None:
+        """The edit for a command under a pattern, if it can pick its own lines out of a run."""
+        if instruction.letter == "d":
+            return partial(_filter, address, instruction.negated)
+        if instruction.letter != "s" or instruction.word:
+            return None
+        command = instruction.substitution
+        pattern = self._pattern_of(command)
+        if pattern is None or command.prints or command.executes or command.adds_lines:
+            return None
+        edit = partial(_substitute, pattern, instruction)
+        return partial(_edit_some, address, instruction.negated, edit)
+
+    def _pattern_of(self, command: Substitution) -> Pattern | None:
+        pattern = command.pattern or self._script.only_pattern
+        return pattern if pattern and command.highest_group <= pattern.regex.groups else None
 
     def _sole_pattern(self, instruction: Instruction) -> Pattern | None:
         first = instruction.first
