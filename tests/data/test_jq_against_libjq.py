@@ -75,11 +75,15 @@ FORMS = [
     *(
         "((A) as $x | B)",
         "((A) as [$x] | B)",
-        "((A) as {a: $x} ?// $x | [B])",
+        "[(A) as {a: $x} ?// $x | [$x]]",
         "first(A)",
         "limit(2; A)",
     ),
-    *("(reduce (A) as $x (B; [C][0]))", "(foreach (A) as $x (B; [C][0]; [., $x]))", "isempty(A)"),
+    *(
+        "(reduce (A) as $x ([B][0]; [C][0]))",
+        "(foreach (A) as $x ([B][0]; [C][0]; [., $x]))",
+        "isempty(A)",
+    ),
     *("(reduce (0, 1, 2) as $x (.; E | E))", "[foreach (0, 1, 2) as $x (.; E)]", "E", "(E | E)"),
     *("sort_by(A)", "group_by(A)", "unique_by(A)", "max_by(A)", "any(A; B)", "all(A; B)"),
     *("[path(P)]", "del(P)", "(P |= A)", "(P = A)", "(P += A)", "pick(P)", "map_values(A)"),

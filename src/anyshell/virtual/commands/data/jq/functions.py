@@ -5,6 +5,9 @@ to which of its filter arguments yield exactly one value.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 from anyshell.virtual.kernel import LimitExceeded
@@ -42,6 +45,14 @@ class Argument:
         self.one, self.many = code.one, code.many
         self._node, self._scope = node, scope
         self._tracker: Tracker | None = None
+
+    def closure(self) -> One:
+        """An argument may use the caller's own, and so on without end: some go via `deepen`."""
+        deep, context, one, many = copy(self), self._scope.context, self.one, self.many
+        deep.one = one and partial(context.process.deepen, one)
+        deep.many = partial(_deep_stream, context, many)
+        forms = cycle([self] * (_CALLS_A_STACK - 1) + [deep])
+        return lambda value, env: (next(forms), env)
 
     def track(self, value: Any, path: Path, env: Env) -> Iterable[Any]:
         if self._tracker is None:
@@ -159,15 +170,11 @@ class _Frame:
                 shape.append(passed.is_single)
             else:
                 argument = Argument(node, scope)
-                self.codes.append(single(self._closure(argument)))
+                self.codes.append(single(argument.closure()))
                 shape.append(argument.one is not None)
         self.shape = tuple(shape)
         self.base, self.depth_slot = function.scope.size, scope.depth_slot
         self.check = scope.context.check
-
-    @staticmethod
-    def _closure(argument: Argument) -> One:
-        return lambda value, env: (argument, env)
 
     @staticmethod
     def _passed_on(slot: int) -> One:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from gc import get_referents
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from operator import length_hint
 from typing import Any
 
@@ -10,6 +10,7 @@ from anyshell.virtual.kernel import current_process
 
 LARGE = 1 << 14  # items or characters; anything smaller is not worth asking about
 POINTER = 8
+_DEEPEST_MARGIN = 2000  # nothing is written that is nested deeper
 
 
 def poll() -> None:
@@ -26,7 +27,7 @@ def reserve(size: int) -> None:
 def reserve_text(values: list[Any]) -> None:
     """Refuses values whose text is too long. Shared parts make that any length at no cost."""
     size, depth = 0, 2
-    while values:
+    while values and depth < _DEEPEST_MARGIN:
         # One level of nesting a round, and no Python step for each value.
         lengths = list(map(length_hint, values))
         length = sum(lengths)
@@ -36,6 +37,7 @@ def reserve_text(values: list[Any]) -> None:
             reserve(size)
         if length > LARGE * LARGE // 64:
             reserve(sum(len(value) for value in values if type(value) is not str) * 2 * POINTER)
+        size += sum(map(len, chain.from_iterable(filter(dict.__instancecheck__, values))))
         values = get_referents(*values)  # the members of lists and dicts; strings have none
         depth += 2
 

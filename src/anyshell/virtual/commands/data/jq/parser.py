@@ -50,7 +50,7 @@ class Program(NamedTuple):
 def token_pattern(field: str = r"[A-Za-z_]\w*", more_symbols: str = "") -> re.Pattern[str]:
     name = r"(?:[A-Za-z_]\w*::)*[A-Za-z_]\w*"
     return re.compile(
-        rf"(?:\s++|#(?:\\\r?\n|\\\\|[^\n])*+)*+(?:(?P<FIELD>\.{field})|(?P<IDENT>{name})"
+        rf"(?:\s++|#[^\n]*+)*+(?:(?P<FIELD>\.{field})|(?P<IDENT>{name})"
         rf"|(?P<BINDING>\${name})|(?P<LITERAL>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
         rf"|(?P<symbol>{more_symbols}\?//|//=?|[-+*/%|<>=!]=|\.\.|[-+*/%|<>=.,:;?$\"()\[\]{{}}])"
         r"|(?P<FORMAT>@\w+)|(?P<end>\Z)|(?P<INVALID_CHARACTER>.))",
@@ -279,8 +279,8 @@ class Parser:
         return key
 
     def term(self) -> Node:
-        node = self.primary()
-        indexed = node[0] == "index" and self.source[self.position - 1 : self.position] != ")"
+        bare, node = self.kind != "(", self.primary()
+        indexed = bare and node[0] == "index"  # then a `?` guards only that step
         while True:
             kind = self.kind
             if kind == "FIELD":

@@ -34,7 +34,10 @@ def positions(items: list[Any], run: list[Any]) -> list[int]:
     if not run:
         return []
     first, size = run[0], len(run)
-    starts = [at for at, item in enumerate(items) if item == first]
+    if type(first) in CONTAINERS:
+        starts = list(range(len(items)))
+    else:
+        starts = [at for at, item in enumerate(items) if item == first]
     return [at for at in starts if equal(items[at : at + size], run)]
 
 

@@ -112,7 +112,7 @@ def _pieces(value: Any, style: Style, depth: int) -> Iterator[str]:
     reset = _RESET if colours else ""
     is_object = type(value) is dict
     if depth > DEEPEST:
-        yield "<stripped: exceeds max depth>"
+        yield "<skipped: too deep>"
     elif not is_object and type(value) is not list:
         text, number = _scalar(value)
         yield colour(number) + text + reset

@@ -60,6 +60,8 @@ def _define_paths(node: Node, scope: Scope) -> Tracker:
 def compile_program(source: str, context: Context) -> Code:
     """Run the result with the environment `START`."""
     program, scope = Parser(source).program(), Scope(context)
+    if program.body[0] == "define" and source.rstrip().endswith(";"):
+        raise CompileError('Top-level program not given (try ".")')
     startup = context.process.env.get("HOME", "") + "/.jq"
     has_startup = context.process.exists(startup) and not context.process.is_dir(startup)
     if program.imports or has_startup or program.metadata[0] != "literal":

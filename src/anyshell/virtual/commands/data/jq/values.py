@@ -90,6 +90,7 @@ def order_keys(values: list[Any]) -> list[Any]:
     if kinds <= PLAIN_NUMBERS or kinds == {str}:
         return values
     if kinds == {list} and len(set(map(len, values))) == 1 and 0 < len(values[0]) < 9:
+        poll()
         columns = [order_keys(list(column)) for column in zip(*values, strict=True)]
         return list(zip(*columns, strict=True))
     return list(map(order_key, values))

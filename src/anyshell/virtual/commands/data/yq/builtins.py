@@ -1,10 +1,11 @@
 """The builtins that yq has and jq lacks, or has with another meaning."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from ..jq.builtins.collections import length
+from ..jq.builtins.control import descend
 from ..jq.builtins.regexes import regex_for
 from ..jq.builtins.registry import NATIVES, Macro, Native, compile_all, pure
 from ..jq.code import Code, Scope, Tracker, apply, compile_values, single
@@ -12,9 +13,9 @@ from ..jq.context import clean
 from ..jq.errors import InputError, JqError
 from ..jq.limits import poll
 from ..jq.numbers import NUMBERS
-from ..jq.operators import add, multiply
+from ..jq.operators import OPERATORS, add, multiply
 from ..jq.parser import IDENTITY, Node, call, pipe
-from ..jq.paths import get_path
+from ..jq.paths import Editor, get_path
 from ..jq.values import CONTAINERS, equal, members, order_key
 from ..replacements import dollar_template
 from . import formats
@@ -29,7 +30,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 BUILTINS: dict[str, Any] = {}
 
 
-def _function(*signatures: str) -> Callable[[F], F]:
+def function(*signatures: str) -> Callable[[F], F]:
     """Declares `body(input, *argument_values)`."""
 
     def register(body: F) -> F:
@@ -39,7 +40,7 @@ def _function(*signatures: str) -> Callable[[F], F]:
     return register
 
 
-def _effect(*signatures: str) -> Callable[[F], F]:
+def effect(*signatures: str) -> Callable[[F], F]:
     """Declares `body(workspace, input, *argument_values)`."""
 
     def register(body: F) -> F:
@@ -154,19 +155,17 @@ def _tag(workspace: Workspace, value: Any, place: Place) -> str:
     return tag_of(value)
 
 
-@_function("_retag/1")
+@function("_retag/1")
 def _retag(value: Any, tag: Any) -> Any:
     if type(value) in CONTAINERS or not plain_text(tag).startswith("!!"):
         return value
     return plain_text(value) if tag == "!!str" else resolve(plain_text(value))
 
 
-_function("kind/0")(lambda value: _KINDS.get(type(value), "scalar"))
-_function("upcase/0", "ascii_upcase/0")(lambda value: _string(value, "change case with").upper())
-_function("downcase/0", "ascii_downcase/0")(
-    lambda value: _string(value, "change case with").lower()
-)
-_function("_sort_keys/0")(
+function("kind/0")(lambda value: _KINDS.get(type(value), "scalar"))
+function("upcase/0", "ascii_upcase/0")(lambda value: _string(value, "change case with").upper())
+function("downcase/0", "ascii_downcase/0")(lambda value: _string(value, "change case with").lower())
+function("_sort_keys/0")(
     lambda value: dict(sorted(value.items())) if type(value) is dict else value
 )
 _alias("keys/0", "keys_unsorted")
@@ -185,21 +184,21 @@ def _string(value: Any, action: str) -> str:
     return value
 
 
-@_function("length/0")
+@function("length/0")
 def _length(value: Any) -> Any:
     return (
         len(plain_text(value)) if type(value) in NUMBERS or type(value) is bool else length(value)
     )
 
 
-@_function("has/1")
+@function("has/1")
 def _has(value: Any, key: Any) -> bool:
     if type(value) is list:
         return type(key) is int and 0 <= key < len(value)
     return type(value) is dict and plain_text(key) in value
 
 
-@_function("_matches/2")
+@function("_matches/2")
 def _matches(value: Any, left: Any, right: Any) -> bool:
     """Scalars compare as text, and the right one may hold wildcards."""
     if equal(left, right):
@@ -210,10 +209,40 @@ def _matches(value: Any, left: Any, right: Any) -> bool:
     return wildcard(pattern)(text) if "*" in pattern or "?" in pattern else text == pattern
 
 
-_function("_differs/2")(lambda value, left, right: not _matches(value, left, right))
+function("_differs/2")(lambda value, left, right: not _matches(value, left, right))
 
 
-@_function("_add/2")
+@function("_ordered/3")
+def _ordered(value: Any, left: Any, right: Any, symbol: str) -> Any:
+    """Null is neither less nor greater than anything."""
+    return (left is None) == (right is None) and OPERATORS[symbol](left, right)
+
+
+@function("_rename/2")
+def _rename(value: Any, path: list[Any], name: Any) -> Any:
+    def renamed(mapping: Any) -> Any:
+        if type(mapping) is not dict or not path:
+            return mapping
+        return {plain_text(name) if key == path[-1] else key: x for key, x in mapping.items()}
+
+    return Editor().update(value, path[:-1], renamed)
+
+
+def _with_keys(value: Any, path: Any, env: Any) -> Iterator[tuple[Any, Any]]:
+    """`...`. A key has no place of its own, so it can be read but not assigned to."""
+    for item, place in descend(value, path):
+        if len(place) > len(path) and type(place[-1]) is str:
+            yield place[-1], (*NOWHERE, None)
+        yield item, place
+
+
+BUILTINS["_recurse_with_keys/0"] = Native(
+    lambda scope: Code(lambda value, env: (item for item, _ in _with_keys(value, (), env))),
+    lambda scope: _with_keys,
+)
+
+
+@function("_add/2")
 def _add(value: Any, left: Any, right: Any) -> Any:
     if type(left) is list and type(right) is not list and right is not None:
         return add(left, [right])
@@ -241,7 +270,7 @@ def _merged(left: Any, right: Any, flags: str) -> Any:
     return left if "n" in flags and left is not None else right
 
 
-@_function("_merge/3")
+@function("_merge/3")
 def _merge(value: Any, left: Any, right: Any, flags: str) -> Any:
     if left is None or right is None:
         return right if left is None else left
@@ -273,7 +302,7 @@ _in_first_seen_order(lambda group: group, "group_by/1")
 _in_first_seen_order(lambda group: group[0], "unique/0", "unique_by/1")
 
 
-@_function("pick/1")
+@function("pick/1")
 def _pick(value: Any, keys: Any) -> Any:
     present = [key for key in members(keys) if _has(value, key)]
     if type(value) is dict:
@@ -281,7 +310,7 @@ def _pick(value: Any, keys: Any) -> Any:
     return [value[key] for key in present]
 
 
-@_function("omit/1")
+@function("omit/1")
 def _omit(value: Any, keys: Any) -> Any:
     unwanted = set(map(plain_text, members(keys)))
     if type(value) is dict:
@@ -289,7 +318,7 @@ def _omit(value: Any, keys: Any) -> Any:
     return [item for at, item in enumerate(members(value)) if str(at) not in unwanted]
 
 
-@_function("shuffle/0")
+@function("shuffle/0")
 def _shuffle(value: Any) -> list[Any]:
     import random
 
@@ -297,26 +326,26 @@ def _shuffle(value: Any) -> list[Any]:
     return random.sample(items, len(items))
 
 
-@_function("sub/2")
+@function("sub/2")
 def _substitute(value: Any, pattern: Any, replacement: Any) -> str:
     """Every match is replaced, and $1 or ${name} stands for a group."""
     regex = regex_for(_string(value, "substitute with"), pattern, None)
     return regex.substitute(dollar_template(plain_text(replacement), regex), str(value))[0]
 
 
-@_effect("_strenv/1")
+@effect("_strenv/1")
 def _variable_text(workspace: Workspace, value: Any, name: str) -> str:
     return clean(workspace.process.env.get(name, ""))
 
 
-@_effect("_env/1")
+@effect("_env/1")
 def _variable(workspace: Workspace, value: Any, name: str) -> Any:
     if not (text := _variable_text(workspace, value, name)):
         raise JqError(f"value for env variable '{name}' not provided in env()")
     return _decode(text, "yaml")
 
 
-@_effect("envsubst/0", "_envsubst/1")
+@effect("envsubst/0", "_envsubst/1")
 def _expand_variables(workspace: Workspace, value: Any, flags: str = "") -> str:
     def expand(match: re.Match[str]) -> str:
         name, operator, default = match[1] or match[2], match[3], match[4]
@@ -333,13 +362,13 @@ def _expand_variables(workspace: Workspace, value: Any, flags: str = "") -> str:
     return re.sub(pattern, expand, _string(value, "substitute with"))
 
 
-@_effect("split_doc/0", "splitDoc/0")
+@effect("split_doc/0", "splitDoc/0")
 def _split_documents(workspace: Workspace, value: Any) -> Any:
     workspace.split_results = True
     return value
 
 
-@_function("_encode/1", "_encode/2")
+@function("_encode/1", "_encode/2")
 def _encode(value: Any, name: str, indent: Any = 2) -> str:
     if type(indent) is not int or not 0 <= indent <= 9:
         raise JqError("the indent must be a number from 0 to 9")
@@ -353,15 +382,15 @@ def _encode(value: Any, name: str, indent: Any = 2) -> str:
     )
 
 
-_function("to_string/0", "tostring/0")(
+function("to_string/0", "tostring/0")(
     lambda value: (
         _encode(value, "yaml").rstrip() if type(value) in CONTAINERS else plain_text(value)
     )
 )
-_function("_encode_line/1")(lambda value, name: _encode(value, name, 0))
+function("_encode_line/1")(lambda value, name: _encode(value, name, 0))
 
 
-@_function("_decode/1")
+@function("_decode/1")
 def _decode(text: Any, name: str) -> Any:
     try:
         if name in ("yaml", "json"):
@@ -371,7 +400,7 @@ def _decode(text: Any, name: str) -> Any:
         raise JqError(str(error)) from None
 
 
-@_effect("load_str/1", "strload/1")
+@effect("load_str/1", "strload/1")
 def _load(workspace: Workspace, value: Any, path: Any) -> str:
     try:
         return workspace.process.read_file(plain_text(path)).decode("utf-8-sig", "replace")
@@ -381,7 +410,7 @@ def _load(workspace: Workspace, value: Any, path: Any) -> str:
         ) from None
 
 
-@_effect("load/1")
+@effect("load/1")
 def _load_yaml(workspace: Workspace, value: Any, path: Any) -> Any:
     try:
         documents = read_yaml(_load(workspace, value, path))

@@ -16,9 +16,9 @@ from ..jq.errors import CompileError, Halt, InputError, JqError
 from ..jq.parser import Parser
 from ..jq.printer import to_json
 from ..jq.values import CONTAINERS, truthy
-from . import formats
+from . import formats, times  # noqa: F401 (times declares builtins)
 from .builtins import BUILTINS
-from .dialect import ALL_DOCUMENTS, YqParser, over_all_documents
+from .dialect import EACH, YqParser, over_all_documents
 from .formats import Settings
 from .places import HERE, NOWHERE, Workspace, is_known, locate
 from .yaml_reader import Document, read_yaml
@@ -284,9 +284,7 @@ def _compile(
         return lambda value, place: ((x, NOWHERE) for x in results(value, (*START, place)))
     workspace.extensions = BUILTINS
     node = YqParser(source).program().body
-    track = compile_paths(
-        locate(over_all_documents(node, ALL_DOCUMENTS) if together else node), scope
-    )
+    track = compile_paths(locate(over_all_documents(node, EACH) if together else node), scope)
     return lambda value, place: (
         (result, at or NOWHERE) for result, at in track(value, place, (*START, place))
     )
@@ -333,9 +331,9 @@ def _run(workspace: Workspace, options: Options) -> None:
     " with jq's builtins and `if` as well.",
     OPTIONS,
     rewrite=_rewrite,
-    differences="-i keeps blank lines and indentation too. Merge keys are read as if exploded."
-    " Arithmetic has the usual precedence. The date operators, eval and ref are missing."
-    " XML comments are kept only by -i, which gathers those of one element.",
+    differences="-i keeps blank lines and indentation too. To an expression, aliases and merge"
+    " keys are copies. Arithmetic has the usual precedence. eval, ref and sums of dates are"
+    " missing. XML comments are kept only by -i, which gathers those of one element.",
 )
 def yq(process: Process, options: Options) -> int:
     if "V" in options:

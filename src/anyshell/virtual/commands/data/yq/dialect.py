@@ -5,6 +5,7 @@ from typing import Any
 from ..jq.parser import ASSIGNMENT, IDENTITY, NULL, PRODUCT, Node, Parser, Pattern, call, pipe
 from ..jq.parser import token_pattern as jq_tokens
 
+EACH: Node = ("iterate", IDENTITY, False)
 PROPERTIES = {
     **{name: name for name in ("style", "tag", "anchor", "alias", "comments")},
     **{f"{side}_comment": f"{side}_comment" for side in ("line", "head", "foot")},
@@ -21,6 +22,7 @@ _KEY = r"(?:\+@?|[^\s!-)+-/:-?\[-^`{-~])(?:[^\s!-)+,.:-?\[-^`{-~*/-]|[-*/](?!=))
 _MERGES = [
     "*" + flags for flags in ("+", "?", "d", "n", "c", "+?", "?+", "+d", "d+", "?d", "d?", "+n")
 ]
+_ORDERINGS = ("<", "<=", ">", ">=")
 _OPERATIONS = {"+": "_add", "*": "_merge", "==": "_matches", "!=": "_differs"}
 
 
@@ -54,6 +56,10 @@ class YqParser(Parser):
             return call("_merge", left, right, _literal(symbol))
         if symbol in _OPERATIONS:
             return call(_OPERATIONS[symbol], left, right)
+        if symbol in _ORDERINGS:
+            return call("_ordered", left, right, _literal(symbol))
+        if symbol in ("=", "|=") and (owner := _owner_of_key(left)):
+            return ("revision", _renaming(owner, right, relative=symbol == "|="))
         if symbol == "|=":
             right = ("alternative-if-empty", right)
         node = super().combine(symbol, strength, left, right)
@@ -79,14 +85,14 @@ class YqParser(Parser):
             return pipe(node, call(name))
         relative = self.advance() == "|="
         setting = self.operation(ASSIGNMENT)
-        marking = ("mark", name, node, setting, relative)
+        marking = ("mark", name, _owner_of_key(node) or node, setting, relative)
         if name != "tag":
             return marking
         return pipe(marking, ("revision", ("assign", "|=", node, call("_retag", setting))))
 
     def primary(self) -> Node:
         if self.accept("..."):
-            return call("recurse")
+            return call("_recurse_with_keys")
         if self.accept("~"):
             return NULL
         node = super().primary()
@@ -108,6 +114,8 @@ class YqParser(Parser):
             arguments = arguments[0][1]
         if name == "map" and len(arguments) == 1:
             return ("revision", ("array", pipe(("iterate", IDENTITY, True), arguments[0])))
+        if name == "first" and len(arguments) == 1 and arguments[0][0] not in ("pipe", "iterate"):
+            arguments = [pipe(("iterate", IDENTITY, True), call("select", *arguments))]
         if name == "with" and len(arguments) == 2:
             return ("revision", ("assign", "|=", *arguments))
         if name in ("sort_keys", "sortKeys") and len(arguments) == 1:
@@ -123,6 +131,19 @@ class YqParser(Parser):
         for escape, character in (('\\"', '"'), ("\\n", "\n"), ("\\t", "\t"), ("\\r", "\r")):
             pieces = [piece.replace(escape, character) for piece in pieces]
         return "\\".join(pieces)
+
+
+def _owner_of_key(node: Node) -> Node | None:
+    """The `.a` of `.a | key`."""
+    is_key = node[0] == "pipe" and node[1][-1][:3] == ("call", "key", [])
+    return pipe(*node[1][:-1]) if is_key else None
+
+
+def _renaming(owner: Node, name: Node, relative: bool) -> Node:
+    path = ("variable", "$ path", None)
+    deepest_first = pipe(("array", call("path", owner)), call("reverse"), EACH)
+    new = pipe(path, call("last"), name) if relative else name
+    return ("reduce", deepest_first, [path[1]], IDENTITY, call("_rename", path, new))
 
 
 def _lenient(node: Node) -> Node:
@@ -189,7 +210,4 @@ def _is_whole(stream: Node) -> bool:
         return _is_whole(stream[1][0]) and all(
             stage[0] == "revision" or stage[:2] == ("call", "select") for stage in stream[1][1:]
         )
-    return stream == ALL_DOCUMENTS
-
-
-ALL_DOCUMENTS: Node = ("iterate", IDENTITY, False)
+    return stream == EACH

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..jq.errors import InputError, JqError
@@ -231,6 +232,11 @@ def _write_xml(value: Any, settings: Settings) -> str:
     return "\n".join(parts) + "\n"
 
 
+def _well_formed(text: str, old: Any = None) -> str:
+    """An escape may name half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
+
+
 def _read_properties(text: str, settings: Settings) -> list[Any]:
     import javaproperties
 
@@ -238,13 +244,14 @@ def _read_properties(text: str, settings: Settings) -> list[Any]:
     editor = Editor()
     try:
         for name, value in javaproperties.loads(text).items():
+            name = _well_formed(name)
             parts = (re.sub(r"\[(\d+)]", r".\1", name) if settings.array_brackets else name).split(
                 "."
             )
             path = [
                 int(p) if at and re.fullmatch(r"\d{1,4}", p) else p for at, p in enumerate(parts)
             ]
-            tree = editor.update(tree, path, lambda _: value)  # noqa: B023
+            tree = editor.update(tree, path, partial(_well_formed, value))
     except ValueError as error:
         raise InputError(str(error)) from None
     except JqError:

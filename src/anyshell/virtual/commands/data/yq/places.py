@@ -37,7 +37,18 @@ NOWHERE: Place = (object(),)
 STYLES = {"": "", "double": '"', "single": "'", "literal": "|", "folded": ">", "flow": "flow"}
 LOCATED: set[str] = set()  # the builtins that use the place; `builtins` fills it
 # The arguments of these see the same input as the call does.
-_TRANSPARENT = {"select", "del", "_add", "_merge", "_matches", "_differs", "has", "first", "limit"}
+_TRANSPARENT = {
+    "select",
+    "del",
+    "_add",
+    "_merge",
+    "_matches",
+    "_differs",
+    "_ordered",
+    "has",
+    "first",
+    "limit",
+}
 Places = Iterator[tuple[Any, Path]]
 
 

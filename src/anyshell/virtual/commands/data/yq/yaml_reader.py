@@ -26,6 +26,7 @@ _NUMBER = re.compile(
 )
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _TO_DASH = re.compile(r"(?:[^-#&!]|[&!]\S*|#.*)*+-")
+_TO_QUESTION_MARK = re.compile(r"(?:[^?#&!]|[&!]\S*|#.*)*+\?")
 _COMMENT = re.compile(r"[ \t]*#.*")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 
@@ -190,8 +191,9 @@ class _Reader:
         while not isinstance(event := self._next(), yaml.CollectionEndEvent):
             entry = Entry(self._offset(event.start_mark))
             if not in_flow:
-                if not is_map and (dash := _TO_DASH.match(self._source, self._cursor)):
-                    entry.start = dash.end() - 1
+                pattern = _TO_QUESTION_MARK if is_map else _TO_DASH
+                if indicator := pattern.match(self._source, self._cursor, entry.start):
+                    entry.start = indicator.end() - 1
                 entry.above = self._lines_before(entry.start)
                 self._cursor, self._latest = entry.start + (not is_map), entry
             key: Any = len(origin.entries)

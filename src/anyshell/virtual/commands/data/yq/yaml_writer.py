@@ -124,7 +124,11 @@ class YamlWriter:
         if self._layout.as_written and column == old_column:
             self._lines += lines
         else:
-            self._lines += [" " * column + line.strip() for line in lines if line.strip()]
+            self._lines += [
+                " " * (column + max(line.find("#") - old_column, 0)) + line.strip()
+                for line in lines
+                if line.strip()
+            ]
 
     def _origin(self, member: _Member) -> Origin | None:
         origin = member.entry.origin if member.entry else None
@@ -154,12 +158,17 @@ class YamlWriter:
         if not merged.keys() <= value.keys():
             merged = {}
         pending_merge = entries["<<"] if merged else None
+        # A value under a new key, whose old key is gone, was renamed and keeps its comments.
+        orphans = {id(e.origin.value): e for key, e in entries.items() if key not in value}
         for key, item in value.items():
             entry = entries.get(key)
+            if entry is None and key not in merged and id(item) in orphans:
+                yield _Member(spell_key(key), item, orphans.pop(id(item)), (*place, key))
+                continue
             if pending_merge and (entry is None or entry.start > pending_merge.start):
                 yield _Member("<<", pending_merge.origin.value, pending_merge, (*place, "<<"))
                 pending_merge = None
-            if entry and entry.key and not (self._layout.idiomatic and entry.key.style):
+            if entry and entry.key and self._keeps_spelling(entry.key):
                 yield _Member(
                     entry.key.raw + " " * bool(entry.key.alias), item, entry, (*place, key)
                 )
@@ -167,6 +176,13 @@ class YamlWriter:
                 yield _Member(spell_key(key), item, entry, (*place, key))
         if pending_merge:
             yield _Member("<<", pending_merge.origin.value, pending_merge, (*place, "<<"))
+
+    def _keeps_spelling(self, key: Origin) -> bool:
+        return (
+            "\n" not in key.raw
+            and key.style not in ("|", ">")
+            and not (self._layout.idiomatic and key.style)
+        )
 
     def _properties(self, member: _Member, origin: Origin | None) -> str:
         """The anchor and the tag, each followed by a space."""
@@ -216,9 +232,7 @@ class YamlWriter:
         if marks.get("style") in ("'", '"'):
             value = plain_text(value)
         elif not style and type(value) is str and TIMESTAMP.fullmatch(value):
-            style = (
-                '"' if origin is None or origin.style or not TIMESTAMP.match(origin.text) else ""
-            )
+            style = "" if origin and _unchanged(value, origin) and not origin.style else '"'
         return properties + spell(value, style, margin, self._layout.indent, comment)
 
     def _folded(self, origin: Origin, margin: str) -> str | None:
@@ -274,16 +288,17 @@ class YamlWriter:
         entry, marks = member.entry, self._marks.get(member.place, _NO_MARKS)
         old_column = entry.origin.column(entry.start) if entry else column
         if "head_comment" in marks:
-            self._comments(_comment_lines(marks["head_comment"]), column, -1)
+            self._comments(_comment_lines(marks["head_comment"]), column, 1)
         elif entry is not None:
             self._comments(entry.above, column, old_column)
         untouched = member.place not in self._marked and not self._exploded(member)
         in_place = self._layout.as_written and untouched and column == old_column
+        in_place = in_place and not (entry and entry.key and entry.key.text != member.place[-1])
         if entry and in_place and _unchanged(member.value, entry.origin):
             self._lines.append(lead + _as_written(entry))
             return
         self._value(lead + ("-" if member.key is None else member.key + ":"), member, column)
-        self._comments(_comment_lines(marks.get("foot_comment", "")), column, -1)
+        self._comments(_comment_lines(marks.get("foot_comment", "")), column, 1)
 
 
 def _flow_key(key: str) -> str:

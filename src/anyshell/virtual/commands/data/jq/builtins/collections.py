@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from itertools import chain, product, repeat, zip_longest
+from itertools import chain, product, repeat
 from typing import Any
 
 from ..code import Code, Env, Scope, compile_values, single
@@ -33,7 +33,6 @@ function("isnan/0")(lambda value: value != value)
 function("isinfinite/0")(lambda value: type(value) in NUMBERS and math.isinf(value))
 function("isnormal/0")(is_normal)
 function("isfinite/0")(is_finite)
-function("toarray/0")(lambda value: value if type(value) is list else [value])
 
 
 @function("length/0")
@@ -123,9 +122,10 @@ def _reverse(value: Any) -> Any:
 
 @function("transpose/0")
 def _transpose(value: Any) -> list[Any]:
-    rows = [row if type(row) is list else _reverse(row) for row in members(value)]
-    reserve(len(rows) * max(map(len, rows), default=0) * POINTER)
-    return list(map(list, zip_longest(*rows)))
+    rows = list(members(value))
+    width = math.ceil(min(max(map(length, rows), default=0), EXACT))
+    reserve(len(rows) * width * POINTER)
+    return [[index(row, at) for row in rows] for at in range(width)]
 
 
 @generator("combinations/0")

@@ -83,10 +83,12 @@ def _matches(regex: Regex, subject: str, modifiers: str | None) -> Iterable[Matc
 
 
 def _named(regex: Regex, match: Match[str]) -> dict[str, Any]:
-    return {name: match[number] for name, number in regex.names.items()}
+    return {name: match[0] and match[number] for name, number in regex.names.items()}
 
 
 def _group(match: Match[str], number: int, name: str | None) -> dict[str, Any]:
+    if not match[0]:  # jq 1.7 takes every group of an empty match to be empty
+        return {"offset": match.start(), "string": "", "length": 0, "name": name}
     text, offset = match[number], match.start(number)
     if not text:
         return {"offset": offset, "string": text, "length": 0, "name": name}

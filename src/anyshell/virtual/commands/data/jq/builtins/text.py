@@ -88,9 +88,6 @@ def _implode(points: Any) -> str:
     return "".join(map(_character, points))
 
 
-function("ascii/0")(_character)
-
-
 @function("ascii_downcase/0")
 def _lower(value: Any) -> str:
     return _text(value, "explode input must be a string").encode().lower().decode()
