@@ -36,7 +36,7 @@ def differences(path):
     script = _script(lines)
     sides = [
         list(zip(outcome.stdout.split(_MARK), outcome.stderr.split(_MARK), strict=True))
-        for outcome in (ours(script), real(script))
+        for outcome in (ours(script, timeout=60), real(script, timeout=60))
     ]
     assert [len(side) for side in sides] == [len(lines) + 1] * 2
     return [

@@ -20,6 +20,8 @@ COMMON_OPTIONS = {
     "-q --quiet": "print no warnings",
     "-t --test": "check that the files are sound",
     "-v --verbose": "tell of each file",
+    "-h --help": "print this",
+    "-V --version": "print the version",
     "-1 --fast": "compress fastest",
     **{f"-{level}": f"compress at level {level}" for level in range(2, 9)},
     "-9 --best": "compress best",

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import re
 
-from ...kernel import Process
+from ...kernel import OpenFile, Process
 from ...options import Options, UsageError, command
 
 _TAKES_NEXT = re.compile(
@@ -49,14 +49,17 @@ def zgrep(process: Process, options: Options) -> int:
     return _TROUBLE if max(statuses) > 1 else min(statuses)
 
 
-def _search(process: Process, name: str, grep: list[str]) -> int:
-    program = _DECOMPRESSORS[process.name[0]]
+def start_unpacking(process: Process, program: str, name: str) -> tuple[OpenFile, Process]:
+    """A pipe with the content of a file that may be compressed, and the child that fills it."""
     reading, writing = process.pipe()
+    unpacker = process.fork()
+    unpacker.set_fd(1, writing)
+    unpacker.start(lambda child: child.exec([program, "-cdfq", "--", name], f"/usr/bin/{program}"))
+    return reading, unpacker
+
+
+def _search(process: Process, name: str, grep: list[str]) -> int:
+    reading, unpacker = start_unpacking(process, _DECOMPRESSORS[process.name[0]], name)
     with reading:
-        unpacker = process.fork()
-        unpacker.set_fd(1, writing)
-        unpacker.start(
-            lambda child: child.exec([program, "-cdfq", "--", name], f"/usr/bin/{program}")
-        )
         status = process.execute(grep, path="/usr/bin/grep", fds={0: reading})
     return _TROUBLE if process.wait(unpacker) == 1 else status

@@ -44,7 +44,7 @@ def _name_patterns(words: list[str]) -> list[str]:
             rewritten += [listing, word]
         else:
             listing = ""
-            rewritten.append("--filesync" if word == "-FS" else word)
+            rewritten.append({"-FS": "--filesync", "-sf": "--show-files"}.get(word, word))
     return rewritten
 
 
@@ -64,13 +64,13 @@ def _name_patterns(words: list[str]) -> list[str]:
         "--filesync": "as -u, and delete entries without files (also -FS)",
         "-d --delete": "delete the entries that match",
         "-m --move": "remove the files once they are stored",
+        "-T --test": "then check the archive",
+        "--show-files": "only list what is in it, or would be added (also -sf)",
         "-q --quiet": "print no progress",
         "-X --no-extra": "store no exact times or owners",
         "-0": "store without compressing",
         **{f"-{level}": f"compress at level {level}" for level in range(1, 10)},
-        **dict.fromkeys(
-            ("-e --encrypt", "-P --password=TEXT", "-s --split-size=SIZE", "-T --test")
-        ),
+        **dict.fromkeys(("-e --encrypt", "-P --password=TEXT", "-s --split-size=SIZE")),
         **dict.fromkeys(("-v --verbose", "-l --to-crlf", "-R --recurse-patterns", "-z", "-c")),
     },
     usage_status=_BAD_USAGE,
@@ -141,6 +141,10 @@ class _Zipper:
                 }
                 if not (files or doomed):
                     return 0 if "filesync" in options else _NOTHING_TO_DO
+        if "show-files" in options:
+            return self._show(files, entries)
+        if "test" in options and old and not names:
+            return self._test()
         if not (files or doomed):
             hint = (
                 f"try: zip {' '.join(self._process.argv[1 : -len(names)])} . -i {' '.join(names)}"
@@ -150,12 +154,33 @@ class _Zipper:
             )
             raise self.stop(f"Nothing to do! ({hint if wrong_use else self._path})", _NOTHING_TO_DO)
         self._replace_archive(old, entries, files, doomed)
+        if "test" in options and self._path != "-":
+            self._test()
         for here in reversed(self._stored) if "move" in options else ():
             try:
                 Location.of(self._process, here.path).remove()
             except OSError:
                 self._say(f"\tzip warning: error deleting {here.path}")
         return self._status
+
+    def _show(self, files: dict[str, Location | None], entries: dict[str, ZipInfo]) -> int:
+        sizes = {
+            name: here.stat().st_size if here and here.kind != S_IFDIR else 0
+            for name, here in files.items()
+        }
+        sizes = sizes or {name: entry.file_size for name, entry in entries.items()}
+        self._output.print("Would Add/Update:" if files else "Archive contains:")
+        self._output.print("".join(f"  {name}\n" for name in sizes), "")
+        self._output.print(f"Total {len(sizes)} entries ({sum(sizes.values())} bytes)")
+        return 0
+
+    def _test(self) -> int:
+        with self._process.open(self._path) as file:
+            archive = open_zip(file, "r")
+            for entry in archive.infolist():
+                sum(map(len, content(self._process, archive, entry)))
+        self._say(f"test of {self._path} OK")
+        return 0
 
     def _matching(self, patterns: list[str], entries: Iterable[str]) -> set[str]:
         matches = name_matcher(patterns)
@@ -178,7 +203,7 @@ class _Zipper:
             walk = Walk(self._process, operand, follow="symlinks" not in options)
             for step, here in walk:
                 if step is Step.INACCESSIBLE:
-                    self._say(f"\tzip warning: name not matched: {here.path}")
+                    self._say(f"\tzip warning: name not matched: {here.path.removeprefix('./')}")
                 if step is Step.ENTER and "recurse-paths" not in options:
                     walk.skip()
                 if step is Step.ENTER and not options.keys() & {"junk-paths", "no-dir-entries"}:
@@ -214,6 +239,7 @@ class _Zipper:
         try:
             file = process.fd(1).share() if path == "-" else process.open(draft, WRITE | os.O_EXCL)
             with file, open_zip(file, "w") as new:
+                new.comment = old.comment if old else b""
                 for name in {**entries, **files}:
                     if name in files:
                         verb = "freshening" if "freshen" in self._options else "updating"
@@ -228,6 +254,11 @@ class _Zipper:
                             name, mode_of(entry), time_of(entry, self._zone), self._zone, extra=True
                         )
                         copy.compress_type, copy.file_size = entry.compress_type, entry.file_size
+                        copy.create_system, copy.external_attr = (
+                            entry.create_system,
+                            entry.external_attr,
+                        )
+                        copy.internal_attr, copy.comment = entry.internal_attr, entry.comment
                         self._write(new, copy, content(process, old, entry))
             if path != "-":
                 process.rename(draft, path)

@@ -29,6 +29,11 @@ def inherited_block_size(environment: Mapping[str, str], program: str) -> str:
     return ""
 
 
+def is_scaled(block_size: str) -> bool:
+    """Whether each size gets the unit that suits it."""
+    return any(name.startswith(block_size.removeprefix("'")) for name in ("human-readable", "si"))
+
+
 def formatter(block_size: str, status: int = 1) -> Callable[[int], str]:
     if block_size == "1":
         return str

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from errno import EEXIST, ENOENT, ENOTDIR
+from errno import ENOENT, ENOTDIR
+from functools import partial
 from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
 
 from ...attributes import mode_string
@@ -11,7 +12,7 @@ from ...kernel import USER_ID, WRITE, Failure, Process, Stat, os_error
 from ...kernel.locations import Location
 from ...options import Options
 from ...streams import quote, quote_if_needed
-from .destinations import Backups
+from .destinations import Backups, put_in_place
 from .paths import base_name, directory_name
 from .reporting import confirm, explained, failure
 from .walking import Descent, descend
@@ -279,15 +280,16 @@ class Copier(Replacement):
         if elsewhere and process.try_stat(directory_name(target.path)) != process.stat("."):
             problem = "can make relative symbolic links only in current directory"
             raise Failure(f"{quote_if_needed(target.path)}: {problem}")
+        make = (
+            partial(process.link, original, follow=self.follow_operands)
+            if hard
+            else partial(process.symlink, original)
+        )
         with explained(_CANNOT_LINK[how], target.path, original):
-            if target.kind:
-                if not replace:
-                    raise os_error(EEXIST)
-                target.remove()
-            if hard:
-                process.link(original, target.path, follow=self.follow_operands)
+            if target.kind and replace:
+                put_in_place(process, target.path, make)
             else:
-                process.symlink(original, target.path)
+                make(target.path)
 
     def _preserve(self, status: Stat, target: Location, mode: int | None) -> None:
         times = (status.st_atime_ns, status.st_mtime_ns) if self.keep_times else None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Callable
 from errno import ENOTDIR
 from stat import S_IFDIR
 
@@ -63,6 +65,17 @@ def inside(directory: str, source: str) -> str:
     """The path that `source` gets in `directory`."""
     name = base_name(source)
     return join(directory, "." if name in ("..", "/") else name)
+
+
+def put_in_place(process: Process, path: str, make: Callable[[str], object]) -> None:
+    """Has `make` create a link beside `path` first, so that its failure leaves `path` alone."""
+    draft = join(directory_name(path), f".link{os.urandom(4).hex()}")
+    make(draft)
+    try:
+        process.rename(draft, path)
+    finally:
+        if process.exists(draft, follow=False):
+            process.unlink(draft)
 
 
 class Backups:

@@ -7,7 +7,7 @@ from ...formatting.sizes import human_size, parse_size
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
 from ...streams import quote_if_needed
-from .blocks import chosen_block_size, formatter, inherited_block_size
+from .blocks import chosen_block_size, formatter, inherited_block_size, is_scaled
 from .reporting import for_each
 from .volumes import Volume, volume_of
 
@@ -54,7 +54,7 @@ _FIELDS = {
 def df(process: Process, options: Options) -> int:
     unit = chosen_block_size(options) or inherited_block_size(process.env, "df") or "1024"
     show, fields = formatter(unit), _chosen_fields(options)
-    count = show if unit in ("human-readable", "si") else str
+    count = show if is_scaled(unit) else str
     found: list[tuple[str, Volume]] = []
 
     def look_up(path: str) -> None:
@@ -99,8 +99,8 @@ def _chosen_fields(options: Options) -> list[str]:
 
 def _headings(options: Options, unit: str) -> dict[str, str]:
     headings = {field: heading for field, (heading, _, _) in _FIELDS.items()}
-    if unit not in ("human-readable", "si"):
-        size = parse_size(unit, "eEgGkKmMpPtTyYzZ")
+    if not is_scaled(unit):
+        size = parse_size(unit.removeprefix("'"), "eEgGkKmMpPtTyYzZ")
         decimal = size % 1000 == 0 and size % 1024 != 0
         name = human_size(size, 1000 if decimal else 1024).replace(".0", "")
         headings["size"] = f"{name}{'B' * (decimal or size < 1024)}-blocks"

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
 from errno import EEXIST, EMLINK, ENOSPC, EROFS
+from functools import partial
 from stat import S_IFDIR
 
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
 from ...streams import quote, quote_if_needed
 from .copying import Replacement
-from .destinations import DESTINATION_OPTIONS, split_operands
+from .destinations import DESTINATION_OPTIONS, put_in_place, split_operands
 from .paths import base_name, canonical, directory_name, join, relative
 from .reporting import confirm, explained, failure, for_each, limit_operands, required_operands
 
@@ -72,10 +73,12 @@ class _Linker(Replacement):
                 return
             if self.backups.wanted:
                 backup = self.backups.make(name)
-            else:
-                with explained("cannot remove {}", name):
-                    process.unlink(name)
-        target = self._create(target, name)
+        try:
+            target = self._create(target, name)
+        except Failure:
+            if backup:
+                process.rename(backup, name)
+            raise
         self.made.add(name)
         if self.verbose:
             note = f"{quote(backup)} ~ " if backup else ""
@@ -96,13 +99,18 @@ class _Linker(Replacement):
     def _create(self, target: str, name: str) -> str:
         process = self.process
         try:
-            if not self._symbolic:
-                process.link(target, name, self._follow)
-                return target
             if "relative" in self._options:
                 start = canonical(process, directory_name(name), "none")
                 target = relative(canonical(process, target, "none"), start)
-            process.symlink(target, name)
+            make = (
+                partial(process.symlink, target)
+                if self._symbolic
+                else partial(process.link, target, follow=self._follow)
+            )
+            if self.overwriting and process.exists(name, follow=False):
+                put_in_place(process, name, make)
+            else:
+                make(name)
         except OSError as error:
             if self._symbolic:
                 template = "symbolic link {}" if target else "symbolic link {} -> {}"

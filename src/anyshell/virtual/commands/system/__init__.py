@@ -7,10 +7,11 @@ PROGRAMS = {
     },
     **{name: f"users:{name}" for name in ("groups", "logname", "users", "who", "whoami")},
     **{name: f"machine:{name}" for name in ("arch", "hostname", "nproc", "uname", "uuidgen")},
-    **{name: f"terminal:{name}" for name in ("clear", "tty")},
+    **{name: f"terminal:{name}" for name in ("clear", "tput", "tty")},
     **{name: f"trivial:{name}" for name in ("false", "sleep", "true")},
     **{name: f"wrappers:{name}" for name in ("nice", "nohup", "setsid", "stdbuf")},
     **{name: f"pgrep:{name}" for name in ("pgrep", "pidof", "pkill")},
+    **{name: f"databases:{name}" for name in ("getconf", "getent", "locale")},
     "id": "users:id_",
     "printenv": "env:printenv",
 }

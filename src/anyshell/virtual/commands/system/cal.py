@@ -46,7 +46,7 @@ def cal(process: Process, options: Options) -> int:
     months = range(max(first, 12), last + 1)
     numbered = "j" in options
     across, shown_year = 2 if numbered else 3, None
-    under_years = len(months) >= across and first // 12 == last // 12
+    under_years = len(months) > across and first // 12 == last // 12
     for start in range(0, len(months), across):
         row = months[start : start + across]
         lines = [""] * bool(start)

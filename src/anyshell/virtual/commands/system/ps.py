@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...attributes import owner_number
 from ...dates import strftime, zone_of
-from ...kernel import USER_ID, USER_NAME, Process
+from ...kernel import USER_ID, USER_NAME, Exit, Process
 from ...options import Options, UsageError, command
 
 
@@ -132,12 +132,14 @@ def _from_bsd_style(words: list[str]) -> list[str]:
 )
 def ps(process: Process, options: Options) -> int:
     usual = next((text for key, text in _FORMATS.items() if key in options), "pid,tname,time,ucmd")
-    columns = [_column(word) for text in options.all("format") or [usual] for word in _words(text)]
+    columns = [
+        _column(process, word) for text in options.all("format") or [usual] for word in _words(text)
+    ]
     listed = _selected(process, options)
     if "forest" in options:
         listed.sort(key=_lineage)
     for key in reversed(_words(options.get("sort", ""))):
-        value = _column(key.lstrip("+-")).value
+        value = _column(process, key.lstrip("+-")).value
         listed.sort(
             key=lambda each: f"{value(each):>20}" if key.endswith("id") else str(value(each)),
             reverse=key[0] == "-",
@@ -155,11 +157,12 @@ def _words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def _column(word: str) -> _Column:
+def _column(process: Process, word: str) -> _Column:
     name, renamed, heading = word.partition("=")
     name, _, width = name.partition(":")
     if name not in _COLUMNS:
-        raise UsageError(f'the column "{name}" is unknown or not supported in this sandbox')
+        process.report(f'the column "{name}" is unknown or not supported in this sandbox')
+        raise Exit(1)
     column = _COLUMNS[name]
     size = int(width[:3]) if width.isdecimal() else max(abs(column.width), len(heading))
     return _Column(

@@ -2,9 +2,26 @@
 
 from __future__ import annotations
 
-from ...kernel import Process
+from ...kernel import Failure, Process
 from ...options import Options, command
-from ..files.reporting import limit_operands
+from ..files.reporting import limit_operands, required_operands
+
+# Each has the variable that overrides it, and its usual value.
+_NUMBERS = {"cols": ("COLUMNS", "80"), "lines": ("LINES", "24"), "colors": ("", "8")}
+_CODES = {
+    "bold": "\x1b[1m",
+    "dim": "\x1b[2m",
+    "smul": "\x1b[4m",
+    "rmul": "\x1b[24m",
+    "rev": "\x1b[7m",
+    "smso": "\x1b[7m",
+    "rmso": "\x1b[27m",
+    "setaf": "\x1b[3{}m",
+    "setab": "\x1b[4{}m",
+    "sgr0": "\x1b(B\x1b[m",
+    "el": "\x1b[K",
+    "clear": "\x1b[H\x1b[2J\x1b[3J",
+}
 
 
 @command(
@@ -18,6 +35,33 @@ def tty(process: Process, options: Options) -> int:
     if "silent" not in options:
         process.print("not a tty")
     return 1
+
+
+@command(
+    "tput [-T TERMINAL] CAPABILITY [NUMBER]",
+    "Print a fact about the terminal, or a code for it: " + " ".join([*_NUMBERS, *_CODES]) + ".",
+    {"-T=TERMINAL": "the kind of terminal, not $TERM"},
+    usage_status=2,
+    version="(ncurses) 6.4",
+    differences="every terminal but 'dumb' is taken to be an xterm.",
+)
+def tput(process: Process, options: Options) -> int:
+    terminal = options.get("T") or process.env.get("TERM")
+    if not terminal:
+        raise Failure("No value for $TERM and no -T specified", 2)
+    name, *values = required_operands(options, "capability")
+    if name in _NUMBERS:
+        variable, usual = _NUMBERS[name]
+        lacking = terminal == "dumb" and name == "colors"
+        process.print("-1" if lacking else process.env.get(variable) or usual)
+    elif name not in _CODES:
+        process.report(f"the capability '{name}' is unknown or not supported in this sandbox")
+        return 4
+    elif terminal == "dumb":
+        return 1
+    else:
+        process.print(_CODES[name].format(*values, 0), "")
+    return 0
 
 
 @command(

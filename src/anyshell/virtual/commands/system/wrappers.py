@@ -73,7 +73,7 @@ def nice(process: Process, options: Options) -> int:
     },
     usage_status=_FAILED,
     stop_at_operand=True,
-    differences="filters here pass on what they have before they wait, whatever the MODE.",
+    differences="MODE is checked, but programs here keep their own buffering.",
 )
 def stdbuf(process: Process, options: Options) -> int:
     for key, mode in options.items():

@@ -14,7 +14,7 @@ from ....kernel import WRITE, os_error
 from ...files.paths import base_name, directory_name
 from .job import Job, escaped, full_name
 from .members import Members
-from .names import Matcher, Name, Names, Transformer, matcher
+from .names import Selection, Transformer
 
 _KEEPING = ("keep-old-files", "skip-old-files", "keep-newer-files", "overwrite", "unlink-first")
 
@@ -22,7 +22,7 @@ _KEEPING = ("keep-old-files", "skip-old-files", "keep-newer-files", "overwrite",
 def read(job: Job) -> None:
     options = job.options
     with job.open_archive(os.O_RDONLY, 0) as file:
-        members, selection, renamer = Members(job, file), _Selection(job), _Renamer(job)
+        members, selection, renamer = Members(job, file), Selection(job), _Renamer(job)
         extractor = _Extractor(job, members, renamer)
         try:
             for member in members:
@@ -42,38 +42,6 @@ def read(job: Job) -> None:
         finally:
             extractor.finish()
     selection.report_missing()
-
-
-class _Selection:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._names = Names(job)
-        self._wanted: list[tuple[Name, Matcher]] = [
-            (name, matcher(name.text.rstrip("/") or "/", name.switches, excluding=False))
-            for name in self._names
-        ]
-        self._found: set[str] = set()
-
-    def directories_for(self, member_name: str) -> tuple[str, ...] | None:
-        """The -C options that apply to a member, or `None` if it is not wanted."""
-        names = [name for name, matches in self._wanted if matches(member_name)]
-        self._found.update(name.text for name in names)
-        if (self._wanted and not names) or self._names.is_excluded(member_name):
-            return None
-        return names[0].directories if names else self._names.directories
-
-    def report_missing(self) -> None:
-        missing = [name for name, _ in self._wanted if name.text not in self._found]
-        if any(
-            "wildcards" not in name.switches and re.search(r"[*?[]", name.text) for name in missing
-        ):
-            self._job.warn("Pattern matching characters used in file names")
-            self._job.warn(
-                "Use --wildcards to enable pattern matching, "
-                "or --no-wildcards to suppress this warning"
-            )
-        for name in missing:
-            self._job.fail(name.text, "Not found in archive")
 
 
 class _Renamer:

@@ -4,7 +4,7 @@ from ....kernel import Failure, Process
 from ....options import Command, Options, UsageError
 from .job import FATAL, Job, fatal
 
-_OPERATIONS = {"create", "list", "extract", "append", "update", "compare"}
+_OPERATIONS = {"create", "list", "extract", "append", "update", "compare", "delete"}
 _LETTERS_WITH_VALUES = "bCfFgHIKLNTVX"
 _OPTIONS: dict[str, str | None] = {
     "-? --help --usage": "print this",
@@ -14,6 +14,7 @@ _OPTIONS: dict[str, str | None] = {
     "-r --append": "add files to its end",
     "-u --update": "add those that are newer than their copy in it",
     "-d --compare --diff": "compare its members with the files",
+    "--delete": "remove members from it",
     "-f --file=ARCHIVE": "the archive; - or none is standard input or output",
     "-v --verbose": "name each member; twice, or with -t, describe it",
     "-z --gzip --gunzip --ungzip": "compress with gzip",
@@ -32,6 +33,8 @@ _OPTIONS: dict[str, str | None] = {
     "--exclude=PATTERN": "leave out what matches, of the names that follow",
     "-X --exclude-from=FILE": "read such patterns from FILE",
     "--exclude-vcs": "leave out the files of version control",
+    "--exclude-vcs-ignores": "leave out what .gitignore files name",
+    "--exclude-caches": "leave out what a directory with a CACHEDIR.TAG holds",
     "--exclude-backups": "leave out backup and lock files",
     "--anchored": "patterns match from the start of a name",
     "--no-anchored": "patterns match after any slash (the default for exclusions)",
@@ -88,9 +91,9 @@ _OPTIONS: dict[str, str | None] = {
     "--warning=KEYWORD": "turn a warning on, or off with no-KEYWORD or none",
     **dict.fromkeys(
         (
-            *("-A --catenate --concatenate", "--delete", "-g --listed-incremental=FILE"),
+            *("-A --catenate --concatenate", "-g --listed-incremental=FILE"),
             *("-Z --compress", "--zstd", "--lzma", "--lzip", "-M --multi-volume", "-W --verify"),
-            *("--exclude-vcs-ignores", "--exclude-caches", "--exclude-tag=FILE", "--same-owner"),
+            *("--exclude-tag=FILE", "--exclude-ignore=FILE", "--same-owner"),
             *("--to-command=COMMAND", "--checkpoint[=N]", "--occurrence[=N]", "--xattrs", "--acls"),
         )
     ),
@@ -129,6 +132,10 @@ def _run(process: Process, options: Options) -> int:
                 from .storing import store
 
                 store(job)
+            elif "delete" in operations:
+                from .storing import delete
+
+                delete(job)
             else:
                 from .extracting import read
 
@@ -148,5 +155,5 @@ tar = _Tar(
     usage_status=FATAL,
     rewrite=_from_old_style,
     version="(GNU tar) 1.34",
-    differences="devices cannot be extracted, and a damaged header ends the reading.",
+    differences="a damaged header ends the reading, and .gitignore is read as git reads it.",
 )

@@ -70,6 +70,13 @@ class Members:
         if self.is_compressed:
             source.seek(1 << 62)  # to the checksum
 
+    def require_updatable(self) -> None:
+        """Call this once all have been read."""
+        if self.is_compressed:
+            raise fatal("Cannot update compressed archives")
+        if self._job.status:
+            raise fatal("Cannot update a damaged archive")
+
     def _skip_damage(self) -> None:
         if len(self.source.last_read) == BLOCKSIZE:
             self._job.warn("Skipping to next header")

@@ -127,6 +127,40 @@ def matcher(text: str, switches: dict[str, bool], *, excluding: bool) -> Matcher
     return matches_a_tail
 
 
+class Selection:
+    """Which members of an archive the names choose."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._names = Names(job)
+        self._wanted: list[tuple[Name, Matcher]] = [
+            (name, matcher(name.text.rstrip("/") or "/", name.switches, excluding=False))
+            for name in self._names
+        ]
+        self._found: set[str] = set()
+
+    def directories_for(self, member_name: str) -> tuple[str, ...] | None:
+        """The -C options that apply to a member, or `None` if it is not wanted."""
+        names = [name for name, matches in self._wanted if matches(member_name)]
+        self._found.update(name.text for name in names)
+        if (self._wanted and not names) or self._names.is_excluded(member_name):
+            return None
+        return names[0].directories if names else self._names.directories
+
+    def report_missing(self) -> None:
+        missing = [name for name, _ in self._wanted if name.text not in self._found]
+        if any(
+            "wildcards" not in name.switches and re.search(r"[*?[]", name.text) for name in missing
+        ):
+            self._job.warn("Pattern matching characters used in file names")
+            self._job.warn(
+                "Use --wildcards to enable pattern matching, "
+                "or --no-wildcards to suppress this warning"
+            )
+        for name in missing:
+            self._job.fail(name.text, "Not found in archive")
+
+
 class Transformer:
     """`--transform`. A scope is "r" for a member's name, "s" or "h" for the target of a link."""
 

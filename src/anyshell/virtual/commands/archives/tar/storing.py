@@ -14,10 +14,12 @@ from ....kernel import CHUNK, WRITE, OpenFile, Stat
 from ....kernel.locations import Location
 from ....options import UsageError
 from ....streams import encode
+from ...files.ignoring import GitIgnores
+from ...files.paths import directory_name, join
 from ...files.walking import Step, Walk
 from ..codecs import encoder
 from .job import FATAL, Job, escaped, fatal, full_name
-from .names import Name, Names, Transformer
+from .names import Name, Names, Selection, Transformer
 
 _FORMATS: dict[str, Any] = {
     "gnu": tarfile.GNU_FORMAT,
@@ -32,6 +34,7 @@ _TYPES = {
     S_IFIFO: tarfile.FIFOTYPE,
     S_IFCHR: tarfile.CHRTYPE,
 }
+_CACHE_TAG = "CACHEDIR.TAG"
 _ORDERS = {
     "none": None,
     "name": lambda each: encode(each.name),
@@ -57,6 +60,30 @@ def store(job: Job) -> None:
         storer.store_all(sink)
         sink.finish()
     storer.remove_stored()
+
+
+def delete(job: Job) -> None:
+    """Moves the members that stay towards the start of the archive, in place."""
+    from .members import Members
+
+    if job.archive == "-" or job.codec:
+        raise UsageError("Cannot update compressed archives, or standard input")
+    selection, kept, start = Selection(job), [], 0
+    with job.open_archive(os.O_RDWR, 0) as file, job.open_archive(os.O_RDONLY, 0) as source:
+        members = Members(job, source)
+        for member in members:
+            if not job.options.operands or selection.directories_for(member.name) is None:
+                kept.append((start, members.end))
+            start = members.end
+        members.require_updatable()
+        sink = _Sink(job, file)
+        for start, end in kept:
+            source.seek(start)
+            for at in range(start, end, CHUNK):
+                sink.write(source.read_exactly(min(CHUNK, end - at)))
+        sink.finish()
+        file.truncate(sink.size)
+    selection.report_missing()
 
 
 class _Sink:
@@ -144,10 +171,7 @@ class _Storer:
 
         members = Members(self._job, file)
         times = {member.name: member.mtime for member in members}
-        if members.is_compressed:
-            raise fatal("Cannot update compressed archives")
-        if self._job.status:
-            raise fatal("Cannot update a damaged archive")
+        members.require_updatable()
         self._archived = times if "update" in self._options else {}
         return members.end
 
@@ -171,13 +195,23 @@ class _Storer:
 
     def _store_tree(self, name: Name, sink: _Sink) -> None:
         path, options, device = name.text.rstrip("/") or name.text, self._options, 0
+        if not path:
+            self._job.warn("Substituting `.' for empty member name")
+        git = GitIgnores(self._job.process) if "exclude-vcs-ignores" in options else None
         walk = Walk(self._job.process, path, follow="dereference" in options, order=self._order)
         for step, here in walk:
             if step is Step.LEAVE or step is Step.CYCLE:
                 continue
-            if self._names.is_excluded(here.path):
+            if self._names.is_excluded(here.path) or (
+                git and git.ignores(here.path, step is Step.ENTER)
+            ):
                 walk.skip()
                 continue
+            if "exclude-caches" in options and walk.depth and self._is_cached(here):
+                walk.skip()
+                continue
+            if git and step is Step.ENTER:
+                git.enter(here.path)
             self._job.relative(here.path)
             try:
                 if step is Step.UNREADABLE or step is Step.INACCESSIBLE:
@@ -198,6 +232,10 @@ class _Storer:
                 self._job.warn(f"{escaped(here.path)}: socket ignored", "file-ignored")
             elif self._is_wanted(here, status):
                 self._store(here, status, sink)
+
+    def _is_cached(self, here: Location) -> bool:
+        tag = join(directory_name(here.path), _CACHE_TAG)
+        return here.name != _CACHE_TAG and self._job.process.exists(tag)
 
     def _cannot(self, verb: str, here: Location, error: OSError) -> None:
         if "ignore-failed-read" in self._options:

@@ -54,6 +54,13 @@ _LANGUAGES = [
         "HTML document, {}",
         "text/html",
     ),
+    (r"^try:\r?\n(?:.*\n){1,20}?[ \t]{0,50}(?:except|finally)\b.*:", *_PYTHON),
+    (
+        r"""^(?:const|var|let) \w+ = require\(|^module\.exports\b|^import .{1,99} from ["']"""
+        r"""|^["']use strict["']|^export (?:default|function|const) """,
+        "JavaScript source, {}",
+        "application/javascript",
+    ),
     (r"^import [\w.*]+;\r?$", "Java source, {}", "text/x-java"),
     (
         r"^using namespace |^#include <[a-z]+>|^[ \t]{0,50}(?:template ?<|public:|private:)",

@@ -27,11 +27,11 @@ def has_colors(environment: Mapping[str, str]) -> bool:
 
 
 class Palette:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], resets_first: bool = True) -> None:
         rules = (_USUAL + environment.get("LS_COLORS", "")).split(":")
         self._colors = dict(rule.partition("=")[::2] for rule in rules)
         self._endings = [(key[1:].lower(), key) for key in reversed(self._colors) if key[:1] == "*"]
-        self._opening = _RESET
+        self._opening = _RESET * resets_first
 
     def paint(self, label: str, name: str, status: Stat | None, orphan: bool = False) -> str:
         color = self._colors.get(self._key(name, status, orphan))

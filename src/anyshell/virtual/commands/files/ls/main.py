@@ -30,7 +30,7 @@ _OPTIONS = {
     "-H --dereference-command-line": "follow links that are operands",
     "--dereference-command-line-symlink-to-dir": "follow such links only to directories",
     "--hide=PATTERN": "leave out matching names, unless -a or -A is given",
-    "--hyperlink[=WHEN]": "only never and auto are supported",
+    "--hyperlink[=WHEN]": None,
     "--indicator-style=WORD": "none, slash, file-type or classify",
     "-i --inode": "show inode numbers",
     "-I --ignore=PATTERN": "leave out matching names",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ....formatting.quoting import curly_quote
 from ....kernel import Failure
-from ....options import Options, UsageError
+from ....options import Options
 
 _WHEN = dict.fromkeys(("", "always", "yes", "force"), True)
 _WHEN |= dict.fromkeys(("never", "no", "none", "auto", "tty", "if-tty"), False)
@@ -105,14 +105,12 @@ class Settings:
             self.blocks = True
         elif key == "time-style":
             self.time_style = value
-        elif key in ("classify", "color", "hyperlink"):
+        elif key in ("classify", "color"):
             always = Options({key: value}).choice(key, _WHEN, False)
             if key == "color":
                 self.colored = always
-            elif always and key == "classify":
-                self.indicators = "classify"
             elif always:
-                raise UsageError("option '--hyperlink' is not supported in this sandbox")
+                self.indicators = "classify"
 
     def _number(self, key: str, variable: str, default: int, what: str) -> int:
         text = self.options.get(key)

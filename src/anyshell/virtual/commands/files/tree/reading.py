@@ -9,6 +9,7 @@ from typing import Any
 from ....kernel import Failure, Process, Stat
 from ....options import Options
 from ....streams import encode
+from ..ignoring import GitIgnores
 from ..paths import join
 from ..walking import Descent, descend
 
@@ -49,6 +50,7 @@ class Reader:
             )
         self._seen: set[tuple[int, int]] = set()
         self._device = 0
+        self._git = GitIgnores(process) if "gitignore" in options else None
         self.failed = False
 
     def _matcher(self, patterns: list[str]) -> Callable[[Item], bool]:
@@ -117,7 +119,11 @@ class Reader:
 
     def _list(self, path: str, all_wanted: bool) -> list[Item]:
         process, options, items = self._process, self._options, []
+        if self._git:
+            self._git.enter(path)
         for entry in process.scandir(path):
+            if self._git and self._git.ignores(entry.path, entry.kind == S_IFDIR):
+                continue
             if entry.name[0] == "." and "a" not in options:
                 continue
             item = Item(entry.name, join(path, entry.name), entry.lstat())

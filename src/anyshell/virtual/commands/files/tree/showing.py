@@ -11,6 +11,7 @@ from ....dates import NANOSECONDS, strftime, zone_of
 from ....formatting.characters import is_printable
 from ....kernel import Process, Stat
 from ....options import Options
+from ..ls.colors import Palette
 from ..ls.quoting import hide_controls
 from .reading import Item
 
@@ -40,6 +41,9 @@ class Printer:
         self._lines = _UNICODE if charset.lower().endswith(("utf-8", "utf8")) else _ASCII
         if "i" in options:
             self._lines = ("",) * 4
+        has_palette = environment("TERM") and "C" in options
+        colors = {"LS_COLORS": f"fi=00:{environment('LS_COLORS', '')}"}
+        self._palette = Palette(colors, resets_first=False) if has_palette else None
         sized = options.keys() & {"s", "h", "si", "du"}
         columns: dict[str, tuple[object, Callable[[Item], str]]] = {
             "inode": ("inodes" in options, lambda item: f"{item.status.st_ino:7}"),
@@ -99,6 +103,8 @@ class Printer:
             link = "" if item.link is None else f" -> {self._name(item.link)}"
             note = f"  [{item.note}]" if item.note else ""
             name = self._name(item.path if full else item.name)
+            if self._palette:
+                name = self._palette.paint(name, item.name, item.status)
             yield f"{lead}{name}{link}{self._mark(item.target)}{note}"
 
     def json(self, top: Item) -> Iterator[str]:
