@@ -161,3 +161,5 @@ awk 'BEGIN{OFS="-"; print a(), b()} function a(){OFS=":"; return 1} function b()
 awk 'BEGIN{s="x"; s=s g(); print s; i=5; print i, i++, i; x=3; print x (x=4) x; a[1]=1; print a[1] + (a[1]=5)} function g(){s="y"; return "z"}'
 awk 'BEGIN{exit} END{print "e"; exit 3} END{print "no"}'; echo $?; awk 'function f(){exit 2} BEGIN{print f() "x"} {print} END{print NR}' t; echo $?; awk 'ENDFILE{exit} END{print NR}' t c; awk '{exit} ENDFILE{print "ef"}' t
 awk 'BEGIN{PROCINFO["sorted_in"]="@val_num_desc"; a["x"]=1;a["y"]=1;a["z"]=1;a["b"]=2; for(k in a) printf k; PROCINFO["sorted_in"]="@val_type_asc"; for(k in a) printf k;  PROCINFO["sorted_in"]="@val_str_desc"; for(k in a) printf k; delete PROCINFO["sorted_in"]; for(k in a) printf k; asorti(a,d,"@val_type_desc"); print d[2] d[3]; split("1.0 1 01 b B",e); asort(e); print e[1],e[2],e[3],e[4]}'
+awk 'function show(v, k){if(isarray(v)) for(k in v) print k, v[k]; else print v} BEGIN{a["k"]=a["k"] "x"; n[1]++; show(a); show(n); show(3); print n[2] "|" a[2]+0}'
+echo 12 | awk '{x=$1; if(NR) x=x 3; r="[23]"; gsub(r,"-",x); gsub(/2*/,"-",u); y=$1; y=y ""; print x, u, y~r, split(y,p,/2+/), gensub(/1?/,"a",1,y)}'

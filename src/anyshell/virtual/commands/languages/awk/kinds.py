@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from .scopes import SPECIAL_ARRAYS, Scopes, Slot, Unit
-from .tree import NOTHING, Node
+from .scopes import Scopes, Slot, Unit
+from .tree import NOTHING, SPECIAL_ARRAYS, Node
 from .values import UNSET, UNSET_INTEGER, UNSET_TEXT, Value
 
 # A wider kind has all the bits of those that it covers.
@@ -94,7 +94,7 @@ class Kinds:
         for slot in slots:
             if slot.is_dynamic:
                 slot.kind = ANY
-            if slot.shape.nested:
+            if slot.is_dynamic or slot.shape.nested:
                 slot.shape.kind = ANY
             if slot.as_array or slot.given_array:
                 holders.append(slot.shape)

@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from .errors import Fatal, Rejected
 from .lexer import Lexer
-from .tree import BUILTINS, NOTHING, PLACES, Function, Node, Program, Rule
+from .tree import (
+    BUILTINS,
+    NOTHING,
+    PLACES,
+    SPECIAL_ARRAYS,
+    SPECIAL_SCALARS,
+    Function,
+    Node,
+    Program,
+    Rule,
+)
 
 CHOICE, OR, AND, IN, MATCH, COMPARE, PIPE, CONCAT, ADD, MULTIPLY, POWER = range(11)
 _STARTS_OPERAND = (
@@ -35,11 +45,6 @@ _POSIX_BUILTINS = {
     *("rand", "sin", "split", "sprintf", "sqrt", "srand", "sub", "substr", "system"),
     *("tolower", "toupper"),
 }
-_RESERVED = {
-    *("ARGC", "ARGIND", "ARGV", "CONVFMT", "ENVIRON", "ERRNO", "FIELDWIDTHS", "FILENAME", "FNR"),
-    *("FPAT", "FS", "IGNORECASE", "NF", "NR", "OFMT", "OFS", "ORS", "PROCINFO", "RLENGTH", "RS"),
-    *("RSTART", "RT", "SUBSEP"),
-}
 
 
 def whole_record(line: int) -> Node:
@@ -53,6 +58,7 @@ class Parser(Lexer):
     section = ""
     loops = 0
     switches = 0
+    lists = 0  # of the form (a, b), which only `print` can take, and only as all it prints
     in_print = False  # where > and | redirect
 
     def parse(self, include: Callable[[str], None]) -> None:
@@ -143,7 +149,7 @@ class Parser(Lexer):
             self.expect("name")
         if name == function:
             self.error(f"function `{function}': cannot use function name as parameter name")
-        if name in _RESERVED:
+        if name in SPECIAL_SCALARS or name in SPECIAL_ARRAYS:
             self.error(
                 f"function `{function}': cannot use special variable `{name}'"
                 " as a function parameter"
@@ -319,8 +325,7 @@ class Parser(Lexer):
             arguments = self._list()
         if len(arguments) == 1 and arguments[0].op == "list":
             arguments = list(arguments[0].args)
-        if any(argument.op == "list" for argument in arguments):
-            self.fail("syntax error")
+            self.lists -= 1
         if not arguments and op == "print":
             arguments = [whole_record(line)]
         redirection, destination = "", NOTHING
@@ -328,6 +333,8 @@ class Parser(Lexer):
             redirection = self.token
             self.advance()
             destination = self.expression(CONCAT)
+        if self.lists:
+            self.fail("syntax error")
         self.in_print = False
         return Node(op, line, redirection, destination, *arguments)
 
@@ -488,6 +495,7 @@ class Parser(Lexer):
             return Node("in", line, None, self._array(), *items)
         if not (in_print and self.token in (*_ENDS_STATEMENT, *_REDIRECTIONS, ")")):
             self.unexpected()
+        self.lists += 1
         return Node("list", line, None, *items)
 
     def _getline_target(self) -> Node:

@@ -14,6 +14,7 @@ from anyshell.virtual.kernel import LimitExceeded, Process
 from anyshell.virtual.patterns import AWK, IGNORE_CASE, PatternError, Regex, compile_regex
 
 from . import kinds
+from .arrays import as_array
 from .errors import Fatal, Unsupported
 from .inputs import Input
 from .lexer import KEYWORDS, unescape
@@ -29,7 +30,6 @@ from .values import (
     TypedRegex,
     Value,
     is_unset,
-    new_array,
     not_finite,
     number,
     scalar,
@@ -123,8 +123,10 @@ class Runtime:
         if name not in self.functions:
             raise Fatal(f"`{name}' is not a function, so it cannot be called indirectly")
         function, takes_depth, arrays = self.functions[name]
-        missing = [new_array() if is_array else UNSET for is_array in arrays[len(arguments) :]]
-        given = [1] * takes_depth + [*arguments[: len(arrays)], *missing]
+        given = [1] * takes_depth + [
+            as_array(value, "attempt to use scalar parameter as an array") if is_array else value
+            for is_array, value in zip(arrays, chain(arguments, repeat(UNSET)), strict=False)
+        ]
         self._depth += 1
         try:
             return self.deeper(lambda _: function(*given), self._depth)

@@ -1,7 +1,7 @@
 """Which names are arrays and which scalars, and what each part of a program touches."""
 
 from .errors import Rejected, Unsupported
-from .tree import BUILTINS, NOTHING, Function, Node, Program
+from .tree import BUILTINS, NOTHING, SPECIAL_ARRAYS, SPECIAL_SCALARS, Function, Node, Program
 
 # Where each built-in function takes an array.
 ARRAY_ARGUMENTS = {
@@ -12,7 +12,6 @@ ARRAY_ARGUMENTS = {
     "asorti": (0, 1),
     "typeof": (1,),
 }
-SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
 _ACCEPT_EITHER = ("length", "isarray", "typeof")
 _NEED_PLACES = ("sub", "gsub", "asort", "asorti", "patsplit", "split")
 
@@ -42,7 +41,7 @@ class Slot:
         self.local = local
         self.kind = 0
         self.as_array = name in SPECIAL_ARRAYS
-        self.as_scalar = False
+        self.as_scalar = name in SPECIAL_SCALARS
         self.given_array = False  # some caller may pass one
         self.inspected = False  # by isarray() or typeof()
         self.units: set[Unit] = set()
@@ -64,7 +63,8 @@ class Slot:
     @property
     def is_dynamic(self) -> bool:
         """Whether only running the program tells if it is an array."""
-        return (self.as_array or self.given_array) and not self.is_array
+        fixed = self.is_array or self.name in SPECIAL_SCALARS
+        return (self.as_array or self.given_array) and not fixed
 
     def share_shape(self, other: "Slot") -> bool:
         mine, theirs = self.shape, other.shape

@@ -107,6 +107,11 @@ class Program:
         return f"{name}:{line - before}: "
 
 
+SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
+SPECIAL_SCALARS = {
+    *("ARGC", "ARGIND", "CONVFMT", "ERRNO", "FIELDWIDTHS", "FILENAME", "FNR", "FPAT", "FS", "NF"),
+    *("IGNORECASE", "NR", "OFMT", "OFS", "ORS", "RLENGTH", "RS", "RSTART", "RT", "SUBSEP"),
+}
 EXTENSIONS = {
     "ordchr": ("ord", "chr"),
     "readfile": ("readfile",),

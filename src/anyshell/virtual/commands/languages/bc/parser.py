@@ -54,7 +54,7 @@ class Parser:
         self._tokens = tokens
         self._machine = machine
         self._loops = 0
-        self._in_function = False
+        self._in_function = self._starts_argument = False
         self._silent: Expression | None = None  # the last assignment or void call
 
     def line(self) -> Statement:
@@ -248,6 +248,7 @@ class Parser:
     def _operand(self) -> Expression:
         tokens, machine = self._tokens, self._machine
         token = tokens.token
+        starts_argument, self._starts_argument = self._starts_argument, False
         machine.process.check()
         if token == "number":
             text = tokens.take().replace("\\\n", "")
@@ -269,12 +270,12 @@ class Parser:
         name = tokens.take() if token in ("length", "sqrt") else self._name()
         if token in ("length", "sqrt") or tokens.token == "(":
             return self._call(name)
-        return self._variable(self._place(name))
+        return self._variable(self._place(name, starts_argument))
 
     def _name(self) -> str:
         return "last" if self._tokens.accept(".") else self._tokens.expect("name")
 
-    def _place(self, name: str) -> Place:
+    def _place(self, name: str, whole_array: bool = False) -> Place:
         machine = self._machine
         if name in machine.settings:
             return Place(lambda: name, lambda _: Decimal(machine.settings[name]), machine.configure)
@@ -282,7 +283,7 @@ class Parser:
             return Place(lambda: name, machine.numbers.__getitem__, machine.numbers.__setitem__)
         name += "[]"
         if self._tokens.accept("]"):
-            if self._tokens.token not in (",", ")"):
+            if not whole_array or self._tokens.token not in (",", ")"):
                 self._tokens.fail()
             return Place(lambda: name, machine.arrays.__getitem__, machine.arrays.__setitem__)
         subscript = self._expression()
@@ -337,6 +338,7 @@ class Parser:
         while not tokens.accept(")"):
             if arguments:
                 tokens.expect(",")
+            self._starts_argument = True
             arguments.append(self._expression())
 
         def call() -> Decimal:
