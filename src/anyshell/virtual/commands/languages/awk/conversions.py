@@ -1,6 +1,7 @@
 """Compiles an expression for the use that is made of it: as a number, a string, a subscript."""
 
 import ast
+import re
 from collections import defaultdict
 
 from . import arrays, values
@@ -157,12 +158,23 @@ class Conversions(Builder):
 
     def key(self, array: Node, subscripts: list[Node]) -> Code:
         if not self.scopes.shape(array).text_keys:
-            return self.integer(subscripts[0])
+            if self.kinds.is_whole(subscripts[0]):
+                return self.integer(subscripts[0])
+            first, later = self.hold(self.value(subscripts[0]))
+            plain = self.all_of(first, self.method(later, "is_integer"))
+            return self.choose(plain, self.call(int, later), self.call(self._odd_key, later))
         if len(subscripts) > 1:
             separator = self.name("$SUBSEP")
             parts = [part for node in subscripts for part in (separator, self._key(node, True))]
             return self.joined(parts[1:])
         return self._key(subscripts[0], False)
+
+    def _odd_key(self, number: float) -> int | str:
+        """The subscript for zero, an unset number or a fraction, which CONVFMT may round."""
+        text = self._string(number)
+        if not text:
+            return values.UNSET_INTEGER
+        return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,400}", text) else text
 
     def _key(self, node: Node, joined: bool) -> Code:
         kind = self.kind(node)

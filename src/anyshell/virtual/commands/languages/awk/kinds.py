@@ -211,5 +211,5 @@ class Kinds:
             for holder, node in self._flows:
                 changed |= self._widen(holder, self.of(node))
         for node in self._subscripts:
-            if len(node.args) > 2 or not self.is_whole(node.args[1]):
+            if len(node.args) > 2 or self.of(node.args[1]) > FLOAT:
                 self._scopes.shape(node.args[0]).text_keys = True

@@ -20,9 +20,9 @@ _HIGH_BIT = bytes(128) + b"\1" * 128
 
 
 def natural_order(keys: list[Any]) -> list[str]:
-    """The keys, which are all strings or all ints, as strings."""
+    """The keys, which are strings or ints, as strings."""
     if len(keys) < 2 or as_integer(str(keys[0])) is None:
-        return _hashed(keys if keys and type(keys[0]) is str else list(map(str, keys)))
+        return _hashed(list(map(str, keys)))
     texts, integers = [], []
     for key in keys:
         integer = key if type(key) is int and abs(key) < 1 << 31 else as_integer(str(key))

@@ -23,7 +23,7 @@ class Shape:
 
     def __init__(self) -> None:
         self.kind = 0  # of the elements
-        self.text_keys = False  # otherwise every subscript is a Python int
+        self.text_keys = False  # otherwise subscripts are numbers, and integers are kept as ints
         self.nested = False  # subarrays have the same shape as their parent
         self.merged: Shape | None = None
 
