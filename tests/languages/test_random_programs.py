@@ -18,13 +18,19 @@ class Writer:
 
     def fill(self, *templates):
         """Picks a template, and replaces each capital with a random piece of that sort."""
-        makers = {"P": self.place, "E": self.expression, "S": self.statement}
+        makers = {"P": self.place, "E": self.expression, "S": self.statement, "V": self.argument}
         return "".join(makers[c]() if c in makers else c for c in self.rng.choice(templates))
+
+    def argument(self):
+        """Never a new array element, on which gawk 5.2.1 corrupts its memory."""
+        return self.fill(*self.names, *CONSTANTS, "$1", "(E E)", "(E+E)")
 
     def place(self):
         if self.rng.random() < 0.6:
             return self.rng.choice(self.names)
-        return self.fill("a[E]", "a[1]", "b[i]", "b[i+1]", "$1", "$2", "$5", "a[i,E]", "$0")
+        return self.fill(
+            "a[E]", "a[1]", "b[i]", "b[i+1]", "b[E/2]", "$1", "$2", "$5", "a[i,E]", "$0"
+        )
 
     def expression(self):
         if self.rng.random() < 0.62:
@@ -33,7 +39,7 @@ class Writer:
             *("(E+E)", "(E-1)", "(E*E)", "(E%3)", "(E/4)", "(-E)", "(E E)", "(!E)", "(E?E:E)"),
             *("(E<E)", "(E==E)", "(E>=E)", "(E&&E)", "(E||E)", "(E~/1/)", "((E) in a)", "int(E)"),
             *("length(E)", "substr(E,E)", "substr(E,2,i)", "index(E,E)", "toupper(E)"),
-            *('sprintf("%d|%s",E,E)', "f(E,E)" if self.may_call else "(+E)"),
+            *('sprintf("%d|%s",E,E)', "f(V,V)" if self.may_call else "(+E)"),
         )
 
     def statement(self):
