@@ -62,6 +62,7 @@ from .search import Search
         "-u --unix-byte-offsets": "obsolete",
     },
     usage_status=2,
+    usage_in_hint=True,
     numeric="context",
     version="(GNU grep) 3.8",
     differences="A range such as [à-ü] goes by code point, and -P takes a look-behind of any"
