@@ -54,7 +54,7 @@ def edited(expression, text, name="f.yaml"):
         ('.jobs.test.steps[0].uses |= sub("v3", "v4")', "@v3", "@v4"),
         (".jobs.test.steps[1].timeout = 5", "010", "5"),
         ('.defaults.shell = "sh"', "'bash'", "'sh'"),
-        ('.on.push.branches += ["dev"]', "[ main ]", "[main, dev]"),
+        ('.on.push.branches += ["dev"]', "[ main ]", "[ main, dev ]"),
         ("del(.jobs.test.steps[0])", "        - uses: actions/checkout@v3   # pinned\n", ""),
         ('.jobs.test.steps += {"run": "x"}', "# The end", "        - run: x\n# The end"),
         (".env.A = [1]", "# The end", "env:\n    A:\n    - 1\n# The end"),
@@ -72,6 +72,12 @@ def test_a_failed_edit_leaves_the_file(expression):
     outcome = ours(f"yq -i '{expression}' f.yaml; echo $?; cat f.yaml", {"f.yaml": WORKFLOW})
     assert outcome.stdout.decode() == "1\n" + WORKFLOW
     assert outcome.stderr.startswith(b"Error: ")
+
+
+def test_a_flow_collection_keeps_its_lines_and_comments():
+    text = "a: [\n  x, # one\n  {k: y},  # two\n]\n"
+    expected = "a: [\n  x, # one\n  {k: q},  # two\n  z,\n]\n"
+    assert edited('.a[1].k = "q" | .a += ["z"]', text) == expected
 
 
 def test_toml_keeps_its_comments():

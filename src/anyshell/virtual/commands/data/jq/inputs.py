@@ -43,8 +43,9 @@ class InputValues:
             self._lines = ()
             with file:
                 for values, lines in parse(blocks(self._process, file)):
-                    self._batch, self._lines = iter(values), lines
-                    yield self._batch
+                    if values:
+                        self._batch, self._lines = iter(values), lines
+                        yield self._batch
 
     def slurp(self, as_text: bool) -> None:
         """Makes the stream one value, read when it is first asked for."""

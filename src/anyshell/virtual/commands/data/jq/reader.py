@@ -25,6 +25,7 @@ Batch = tuple[list[Any], Sequence[int]]
 
 BOM = b"\xef\xbb\xbf"
 _BYTES_PER_CHARACTER = 4  # of parsed values; the least that real documents take
+_BATCH = 256
 _SHAPES = bytes.maketrans(b"123456789+-.E", b"000000000000e")
 _NOT_DIGITS = bytes(sorted(set(range(256)).difference(b"0123456789.")))
 _END = rb"(?![^\s,\]}])"
@@ -109,12 +110,23 @@ def _parse_lines(block: bytes, before: int) -> Batch | None:
 def _lines_read(data: bytes, pairs: Iterable[tuple[Any, int]], before: int) -> Iterator[Batch]:
     """Turns end offsets into line counts. jq reads to the end of a line before parsing it."""
     counted = 0
-    for value, end in pairs:
-        if end > counted:
-            line_end = data.find(b"\n", end - 1) + 1 or len(data)
-            before += data.count(b"\n", counted, line_end)
-            counted = line_end
-        yield [value], (before,)
+    values: list[Any] = []
+    lines: list[int] = []
+    try:
+        for value, end in pairs:
+            if end > counted:
+                line_end = data.find(b"\n", end - 1) + 1 or len(data)
+                before += data.count(b"\n", counted, line_end)
+                counted = line_end
+            values.append(value)
+            lines.append(before)
+            if len(values) == _BATCH:
+                yield values, lines
+                values, lines = [], []
+    except InputError:
+        yield values, lines
+        raise
+    yield values, lines
 
 
 def _parse_documents(data: bytes, before: int) -> Iterator[Batch]:
@@ -233,7 +245,7 @@ def parse_all(data: bytes) -> list[Any]:
 def from_json(text: str) -> Any:
     """The one value that `text` holds."""
     try:
-        values = [batch[0][0] for batch in _parse_documents(text.encode(), 0)]
+        values = [x for batch, _ in _parse_documents(text.encode(), 0) for x in batch]
         if len(values) != 1:
             raise InputError("Unexpected extra JSON values" if values else "Expected JSON value")
     except InputError as error:

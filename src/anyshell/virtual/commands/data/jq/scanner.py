@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
 _ESCAPE = re.compile(r"\\u([dD][89abAB]\w\w)(?:\\u([dD][c-fC-F]\w\w))?|\\u(.{0,4})|\\(.)", re.S)
+_CONTROL = re.compile(rb"[\0-\x1f]")
 _SIMPLE_ESCAPES = dict(zip('"\\/bfnrt', '"\\/\b\f\n\r\t', strict=True))
 _WORDS = {b"true": True, b"false": False, b"null": None}
 _NOTHING: Any = object()
@@ -58,7 +59,7 @@ def unescape(text: str) -> str:
 
 
 def _string(raw: bytes) -> str:
-    if raw and min(raw) < 0x20:
+    if _CONTROL.search(raw):
         raise InputError(
             "Invalid string: control characters from U+0000 through U+001F must be escaped"
         )
@@ -66,6 +67,8 @@ def _string(raw: bytes) -> str:
 
 
 def _word(raw: bytes) -> Any:
+    if raw.isdigit() and len(raw) < 19:
+        return int(raw)
     if raw in _WORDS:
         return _WORDS[raw]
     if raw.startswith((b"t", b"f", b"nu")):
@@ -91,8 +94,9 @@ class Scanner:
         stop = len(data) if stop is None else stop
         end, at_end = start, False
         try:
-            for token in _TOKEN.finditer(data, start, stop):
-                poll()
+            for count, token in enumerate(_TOKEN.finditer(data, start, stop)):
+                if not count & 255:
+                    poll()
                 end, kind = token.end(), token.lastgroup
                 if kind == "mark":
                     self._punctuation(token["mark"])
@@ -111,7 +115,8 @@ class Scanner:
                     if self._open:
                         raise InputError("Unfinished JSON term")
                 if events:
-                    yield from ((event, end) for event in events)
+                    for event in events:
+                        yield event, end
                     events.clear()
                 if not self._open and self._value is not _NOTHING:
                     value, self._value = self._value, _NOTHING

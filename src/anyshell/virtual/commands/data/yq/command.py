@@ -208,7 +208,7 @@ class _Job:
                 "\n".join(lines + ([entry.origin.text] if entry and entry.origin.text else []))
                 + "\n"
             )
-        if bare and type(value) not in CONTAINERS:
+        if bare and type(value) not in CONTAINERS and not self.in_place:
             return (entry.origin.text if entry and unchanged else plain_text(value)) + "\n"
         layout = Layout(
             max(self.settings.indent, 2) if self.settings.indent else 4,

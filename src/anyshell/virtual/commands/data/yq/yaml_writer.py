@@ -1,5 +1,6 @@
 """Writes values as YAML, with the comments and styles of the text that they came from."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from .yaml_scalars import TIMESTAMP, plain_text, spell, spell_key
 Place = tuple[Any, ...]
 # What a program has set, such as {"style": '"'}, by the value's place.
 Marks = dict[Place, dict[str, str]]
+_AFTER_ITEM = re.compile(r"[ \t]*(,)?([ \t]*#.*)?(?=\n)")
 _NO_MARKS: dict[str, str] = {}
 
 
@@ -214,11 +216,10 @@ class YamlWriter:
         if alias := self._alias(member, origin):
             return alias + comment
         properties = self._properties(member, origin)
+        if origin and (spliced := self._spliced(member, origin)):
+            return spliced + comment
         if type(value) in CONTAINERS:
-            body = ", ".join(
-                ("" if each.key is None else _flow_key(each.key) + ": ") + self._inline(each)
-                for each in self._members(member, origin)
-            )
+            body = ", ".join(map(self._flow_item, self._members(member, origin)))
             return properties + ("{" + body + "}" if type(value) is dict else f"[{body}]") + comment
         style = self._style(member, origin)
         marks = self._marks.get(member.place, _NO_MARKS)
@@ -234,6 +235,37 @@ class YamlWriter:
         elif not style and type(value) is str and TIMESTAMP.fullmatch(value):
             style = "" if origin and _unchanged(value, origin) and not origin.style else '"'
         return properties + spell(value, style, margin, self._layout.indent, comment)
+
+    def _spliced(self, member: _Member, origin: Origin) -> str | None:
+        """A flow collection's own text with the changes made in it, if nothing left or moved."""
+        is_own = member.entry is not None and member.entry.origin is origin
+        if not (self._layout.as_written and is_own and origin.style == "flow" and origin.entries):
+            return None
+        if member.place in self._marked or type(member.value) is not type(origin.value):
+            return None
+        members, entries = list(self._members(member, origin)), list(origin.entries.values())
+        if [each.entry for each in members[: len(entries)]] != entries:
+            return None
+        source, done, pieces = origin.source, origin.start, []
+        for each, entry in zip(members, entries, strict=False):
+            renamed = entry.key is not None and entry.key.text != each.place[-1]
+            if renamed or not _unchanged(each.value, entry.origin):
+                pieces += [source[done : entry.start], self._flow_item(each)]
+                done = entry.origin.end
+        last = entries[-1]
+        pieces.append(source[done : last.origin.end])
+        rest = source[last.origin.end : origin.end]
+        if added := list(map(self._flow_item, members[len(entries) :])):
+            margin = source[last.start - origin.column(last.start) : last.start]
+            gap = "\n" + margin if margin.isspace() else " "
+            trailing = _AFTER_ITEM.match(rest) if margin.isspace() else None
+            comma, remark = trailing.groups("") if trailing else ("", "")
+            pieces += [",", remark, gap, f",{gap}".join(added), comma]
+            rest = rest[trailing.end() :] if trailing else rest
+        return "".join(pieces) + rest
+
+    def _flow_item(self, member: _Member) -> str:
+        return ("" if member.key is None else _flow_key(member.key) + ": ") + self._inline(member)
 
     def _folded(self, origin: Origin, margin: str) -> str | None:
         header, *lines = origin.raw.split("\n")

@@ -206,6 +206,22 @@ def _until(scope: Scope, test: Node, step: Node) -> Code:
     return compile_until(test, step, scope) or compile_values(call("_until", test, step), scope)
 
 
+@native("while/2", track=lambda scope, *nodes: compile_paths(call("_while", *nodes), scope))
+def _while(scope: Scope, test: Node, step: Node) -> Code:
+    holds, advance = compile_values(test, scope).one, compile_values(step, scope).one
+    if holds is None or advance is None:
+        return compile_values(call("_while", test, step), scope)
+    check = scope.context.check
+
+    def run(value: Any, env: Env) -> Iterator[Any]:
+        while (verdict := holds(value, env)) is not False and verdict is not None:
+            check()
+            yield value
+            value = advance(value, env)
+
+    return Code(run)
+
+
 def descend(value: Any, path: Path = (), env: Env = ()) -> Iterator[tuple[Any, Any]]:
     """A value and all that is in it, parents first, with their paths."""
     yield value, path

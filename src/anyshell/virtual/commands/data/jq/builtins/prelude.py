@@ -48,7 +48,7 @@ PRELUDE = {
     "_until/2": "_until(test; step): if test then . else step | _until(test; step) end",
     "walk/1": 'walk(change): if type == "array" then map(walk(change))'
     ' elif type == "object" then .[] |= walk(change) end | change',
-    "while/2": "while(test; step): if test then ., (step | while(test; step)) else empty end",
+    "_while/2": "_while(test; step): if test then ., (step | _while(test; step)) else empty end",
     "with_entries/1": "with_entries(change): [to_entries[] | change] | from_entries",
 }
 

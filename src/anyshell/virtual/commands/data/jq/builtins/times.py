@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 from anyshell.virtual.dates import UTC, LocalTime, Zone, strftime, zone_of
@@ -53,6 +54,11 @@ _WORDS = {
 _NAMED = {**dict.fromkeys("bBh", (MONTH, MONTHS)), **dict.fromkeys("aA", (WEEKDAY, WEEKDAYS))}
 _DIRECTIVE = re.compile(r"%[-_0^#]*\d*[EO]?(.?)|(.)", re.DOTALL)
 _DIGITS = re.compile(r"\s*([0-9]+)")
+
+
+@lru_cache(maxsize=16)
+def _directives(template: str) -> list[tuple[str, str]]:
+    return _DIRECTIVE.findall(template)
 
 
 def _fields(time: LocalTime) -> list[Any]:
@@ -121,7 +127,7 @@ class _Reading:
         self.seen: dict[str, Any] = {}
 
     def read(self, template: str) -> None:
-        for letter, plain in _DIRECTIVE.findall(template):
+        for letter, plain in _directives(template):
             if plain.isspace():
                 self.rest = self.rest.lstrip()
             elif plain and self.rest.startswith(plain):
