@@ -141,3 +141,13 @@ def test_glob_spans_take_the_longest_each_time():
 def test_huge_patterns_are_refused(pattern):
     with pytest.raises(PatternError, match="too big"):
         compile_regex(pattern, patterns.ERE)
+
+
+def test_a_subclass_of_str_is_text():
+    class Field(str):
+        pass
+
+    regex = compile_regex("[0-9]+z?", patterns.ERE)
+    for subject in (Field("12"), b"12", Field("12"), "12"):
+        assert regex.test(subject)
+        assert regex.search(subject)[0] == subject

@@ -163,7 +163,7 @@ class Regex:
         program = self._program or self.program
         if len(subject) <= self._quick_length and subject.isascii():
             # By far the commonest case, and so the one with the cheapest look-up.
-            key = shape if subject.__class__ is str else ~shape
+            key = shape if isinstance(subject, str) else ~shape
             engine = self._quick.get(key)
             if engine is None:
                 engine = self._quick[key] = program.engine(key < 0, True, 0, shape)
@@ -193,7 +193,7 @@ class Regex:
     def test(self, subject: str | bytes) -> bool:
         """Whether the pattern matches anywhere. Cheaper than `search`."""
         if len(subject) <= self._quick_length and subject.isascii():
-            engine = self._quick.get(TESTING if subject.__class__ is str else ~TESTING)
+            engine = self._quick.get(TESTING if isinstance(subject, str) else ~TESTING)
             if engine is not None:
                 return engine.search(subject) is not None
         if self.literal is not None:
