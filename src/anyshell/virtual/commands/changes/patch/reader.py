@@ -72,13 +72,14 @@ class PatchReader:
         patch = self._patch = Patch()
         starred, lines, start = Target(), self._lines, self._position
         extended = False  # a git header that stands for a change even with no hunks
+        has_header = self._file_is_given
         for position in range(start, len(lines)):
             line = lines[position].lstrip(b" \tX")
             following = lines[position + 1].lstrip(b" \tX") if position + 1 < len(lines) else b""
             if not line.endswith(b"\n"):
                 self._say(_CUT_SHORT)
                 break
-            if style := self._starts_hunk(line, following):
+            if has_header and (style := self._starts_hunk(line, following)):
                 indent = lines[position][: -len(line)].expandtabs()
                 patch.style, patch.indent = style, len(indent)
                 if style == "context":
@@ -89,6 +90,7 @@ class PatchReader:
                 break
             if line.startswith(b"diff --git ") and extended:
                 break
+            has_header |= line.startswith((b"--- ", b"+++ ", b"*** ", b"Index:", b"diff --git "))
             if line.startswith((b"--- ", b"+++ ", b"*** ")):
                 target = {b"-": patch.old, b"+": patch.new, b"*": starred}[line[:1]]
                 self._read_target(target, line[4:])
@@ -101,9 +103,9 @@ class PatchReader:
             position = len(lines)
         if not patch.style and not extended:
             return None
-        patch.style = patch.style or "unified"
         patch.strips_cr &= not self._binary
-        patch.preamble, patch.first_line = lines[start:position], position + 1
+        patch.preamble, patch.first_line = lines[start:position], position + bool(patch.style)
+        patch.style = patch.style or "unified"
         self._position = position
         return patch
 
@@ -112,15 +114,11 @@ class PatchReader:
             style = "unified"
         elif line.startswith(_STARS) and following.startswith(b"*** "):
             style = "context"
-        elif following.startswith((b"< ", b"> ")) and _NORMAL.match(line) and self._has_name():
+        elif following.startswith((b"< ", b"> ")) and _NORMAL.match(line):
             style = "normal"
         else:
             return ""
         return style if self._style in ("", style) else ""
-
-    def _has_name(self) -> bool:
-        patch = self._patch
-        return self._file_is_given or any((patch.index_name, patch.old.name, patch.new.name))
 
     def _note_empty_sides(self, line: bytes, following: bytes) -> None:
         patch = self._patch

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from traceback import walk_tb
 
 from anyshell.virtual.kernel import USER_ID, Process
 from anyshell.virtual.options import Options, command
@@ -88,6 +87,8 @@ def awk(process: Process, options: Options) -> int:
 
 
 def _report_fatal(runtime: Runtime, error: Exception) -> None:
+    from traceback import walk_tb
+
     frames = walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == FILE_NAME]
     has_run = "BEGIN" in runtime.program.sections or runtime.variables["$NR"]
