@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from anyshell.virtual.kernel import Failure
-from anyshell.virtual.python.cache import cached
+from anyshell.virtual.wasm.cache import cached
 
 
 @pytest.fixture

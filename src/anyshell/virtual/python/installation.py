@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import platform
-import sys
-from importlib.util import find_spec
 from stat import S_IFDIR
 from typing import NamedTuple
 
-from ..kernel import Failure, Process
+from ..kernel import Process
 from ..kernel.filesystem import FileSystem
 from ..kernel.host import HostStore
 from ..kernel.stores import Stored
-from .cache import cached
+from ..wasm.cache import cached, fingerprint, package_folder, run_builder
+from ..wasm.engine import Image
 from .calls import NAMES
-from .engine import Image
 from .layout import LIBRARY, PACKAGES, STANDARD_LIBRARY, TIME_ZONES
 
 _HERE = os.path.dirname(__file__)
+_BUILDER = f"{__package__}.builder"
 
 
 class Installation(NamedTuple):
@@ -31,46 +28,9 @@ class Installation(NamedTuple):
 _installations: dict[tuple[str, ...], Installation] = {}
 
 
-def _package_folder(name: str) -> str:
-    spec = find_spec(name)
-    assert spec is not None and spec.origin is not None
-    return os.path.dirname(spec.origin)
-
-
 def _fingerprint() -> str:
-    """Changes with anything that goes into the build."""
-    digest = hashlib.sha256(repr((NAMES, sys.platform, platform.machine())).encode())
-    for part in ("builder", "guest", "guest/modules", "guest/sqlite"):
-        for name in sorted(os.listdir(f"{_HERE}/{part}")):
-            if name.endswith((".py", ".wat")):
-                with open(f"{_HERE}/{part}/{name}", "rb") as file:
-                    digest.update(file.read())
-    for name in ("engine.py", "layout.py"):
-        with open(f"{_HERE}/{name}", "rb") as file:
-            digest.update(file.read())
-    # The size of a native library tells its releases apart, without importing either.
-    for package in ("componentize_py", "wasmtime"):
-        for folder, _, names in sorted(os.walk(_package_folder(package))):
-            for name in sorted(names):
-                if name.endswith((".so", ".dylib")):
-                    digest.update(b"%d" % os.path.getsize(f"{folder}/{name}"))
-    return digest.hexdigest()[:16]
-
-
-def _run_build(*arguments: str) -> None:
-    """In a process of its own, as compiling takes a gigabyte that the host would never get back."""
-    import subprocess
-
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.builder", *arguments],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        check=False,
-    )
-    if done.returncode:
-        raise Failure("the one-time build failed; the host's standard error says why", 126)
+    sources = [f"{_HERE}/{part}" for part in ("builder", "guest", "layout.py", "threads.py")]
+    return fingerprint(NAMES, sources, ["componentize_py"])
 
 
 def read_only(folder: str) -> Stored:
@@ -81,11 +41,11 @@ def install(packages: tuple[str, ...]) -> Installation:
     """Blocks for as long as any building takes."""
     if packages not in _installations:
         name = f"python-{_fingerprint()}"
-        folder = cached(name, lambda draft: _run_build("interpreter", draft))
+        folder = cached(name, lambda draft: run_builder(_BUILDER, "interpreter", draft))
         if not packages:
             folders = {
                 STANDARD_LIBRARY: read_only(f"{folder}/{LIBRARY}"),
-                TIME_ZONES: read_only(f"{_package_folder('tzdata')}/zoneinfo"),
+                TIME_ZONES: read_only(f"{package_folder('tzdata')}/zoneinfo"),
             }
             return _installations.setdefault((), Installation(Image(folder), folders))
         from .packages import Selection
@@ -94,7 +54,7 @@ def install(packages: tuple[str, ...]) -> Installation:
 
         def build(draft: str) -> None:
             selection.copy_to(draft)
-            _run_build("packages", draft, folder)
+            run_builder(_BUILDER, "packages", draft, folder)
 
         image, folders = install(())
         copies = read_only(cached(f"packages-{selection.fingerprint()}", build))

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..kernel import Process
+from ..wasm.engine import Image
+from ..wasm.interpreter import SIGINT, SIGPIPE, Interpreter, Thread
 from .calls import CALLS
 from .calls.services import Launch
-from .engine import Image
-from .interpreter import Interpreter, Thread
+from .threads import ask_to_yield, enter_main
 
 
 def launch(process: Process, image: Image, settings: dict[str, Any]) -> int:
@@ -16,11 +17,16 @@ def launch(process: Process, image: Image, settings: dict[str, Any]) -> int:
     interpreter = Interpreter(process, image, CALLS)
     state = interpreter.part(Launch)
     state.settings = settings
-    status = interpreter.run(lambda thread: _run_program(thread, settings.get("config", {})))
+    interpreter.ask_to_yield = ask_to_yield
+    status = interpreter.run(
+        lambda thread: _run_program(thread, settings["config"]),
+        {SIGINT: interpreter.note_signal, SIGPIPE: None},
+    )
     return status if state.successor is None else state.successor(process)
 
 
 def _run_program(thread: Thread, config: dict[str, int]) -> None:
+    enter_main(thread)
     call, addresses = thread.instance.call, thread.interpreter.image.addresses
     for name, value in config.items():
         thread.memory.put(thread.scratch, name.encode() + b"\0")

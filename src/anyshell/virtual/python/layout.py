@@ -1,8 +1,5 @@
 """Where the interpreter's parts are: in the cache, in its own memory and in a sandbox."""
 
-MODULE = "python.cwasm"
-MEMORY = "memory"
-MANIFEST = "addresses.json"
 LIBRARY = "library"
 
 # shim.wat reads these addresses.

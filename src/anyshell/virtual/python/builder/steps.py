@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import subprocess
@@ -15,24 +14,22 @@ from pathlib import Path
 import wasmtime
 
 from ...image import boot
-from ...kernel import Budget, Call, Process
-from ...kernel.descriptors import Outlet
+from ...kernel import Budget
 from ...kernel.host import HostStore
+from ...wasm.building import run_alone, save_memory, save_module, say
+from ...wasm.engine import Image
+from ...wasm.interpreter import Thread
 from ..calls import CALLS, NAMES
 from ..calls.services import Launch
-from ..engine import PAGE, Image, shared_engine
 from ..guest.amendments import AMENDMENTS
-from ..interpreter import MAIN_STACK, Interpreter, Thread
 from ..layout import (
     LIBRARY,
-    MANIFEST,
     MAXSIZE_OBJECT,
-    MEMORY,
-    MODULE,
     PACKAGES,
     STANDARD_LIBRARY,
     TIME_ZONES,
 )
+from ..threads import MAIN_STACK, enter_main
 from .linker import link
 
 _HERE = Path(__file__).parent
@@ -80,26 +77,21 @@ _sandbox.snapshot.compile_tree({folder!r}, {share}, {shares})
 """
 
 
-def _say(step: str) -> None:
-    print(f"anyshell: {step}", file=sys.stderr, flush=True)
-
-
 def build_interpreter(folder: str) -> None:
-    _say("building Python for the in-memory runtime; this happens once and takes about 10 seconds")
-    _say("[1/4] unpacking CPython")
+    say("building Python for the in-memory runtime; this happens once and takes about 10 seconds")
+    say("[1/4] unpacking CPython")
     component = _componentize(Path(folder))
     add_guest(Path(folder, LIBRARY))
-    _say("[2/4] compiling it for this machine")
+    say("[2/4] compiling it for this machine")
     compile_module(Path(folder), component)
-    _say("[3/4] compiling the standard library")
+    say("[3/4] compiling the standard library")
     _compile_tree(folder, _RELOCATE, STANDARD_LIBRARY, {})
-    _say("[4/4] starting it")
+    say("[4/4] starting it")
     take_snapshot(folder)
-    os.sync()  # a crash of the machine must not leave a named folder with empty files
 
 
 def compile_packages(folder: str, interpreter: str) -> None:
-    _say("compiling python_packages for the in-memory runtime; this happens once for each set")
+    say("compiling python_packages for the in-memory runtime; this happens once for each set")
     _compile_tree(interpreter, "", PACKAGES, {PACKAGES: folder})
 
 
@@ -139,38 +131,24 @@ def add_guest(library: Path) -> None:
 def compile_module(folder: Path, component: bytes) -> None:
     shim = wasmtime.wat2wasm((_HERE / "shim.wat").read_text())
     linked = link(component, bytes(shim), NAMES, _EXPORTS)
-    (folder / MODULE).write_bytes(wasmtime.Module(shared_engine(), linked.module).serialize())
+    save_module(folder, linked.module)
     addresses = {name: linked.addresses[name] for name in ("errno", "_Py_tss_tstate")}
     # The stack that it came with is too small for recursion as deep as programs expect.
-    _save(
+    save_memory(
         folder, linked.memory + bytes(MAIN_STACK), addresses | {"main_thread": len(linked.memory)}
     )
-
-
-def _save(folder: Path, memory: bytes | bytearray, addresses: dict[str, int]) -> None:
-    with open(folder / f"{MEMORY}.new", "wb") as file:
-        for start in range(0, len(memory), PAGE):
-            if any(page := memory[start : start + PAGE]):
-                file.seek(start)
-                file.write(page)
-        file.truncate(len(memory))
-    os.replace(file.name, folder / MEMORY)
-    (folder / MANIFEST).write_text(json.dumps(addresses))
 
 
 def _run(
     folder: str, code: str, mounts: dict[str, str], then: Callable[[Thread], None] | None = None
 ) -> None:
     """Runs our own code in a sandbox that may write to the folders being built."""
-    image = Image(folder)
     kernel = boot(Budget(memory=1 << 30), {}, {})
     for path, source in {STANDARD_LIBRARY: f"{folder}/{LIBRARY}", **mounts}.items():
         kernel.files.mount(path, HostStore(source, copy_on_write=False, read_only=False))
-    process = Process(kernel, ["python3"], {}, "/")
-    process.fds = {0: kernel.null(), 1: kernel.null()}
-    process.fds[2] = Outlet(kernel.turn, sys.stderr.buffer.write)
 
     def entry(thread: Thread) -> None:
+        enter_main(thread)
         call = thread.instance.call
         call("PyGILState_Ensure")
         call("_Py_InitializeRecursionLimits", call("PyThreadState_GetUnchecked"))
@@ -180,11 +158,7 @@ def _run(
         if then is not None:
             then(thread)
 
-    def main(process: Process) -> int:
-        return Interpreter(process, image, CALLS).run(entry)
-
-    if Call(kernel).execute(process, main, stays=False, last=lambda: None):
-        sys.exit("anyshell: the build of Python failed")
+    run_alone(kernel, Image(folder), CALLS, entry)
 
 
 def _compile_tree(interpreter: str, prologue: str, folder: str, mounts: dict[str, str]) -> None:
@@ -202,6 +176,6 @@ def take_snapshot(folder: str) -> None:
     def save(thread: Thread) -> None:
         addresses = thread.interpreter.image.addresses | thread.interpreter.part(Launch).settings
         thread.memory.store("<i", MAXSIZE_OBJECT, addresses.pop("maxsize"))
-        _save(Path(folder), bytes(thread.memory.view), addresses)
+        save_memory(Path(folder), bytes(thread.memory.view), addresses)
 
     _run(folder, _RELOCATE + "_sandbox.snapshot.prepare()", {}, save)

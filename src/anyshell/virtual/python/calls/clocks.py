@@ -6,7 +6,7 @@ from time import monotonic, monotonic_ns, time, time_ns
 
 from ...dates import UTC, LocalTime, Zone, strftime, zone_of
 from ...kernel.scheduler import NEVER
-from ..interpreter import Interpreter, Thread
+from ...wasm.interpreter import Interpreter, Thread
 from .services import Launch
 from .table import replaces
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...kernel import LimitExceeded
 from ...kernel.budget import MIB
-from ..interpreter import Interpreter, Thread
+from ...wasm.interpreter import Interpreter, Thread
 
 _LARGEST_OUTPUT = MIB
 _LARGEST_DICTIONARY = 64 * MIB

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..interpreter import Thread
+from ...wasm.interpreter import Thread
 from .locks import EXCLUSIVE, PENDING, RESERVED, SHARED, Locks
 from .streams import pread, pwrite
 from .table import replaces

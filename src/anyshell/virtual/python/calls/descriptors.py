@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from errno import EMFILE, ENOTDIR
 
 from ...kernel import CHUNK, Entry, OpenFile, os_error
-from ..interpreter import Interpreter, Thread
+from ...wasm.interpreter import Interpreter, Thread
 
 MOST_DESCRIPTORS = 1024
 CURRENT_DIRECTORY = -2

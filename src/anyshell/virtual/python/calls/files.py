@@ -11,7 +11,7 @@ from time import time_ns
 
 from ...kernel import Stat, os_error
 from ...kernel.descriptors import NodeFile
-from ..interpreter import Thread
+from ...wasm.interpreter import Thread
 from .descriptors import CURRENT_DIRECTORY, MOST_DESCRIPTORS, descriptors, path_at
 from .table import replaces
 

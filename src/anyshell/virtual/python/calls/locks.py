@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ...kernel import Kernel, os_error
 from ...kernel.scheduler import Task, wake_all
-from ..interpreter import Interpreter, Thread
+from ...wasm.interpreter import Interpreter, Thread
 
 UNLOCKED, SHARED, RESERVED, PENDING, EXCLUSIVE = range(5)
 

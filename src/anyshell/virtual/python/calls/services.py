@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 from ...kernel import Exit, Main, Process, os_error
 from ...kernel.scheduler import NEVER
+from ...wasm.interpreter import Interpreter, Thread
 from ..errors import error_name
-from ..interpreter import Interpreter, Thread
 from ..layout import HAS_TIME_ZONE
 from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors
 from .files import open_file_with_node
@@ -73,7 +73,7 @@ def _note_time_zone(thread: Thread) -> None:
 @service
 def settings(thread: Thread) -> tuple[dict[str, Any], dict[str, str], list[int]]:
     launch = _launch(thread)
-    thread.interpreter.output_is_buffered = True
+    thread.interpreter.flush = thread.interpreter.image.addresses["flush"]
     _note_time_zone(thread)
     return launch.settings, launch.environment, [n for n in range(3) if n in thread.process.fds]
 

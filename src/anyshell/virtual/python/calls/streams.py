@@ -9,9 +9,9 @@ from time import monotonic
 from ...kernel import CHUNK, OpenFile, os_error
 from ...kernel.pipes import PipeEnd
 from ...kernel.scheduler import NEVER
+from ...wasm.interpreter import Thread
 from ..errors import wasi_number
 from ..guest.host import CHANNEL
-from ..interpreter import Thread
 from . import services
 from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors
 from .files import APPEND, NONBLOCK, READ, WRITE

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from errno import ENETUNREACH, ENOMEM
+from errno import ENETUNREACH
 
-from ...kernel import HOSTNAME, Exit, LimitExceeded, os_error
-from ..engine import PAGE
+from ...kernel import HOSTNAME, Exit, os_error
+from ...wasm.interpreter import SIGKILL, Thread
 from ..errors import linux_number
 from ..guest.linux import ERRORS
-from ..interpreter import SCRATCH, SIGKILL, Thread
+from ..threads import enter
 from .table import replaces
 
 _MESSAGES = {0: "Success", **dict(ERRORS.values())}
@@ -19,26 +19,16 @@ _LARGEST_RANDOM = 256
 _NO_NETWORK = "Python has no network in this in-memory sandbox"
 
 
-@replaces("sbrk")
-def sbrk(thread: Thread, size: int) -> int:
-    end = len(thread.memory.view)
-    if size < 0 or size % PAGE:
-        raise os_error(ENOMEM)
-    try:
-        thread.interpreter.charge(size)
-        thread.memory.grow(size)
-    except (LimitExceeded, MemoryError) as error:
-        thread.notify(str(error) or "memory limit exceeded (2 GiB for one interpreter)")
-        raise os_error(ENOMEM) from None
-    return end
+replaces("grow_memory")(Thread.grow_memory)
 
 
 @replaces("start_thread")
 def start_thread(thread: Thread, block: int, size: int, function: int, argument: int) -> None:
-    thread.memory.put(block, bytes(SCRATCH))
-    thread.interpreter.start_thread(
-        block, size, lambda new: new.instance.call("run_thread", function, argument)
-    )
+    def run(new: Thread) -> None:
+        enter(new, block, size)
+        new.instance.call("run_thread", function, argument)
+
+    thread.interpreter.start_thread(run)
 
 
 @replaces("exit", "_exit", "_Exit")

@@ -2,17 +2,18 @@
 
 Each of the guest's threads is a host thread with an instance of its own over the one memory. It
 holds the sandbox's turn only during a system call, so the sandbox runs on while it computes. As
-CPython was compiled without atomics, only the thread at the head of `Interpreter.queue` may
-execute; it gives way where it blocks, which is always with Python's global lock released.
+the guests were compiled without atomics, only the thread at the head of `Interpreter.queue` may
+execute, and it gives way where it blocks. CPython blocks only with its global lock released.
 """
 
 from __future__ import annotations
 
 import _thread
+import re
 import struct
 from collections import deque
 from collections.abc import Callable, Sequence
-from errno import EAGAIN, EINTR, EINVAL, ENOSPC
+from errno import EAGAIN, EINTR
 from time import monotonic, thread_time_ns
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,23 +22,15 @@ from greenlet._greenlet import enable_optional_cleanup
 from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
 from ..kernel.budget import MIB, in_mib
 from ..kernel.scheduler import NEVER, Hub, Task
-from .engine import THREAD_STACK, Image, Instance, Memory, Stopped
-from .errors import wasi_number
+from .engine import PAGE, THREAD_STACK, Image, Instance, Memory, Stopped
 
 T = TypeVar("T")
+Handlers = dict[int, Callable[[int], object] | None]
 
 SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 2, 9, 11, 13, 14
-SCRATCH = 512
-"""A thread's block holds its values for pthread keys, and from here on room for C results."""
-BLOCK_HEADER = 1024
-MAIN_STACK = 4 * MIB
-
-_STACK_MARGIN = 1 << 16
 _STARTING_COST = 4 * MIB
 _TICK = 0.005
 _RESCUE_TIME = 0.1
-_EVAL_BREAKER = 12  # its offset in PyThreadState
-_DROP_THE_LOCK = 1
 _stack_size_lock = _thread.allocate_lock()
 
 # When a thread ends during a collection, this guess at a leak frees a greenlet that a hub holds.
@@ -49,7 +42,8 @@ class HostCall(NamedTuple):
     end: int
     """One past the last argument that the handler takes."""
     uses_kernel: bool
-    failure: int
+    fail: Callable[[Thread, Exception], int]
+    """Gives the result when the handler has raised `OSError` or met a bad argument."""
 
 
 class _ThreadTask(Task):
@@ -69,7 +63,7 @@ class Thread:
 
     instance: Instance
 
-    def __init__(self, interpreter: Interpreter, block: int, size: int) -> None:
+    def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
         self.memory = interpreter.memory
         self.process = process = interpreter.process
@@ -79,9 +73,8 @@ class Thread:
         self.waiter.origin = process.origin
         self.waiter.fds = process.fds
         self.waiter.handlers[SIGPIPE] = interpreter.raise_signal
-        self.block = block
-        self.scratch = block + SCRATCH
-        self.size = size
+        self.scratch = 0
+        """The address of a little room for results that C returns by pointer."""
         self.is_main = not interpreter.threads
         self.task: Task | None = None
         self.asked_to_yield = False
@@ -121,25 +114,22 @@ class Thread:
         self.waiter.leave_turn()
         try:
             self.instance = Instance(interpreter.image, self.memory, self)
-            low = self.block + BLOCK_HEADER + _STACK_MARGIN
-            identity = 0 if self.is_main else self.block
-            self.instance.call("enter_thread", identity, low, self.block + self.size - 16 - low)
             entry(self)
         except BaseException as error:
             self.waiter.take_turn()
             interpreter.stop(error)
-            if interpreter.output_is_buffered and not isinstance(interpreter.outcome, Exit):
-                interpreter.output_is_buffered = False
-                self._rescue_output()
+            flush, interpreter.flush = interpreter.flush, 0
+            if flush and not isinstance(interpreter.outcome, Exit):
+                self._rescue_output(flush)
         finally:
             self.waiter.take_turn()
 
-    def _rescue_output(self) -> None:
+    def _rescue_output(self, flush: int) -> None:
         """Has a guest that was stopped in mid-step flush what it printed, if it still can."""
         self._rescue_until = monotonic() + _RESCUE_TIME
         self.waiter.leave_turn()
         try:
-            self.instance.call("call_from_anywhere", self.interpreter.image.addresses["flush"])
+            self.instance.call("call_from_anywhere", flush)
         except (Exception, Killed, Exit):
             pass
 
@@ -175,7 +165,7 @@ class Thread:
 
     def on_call(self, arguments: tuple[int, ...]) -> int:
         interpreter = self.interpreter
-        handler, end, uses_kernel, failure = interpreter.calls[arguments[0]]
+        handler, end, uses_kernel, fail = interpreter.calls[arguments[0]]
         if uses_kernel:
             self.waiter.take_turn()
         try:
@@ -183,8 +173,7 @@ class Thread:
                 self._check_stopped()
             result = handler(self, *arguments[1:end]) or 0
         except (OSError, ValueError, OverflowError, struct.error) as error:
-            self._set_errno(error)
-            result = failure
+            result = fail(self, error)
         finally:
             if uses_kernel:
                 self.waiter.leave_turn()
@@ -194,13 +183,18 @@ class Thread:
             self._deliver_signals()
         return result
 
-    def _set_errno(self, error: Exception) -> None:
-        number = EINVAL
-        if isinstance(error, OSError) and error.errno:
-            number = error.errno
-            if number == ENOSPC and "limit" in (error.strerror or ""):
-                self.notify(str(error.strerror))
-        self.memory.store("<i", self.interpreter.image.addresses["errno"], wasi_number(number))
+    def grow_memory(self, pages: int) -> int:
+        """Stands for the instruction, so that the sandbox's limit covers all its guests."""
+        before = len(self.memory.view) // PAGE
+        if pages < 0:
+            return -1
+        try:
+            self.interpreter.charge(pages * PAGE)
+            self.memory.grow(pages * PAGE)
+        except (LimitExceeded, MemoryError) as error:
+            self.notify(str(error) or "memory limit exceeded (2 GiB for one interpreter)")
+            return -1
+        return before
 
     def notify(self, message: str) -> None:
         """Tells the caller, even if the program catches the error that follows."""
@@ -212,11 +206,8 @@ class Thread:
         if interpreter.outcome is not None:
             return self._check_stopped()
         self._deliver_signals()
-        if len(interpreter.queue) > 1:
-            (state,) = self.memory.load("<i", interpreter.image.addresses["_Py_tss_tstate"])
-            if state:
-                self.memory.view[state + _EVAL_BREAKER] |= _DROP_THE_LOCK
-                self.asked_to_yield = True
+        if len(interpreter.queue) > 1 and interpreter.ask_to_yield is not None:
+            interpreter.ask_to_yield(self)
 
     def _check_stopped(self) -> None:
         if monotonic() > self._rescue_until:
@@ -239,7 +230,10 @@ class Interpreter:
         """The threads that could run. The first one does."""
         self.outcome: BaseException | None = None
         """Why the guest is stopping, once it is."""
-        self.output_is_buffered = False
+        self.flush = 0
+        """What `call_from_anywhere` is to call if the guest is stopped before its end."""
+        self.ask_to_yield: Callable[[Thread], None] | None = None
+        """Makes the running thread wait soon, as others could run."""
         self.signals: deque[int] = deque()
         self.processor_time = 0
         self.alarm = NEVER
@@ -264,10 +258,10 @@ class Interpreter:
         kernel.memory_used += size
         self._charged += size
 
-    def start_thread(self, block: int, size: int, entry: Callable[[Thread], object]) -> None:
+    def start_thread(self, entry: Callable[[Thread], object]) -> None:
         if len(self.threads) >= self.process.kernel.budget.processes:
             raise os_error(EAGAIN)
-        thread = Thread(self, block, size)
+        thread = Thread(self)
         with _stack_size_lock:
             usual = _thread.stack_size(THREAD_STACK)
             try:
@@ -305,14 +299,13 @@ class Interpreter:
                 thread.waiter.signal(SIGKILL)
         self.request_tick()
 
-    def run(self, entry: Callable[[Thread], object]) -> int:
+    def run(self, entry: Callable[[Thread], object], handlers: Handlers) -> int:
         """Runs `entry` on the guest's main thread, and returns the status that it exits with."""
         process = self.process
-        inherited, process.handlers = process.handlers, {**process.handlers, SIGPIPE: None}
-        process.handlers.setdefault(SIGINT, self.note_signal)
+        inherited, process.handlers = process.handlers, handlers | process.handlers
         try:
             self.charge(_STARTING_COST)
-            self.start_thread(self.image.addresses["main_thread"], MAIN_STACK, entry)
+            self.start_thread(entry)
             self._supervise()
         finally:
             process.handlers = inherited
@@ -326,7 +319,7 @@ class Interpreter:
             import logging
 
             logging.getLogger("anyshell").debug("the interpreter crashed: %s", outcome)
-            exhausted = "call stack exhausted" in str(outcome)
+            exhausted = re.search("call stack exhausted|wasm address 0xfff", str(outcome))
             process.report("stack overflow" if exhausted else "the interpreter crashed")
             return 128 + SIGSEGV
         if isinstance(outcome, Exit):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import os
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 
 from ..kernel import Failure
 
@@ -26,6 +28,49 @@ def _check_private(root: str) -> None:
             "set ANYSHELL_CACHE on the host to a private folder",
             126,
         )
+
+
+def package_folder(name: str) -> str:
+    """Found without importing the package."""
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(name=name)
+    return os.path.dirname(spec.origin)
+
+
+def _files(path: str, suffixes: tuple[str, ...]) -> list[str]:
+    below = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
+    return sorted(file for file in below or [path] if file.endswith(suffixes))
+
+
+def fingerprint(calls: list[str], sources: list[str], packages: list[str]) -> str:
+    """Changes with anything that goes into an image."""
+    digest = hashlib.sha256(repr((calls, sys.platform, os.uname().machine)).encode())
+    shared = [f"{os.path.dirname(__file__)}/{name}.py" for name in ("engine", "writer")]
+    for source in [*shared, *sources]:
+        for path in _files(source, (".py", ".wat", ".js")):
+            with open(path, "rb") as file:
+                digest.update(file.read())
+    for package in ["wasmtime", *packages]:  # the size of a binary tells its releases apart
+        for path in _files(package_folder(package), (".so", ".dylib", ".wasm")):
+            digest.update(b"%d" % os.path.getsize(path))
+    return digest.hexdigest()[:16]
+
+
+def run_builder(module: str, *arguments: str) -> None:
+    """In a process of its own, as compiling takes memory that the host would never get back."""
+    import subprocess
+
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", module, *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        check=False,
+    )
+    if done.returncode:
+        raise Failure("the one-time build failed; the host's standard error says why", 126)
 
 
 def cached(name: str, build: Callable[[str], None]) -> str:
@@ -65,6 +110,7 @@ def _build_once(folder: str, build: Callable[[str], None]) -> None:
         draft = tempfile.mkdtemp(prefix=f"{name}.unfinished-", dir=root)
         try:
             build(draft)
+            os.sync()  # else a power cut could leave a named folder of empty files
             os.chmod(draft, 0o755)  # the root alone decides who may read it
             os.rename(draft, folder)
         finally:

@@ -1,4 +1,4 @@
-"""Runs the linked module on wasmtime.
+"""Runs what `writer` wrote on wasmtime.
 
 This calls wasmtime's C interface directly. The binding's own wrappers cost ten times as much a
 call, and keep a callback's exception in one global, which threads would take from each other.
@@ -23,8 +23,8 @@ from typing import Any, Protocol
 import wasmtime
 from wasmtime import _ffi
 
-from .layout import MANIFEST, MEMORY, MODULE
-
+MODULE, MEMORY, MANIFEST = "module.cwasm", "memory", "addresses.json"
+"""The files of an image."""
 PAGE = 1 << 16
 LARGEST_MEMORY = (1 << 31) - PAGE
 """Addresses travel as signed 32-bit numbers."""

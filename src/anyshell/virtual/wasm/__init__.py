@@ -1,0 +1,1 @@
+"""Runs interpreters that were compiled to WebAssembly as processes of the kernel."""
