@@ -164,3 +164,4 @@ awk 'BEGIN{PROCINFO["sorted_in"]="@val_num_desc"; a["x"]=1;a["y"]=1;a["z"]=1;a["
 awk 'function show(v, k){if(isarray(v)) for(k in v) print k, v[k]; else print v} BEGIN{a["k"]=a["k"] "x"; n[1]++; show(a); show(n); show(3); print n[2] "|" a[2]+0}'
 echo 12 | awk '{x=$1; if(NR) x=x 3; r="[23]"; gsub(r,"-",x); gsub(/2*/,"-",u); y=$1; y=y ""; print x, u, y~r, split(y,p,/2+/), gensub(/1?/,"a",1,y)}'
 awk 'BEGIN{if(0) u=.5; a[u]=1; a[0/1]=2; a[1/2]=3; a[1.0000001]=4; a[2/2]++; a[2^70]; a[-6/2]; a[-log(0)]; print length(a), a[1], (1/2 in a); for(k in a) print k; delete a[3/6]; print asorti(a,b), b[2/2]}'
+for odd in 007 .5 5. -0 1.2.3 - '' 1,5 1e2 12345678901234567890123 0.1234567890123456789; do (seq -f %.3f 0.001 0.007 9; echo "$odd") | awk '{s+=$1; last=$1+0} $1>8.99{n++} END{printf "%.17g %.17g %d\n", s, last, n}'; done

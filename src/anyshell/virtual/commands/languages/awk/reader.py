@@ -16,8 +16,7 @@ from .splitters import FIELD_COUNT, LAST_FIELD, Splitter
 Separator = str | Regex
 _MOST_SCANNED = 99
 _WORTH_A_REGEX = 16_384
-_BLOCK = 60_000  # small enough that a batch and its fields stay in the cache
-_LONG_RECORD = 4 * _BLOCK
+_LONG_RECORD = 1 << 20
 
 
 class Batch:
@@ -144,7 +143,7 @@ class Reader:
         pieces = [self._rest]
         size = held = len(self._rest)
         while True:
-            data = self.file.read(_BLOCK)
+            data = self.file.read()
             self._ended = not data
             pieces.append(self._decode(data, self._ended))
             size += len(data)

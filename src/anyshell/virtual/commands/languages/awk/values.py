@@ -116,12 +116,19 @@ def numeric(value: Value) -> float | None:
 
 def convert_all(texts: list[str], convert: Callable[[str], Any]) -> list[Any]:
     """`number` or `numeric` of each string. Runs of plain decimals take one sweep."""
-    joined = "".join(texts)
-    if joined.isascii() and not joined.encode().translate(None, b"0123456789.- "):
-        try:
-            return list(map(float, texts))
-        except ValueError:
-            pass
+    # The exponent makes JSON read an integer as a float, in half the time that `float` takes.
+    joined = "e0,".join(texts)
+    if joined.isascii():
+        data = joined.encode()
+        if data.translate(None, b"0123456789.-") == b"e," * (len(texts) - 1):
+            try:
+                if len(texts) <= _RUN:
+                    return list(map(float, texts))
+                from orjson import loads
+
+                return list(loads(b"[%se0]" % data))
+            except ValueError:
+                pass
     if len(texts) <= _RUN:
         return list(map(convert, texts))
     runs = (texts[start : start + _RUN] for start in range(0, len(texts), _RUN))
