@@ -3,8 +3,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from stat import S_IFDIR, S_IFREG
 from typing import ClassVar
+from zlib import crc32
 
-from ...dates import NANOSECONDS
+from ...dates import NANOSECONDS, strftime, zone_of
 from ...kernel import OpenFile, Process, Stat
 from ...options import Options
 from ...streams import decode, encode
@@ -13,6 +14,7 @@ from ..files.walking import Step, Walk
 from .codecs import Damage, Encoder, GzipHeader, Source, decoded, detect, encoder, read_gzip_header
 from .compressing import ERROR, WARNING, Compressor, declare
 
+_VERBOSE_HEADING = "method  crc     date  time  "
 _FRAME = 18
 """The bytes of a header without a name, and of the trailer."""
 
@@ -61,6 +63,7 @@ class _Gzip(Compressor):
         super().run()
         if len(self._listed) > 1 and "quiet" not in self.options:
             packed, original = map(sum, zip(*self._listed, strict=True))
+            self.process.print(" " * len(_VERBOSE_HEADING) * ("verbose" in self.options), "")
             self._print_row(packed, original, "(totals)")
         return self.status
 
@@ -110,9 +113,16 @@ class _Gzip(Compressor):
             return
         source = Source(file)
         self._peek_header(source)
-        original = sum(map(len, decoded(self.process, self.codec, source)))
+        original = checksum = 0
+        for piece in decoded(self.process, self.codec, source):
+            original, checksum = original + len(piece), crc32(piece, checksum)
+        verbose = "verbose" in self.options
         if not self._listed and "quiet" not in self.options:
-            self.process.print(f"{'compressed':>19} {'uncompressed':>19}  ratio uncompressed_name")
+            heading = f"{'compressed':>19} {'uncompressed':>19}  ratio uncompressed_name"
+            self.process.print(_VERBOSE_HEADING * verbose + heading)
+        if verbose:
+            time = zone_of(self.process.env).local_ns(self.time_for(file.stat()))
+            self.process.print(f"defla {checksum:08x} {strftime('%b %e %R', time)}", " ")
         self._listed.append((source.tell(), original))
         shown = self.target_of(name, source) if self.suffix_of(name) else name
         self._print_row(
@@ -148,5 +158,5 @@ gzip, gunzip, zcat = declare(
         "--rsyncable": None,
     },
     "1.12",
-    "zlib does the work, so compressed bytes may differ from GNU's; -lv lists as -l does.",
+    "zlib does the work, so compressed bytes may differ from GNU's.",
 )

@@ -92,6 +92,8 @@ def each_archive(process: Process, options: Options, act: Callable[[Reading], in
     status = 0
     with Output(process) as output:
         for path in paths:
+            if path != paths[0] and not options.keys() & {"q", "p"}:
+                output.print("")
             with process.open(path) as file:
                 try:
                     archive = open_zip(file, "r")
@@ -107,4 +109,6 @@ def each_archive(process: Process, options: Options, act: Callable[[Reading], in
                     status = NOT_FOUND
                     continue
                 status = max(status, act(Reading(process, options, output, path, archive)))
+    if len(paths) > 1 and not status and "q" not in options:
+        process.write_error(f"\n{len(paths)} archives were successfully processed.\n")
     return status

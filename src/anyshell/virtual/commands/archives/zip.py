@@ -154,6 +154,10 @@ class _Zipper:
             )
             raise self.stop(f"Nothing to do! ({hint if wrong_use else self._path})", _NOTHING_TO_DO)
         self._replace_archive(old, entries, files, doomed)
+        if doomed == entries.keys() and not files:
+            self._say("\tzip warning: zip file empty")
+        if self._status:
+            self._say("\nzip warning: Not all files were readable")
         if "test" in options and self._path != "-":
             self._test()
         for here in reversed(self._stored) if "move" in options else ():
@@ -222,6 +226,13 @@ class _Zipper:
                     continue
                 name = base_name(name) if "junk-paths" in options else name
                 if (first := files.setdefault(name, here)) and first.stat() != here.stat():
+                    self._say(
+                        f"\tzip warning:   first full name: {first.path}\n"
+                        f"{'second full name':>38}: {here.path}\n"
+                        f"{'name in zip file repeated':>46}: {name}"
+                        + f"\n{'':21}this may be a result of using -j"
+                        * ("junk-paths" in options)
+                    )
                     reason = "Invalid command arguments (cannot repeat names in zip file)"
                     raise self.stop(reason, _BAD_USAGE)
         return files
@@ -273,7 +284,9 @@ class _Zipper:
         try:
             file = self._open(here)
         except OSError as error:
-            self._say(f"{verb}: {name}\nzip warning: {error.strerror}")
+            self._say(f"{verb}: {name}")
+            self._output.flush()
+            self._process.write_error(f"zip warning: {error.strerror}\n")
             self._say(f"\tzip warning: could not open for reading: {name}")
             self._status = _CANNOT_READ
             return False

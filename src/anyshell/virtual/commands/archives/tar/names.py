@@ -11,6 +11,7 @@ from .... import patterns
 from ....formatting.escapes import Dialect, unescape
 from ....options import UsageError
 from ....streams import decode, open_operand
+from ...files.paths import ancestors
 from ...files.substitutions import delimited, expand
 from .job import Job, escaped, fatal
 
@@ -27,6 +28,8 @@ _SWITCHES = (
     "recursion",
     "verbatim-files-from",
 )
+_LIST_SWITCHES = {"null", "unquote", "verbatim-files-from"}
+"""These bear on reading names, not on matching them."""
 _FAMILIES = {
     "exclude-vcs": "CVS .cvsignore RCS SCCS .svn .git .gitignore .gitattributes .gitmodules "
     ".arch-ids {arch} .bzr .bzrignore .bzrtags .hg .hgignore .hgtags _darcs",
@@ -133,22 +136,29 @@ class Selection:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._names = Names(job)
-        self._wanted: list[tuple[Name, Matcher]] = [
-            (name, matcher(name.text.rstrip("/") or "/", name.switches, excluding=False))
-            for name in self._names
-        ]
+        self._wanted = list(self._names)
+        self._plain: dict[str, list[Name]] = {}
+        self._patterns: list[tuple[Name, Matcher]] = []
+        for name in self._wanted:
+            text = name.text.rstrip("/") or "/"
+            if name.switches.keys() <= _LIST_SWITCHES:
+                self._plain.setdefault(text, []).append(name)
+            else:
+                self._patterns.append((name, matcher(text, name.switches, excluding=False)))
         self._found: set[str] = set()
 
     def directories_for(self, member_name: str) -> tuple[str, ...] | None:
         """The -C options that apply to a member, or `None` if it is not wanted."""
-        names = [name for name, matches in self._wanted if matches(member_name)]
+        names = [name for name, matches in self._patterns if matches(member_name)]
+        for path in [member_name, *ancestors(member_name)] if self._plain else ():
+            names += self._plain.get(path, ())
         self._found.update(name.text for name in names)
         if (self._wanted and not names) or self._names.is_excluded(member_name):
             return None
         return names[0].directories if names else self._names.directories
 
     def report_missing(self) -> None:
-        missing = [name for name, _ in self._wanted if name.text not in self._found]
+        missing = [name for name in self._wanted if name.text not in self._found]
         if any(
             "wildcards" not in name.switches and re.search(r"[*?[]", name.text) for name in missing
         ):
