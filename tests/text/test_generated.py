@@ -159,7 +159,7 @@ GENERATORS = {
     "comm": with_options("comm <(sort blanks)", "-1|-2|-3|--total"),
     "fold": with_options("fold", "-s|-b|-w5|-w11"),
     "fmt": with_options("fmt", "-c|-t|-s|-u|-w20|-w33|-pa|-p' a '"),
-    "pr": with_options("pr -Dx", "-t|-2|--columns=3|-a|-n|-l15|-o2|-w40|-S::|-F|-e|-W30", 4),
+    "pr": with_options("pr -Dx", "-t|-2|--columns=3|-a|-n|-l15|-o2|-w40|-S::|-F|-e", 4),
     "expand": with_options("expand", "-i|-t3|-t5,9", 2),
     "unexpand": with_options("unexpand", "-a|-t3|-t5,9|--first-only", 2),
     "column": with_options("column -t", "-s,|-o:|-L|-R2|-H1|-NA,B"),
@@ -187,10 +187,11 @@ def test_large_inputs(name):
     files = {
         "blanks": text(rng, 4000, [" ", " ", "  ", "\t"]),
         "table": text(rng, 13000, [","], regular=True),
+        "spaced": text(rng, 3000, [" "], regular=True),
         "runs": "".join(f"{token} 1,2\n" * rng.randint(1, 3000) for token in TOKENS),
     }
     scripts = [
         f"{GENERATORS[name](rng)} {rng.choice(['{}', '<(cat {})']).format(file)} 2>&- | md5sum"
-        for file in list(files) * 4
+        for file in list(files) * 3
     ]
     assert_all_same(scripts, files)

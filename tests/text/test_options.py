@@ -1,5 +1,7 @@
 """Each program's manual, option by option, beside the real program."""
 
+# ruff: noqa: E501 (a script is one line)
+
 import pytest
 
 from tests.oracle import require_real
@@ -145,7 +147,7 @@ column -J n; column -N a n; column -tx n; column -c x n; column -t -H Z n; colum
 column -t -c 12 -W1 words; column -J -N a words; COLUMNS=20 column n; column -L words; column -t -N A -H - words
 """,
     "fold fmt": r"""
-fold prose; fold -w20 prose; fold -sw20 prose; fold -bw7 prose; fold -5 words; fold -w1 crlf; fold -w0 n; fold -wx n
+fold prose; fold -w20 prose; fold -sw20 prose; fold -bw7 prose; fold -5 words; fold -w1 crlf; seq -s " " 9000 | fold -sw9 | md5sum; fold -w0 n; fold -wx n
 fmt prose; fmt -30 prose; fmt -w 40 -g 25 prose; fmt -u prose; fmt -s -w30 prose; fmt -c -w30 prose; fmt -t -w30 prose
 fmt -p '#' -w30 prose; fmt -p '# ' -w30 prose; fmt -1 prose; fmt -g 20 prose; fmt -w x n; fmt -w 9999 n; fmt nope; fmt -c -9 n
 seq 3000 | fmt | md5sum; yes 'a rather long line of words, repeated.' | head -400 | fmt -w 50 | md5sum

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _PARTS = re.compile(rb"([^0-9]*+)0*+([0-9]*+)")
-_SUFFIX = re.compile(rb"(?<=.)(?:\.[A-Za-z~][A-Za-z0-9~]*+)++\Z", re.DOTALL)
+_SUFFIXES_BACKWARDS = re.compile(rb"(?:[A-Za-z0-9~]++(?<![0-9])\.(?=.))*+", re.DOTALL)
 _LETTERS = bytes([*range(65, 91), *range(97, 123)])
 _END = b"\1"
 _OTHERS = bytes(range(256)).translate(None, b"~0123456789" + _LETTERS)
@@ -27,6 +27,6 @@ def version_key(name: bytes) -> bytes:
     if name in (b"", b".", b".."):
         return bytes([len(name)])
     whole = _parts(name)
-    suffix = _SUFFIX.search(name)
-    stem = _parts(name[: suffix.start()]) if suffix else whole
+    suffixes = _SUFFIXES_BACKWARDS.match(name[::-1])
+    stem = _parts(name[: -suffixes.end()]) if suffixes and suffixes.end() else whole
     return (b"\3" if name[0] == 46 else b"\4") + stem + whole

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from ...kernel import OpenFile, Process
-from ...streams import blocks, line_batches
+from ...streams import blocks, line_batches, split_lines
 
 LARGE = 1 << 13
 """Below this many bytes, setting up a faster way costs more than it saves."""
+
+_LINE_OVERHEAD = 48
 
 Span = tuple[int, int | None]
 """The start and stop of a slice."""
@@ -40,6 +42,16 @@ def terminated_blocks(process: Process, file: OpenFile, end: bytes = b"\n") -> I
 
 def each_line(process: Process, file: OpenFile, end: bytes = b"\n") -> Iterator[bytes]:
     return chain.from_iterable(line_batches(process, file, end))
+
+
+def all_lines(process: Process, file: OpenFile, end: bytes = b"\n") -> tuple[list[bytes], bool]:
+    """Every line, refused if there are too many to hold, and whether the last is terminated."""
+    lines: list[bytes] = []
+    block = end
+    for block in blocks(process, file, end):
+        lines += split_lines(block, end)
+        process.reserve(len(lines) * _LINE_OVERHEAD)
+    return lines, block.endswith(end)
 
 
 def join_lines(lines: Sequence[bytes], end: bytes = b"\n") -> bytes:

@@ -7,7 +7,7 @@ from stat import S_IFREG
 
 from ...kernel import OpenFile, Process
 from ...options import Options, command
-from ...streams import Inputs, blocks, quote_if_needed
+from ...streams import Inputs, quote_if_needed
 from .buffers import number_lines
 
 
@@ -38,8 +38,10 @@ def cat(process: Process, options: Options) -> int:
             while chunk := file.read():
                 process.write(chunk)
         else:
-            for block in blocks(process, file):
-                process.write(decorator.decorate(block))
+            for chunk in file:
+                if chunk.endswith(b"\r"):  # -E shows a return only before a newline
+                    chunk += file.read()
+                process.write(decorator.decorate(chunk))
     return inputs.status
 
 

@@ -67,7 +67,9 @@ def _tag(algorithm: str, bits: int | None = None) -> str:
 
 def _escape(name: str) -> tuple[str, str]:
     """The mark that starts the line, and the name."""
-    escaped = name.translate(str.maketrans(_ESCAPES))
+    escaped = name
+    for character, escape in _ESCAPES.items():
+        escaped = escaped.replace(character, escape)
     return "\\" * (escaped != name), escaped
 
 
@@ -239,7 +241,8 @@ def _crc(chunks: Iterable[bytes]) -> str:
     """POSIX's CRC is zlib's with the bits of every byte, and of the result, in reverse order."""
     from zlib import crc32
 
-    mirror = bytes(sum((byte >> bit & 1) << 7 - bit for bit in range(8)) for byte in range(256))
+    nibbles = bytes.fromhex("00 08 04 0c 02 0a 06 0e 01 09 05 0d 03 0b 07 0f")
+    mirror = bytes([low << 4 | high for high in nibbles for low in nibbles])
     state, size = 0xFFFFFFFF, 0
     for chunk in chunks:
         state = crc32(translate(chunk, mirror), state)

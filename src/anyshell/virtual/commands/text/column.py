@@ -8,9 +8,10 @@ from itertools import zip_longest
 from ...formatting.characters import display_width
 from ...kernel import Failure, Process
 from ...options import Options, command
-from ...streams import Inputs, Output
+from ...streams import Inputs, Output, blocks
 from .arguments import UTIL_LINUX
 
+_COST_OF_BYTE, _COST_OF_LINE = 8, 200
 _TABLE_OPTIONS = {
     "-n --table-name=NAME": "the table's name in JSON",
     "-O --table-order=COLUMNS": "put these first",
@@ -57,7 +58,13 @@ def column(process: Process, options: Options) -> int:
     default = inherited if re.fullmatch("[1-9][0-9]{0,8}", inherited) else "80"
     width = _count(options.get("output-width", default), "columns")
     inputs = Inputs(process, options.operands, "{plain}: {reason}", "read failed: {reason}")
-    lines = [line for _, file in inputs for line in _lines(file.read_all())]
+    lines: list[str] = []
+    size = 0
+    for _, file in inputs:
+        for block in blocks(process, file):
+            size += len(block)
+            process.reserve(size * _COST_OF_BYTE + len(lines) * _COST_OF_LINE)
+            lines += _lines(block)
     if "keep-empty-lines" not in options:
         lines = list(filter(None, lines))
     with Output(process) as output:

@@ -12,8 +12,8 @@ from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
 from ...options import Options, command
 from ...patterns import BRE, PatternError, Regex, compile_regex
-from ...streams import split_lines
 from .arguments import count_argument, limit_operands, open_or_fail
+from .buffers import all_lines
 
 
 class _Cut(NamedTuple):
@@ -53,15 +53,14 @@ def csplit(process: Process, options: Options) -> int:
     message = "cannot open {quoted} for reading: {reason}"
     with open_or_fail(process, options.operands[0], message) as file:
         cuts = _parse_cuts(process, options.operands[1:])
-        data = file.read_all()
-    if not data and cuts[0].pattern is None:
+        lines, terminated = all_lines(process, file)
+    if not lines and cuts[0].pattern is None:
         raise Failure("input disappeared")
-    lines = split_lines(data)
     made: list[str] = []
 
     def write(start: int, stop: int) -> None:
         part = b"\n".join(lines[start:stop])
-        if start < min(stop, len(lines)) and (stop < len(lines) or data.endswith(b"\n")):
+        if start < min(stop, len(lines)) and (stop < len(lines) or terminated):
             part += b"\n"
         if part or "elide-empty-files" not in options:
             name = options.get("prefix", "xx") + before + conversion.integer(len(made)) + after

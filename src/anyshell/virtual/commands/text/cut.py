@@ -11,7 +11,7 @@ from ...options import Options, UsageError, command
 from ...streams import Inputs, encode, split_lines
 from .arguments import ZERO_TERMINATED, terminator
 from .buffers import Span, join_lines, select_fields, terminated_blocks
-from .ranges import complement, parse_ranges
+from .ranges import complement, parse_ranges, without_seams
 
 
 @command(
@@ -48,6 +48,8 @@ def cut(process: Process, options: Options) -> int:
     spans = parse_ranges(lists[0], fields=by_fields)
     if "complement" in options:
         spans = complement(spans)
+    if by_fields:
+        spans = without_seams(spans)
     joiner = delimiter if by_fields else b""
     if "output-delimiter" in options:
         joiner = encode(options["output-delimiter"]) or b"\0"

@@ -1,9 +1,9 @@
-"""What od, hexdump and xxd share: a window on their input, cut into rows."""
+"""What od, hexdump, xxd and strings share: a window on their input, cut into rows."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from stat import S_IFREG
 
 from ...kernel import CHUNK, Failure, OpenFile, Process
@@ -23,8 +23,8 @@ def window(
     limit: int | None,
     *,
     must_reach: bool = False,
-) -> Iterator[bytes]:
-    """At most `limit` bytes of the files as one stream, after `skip`. Reads no further."""
+) -> Generator[bytes, None, None]:
+    """At most `limit` bytes of the files as one stream, after `skip`. Close it, to close them."""
     wanted = 1 << 64 if limit is None else limit
     for _, file in files:
         if skip and file.kind == S_IFREG:
@@ -56,6 +56,22 @@ def regroup(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:
             yield data[: len(data) - size]
     if size:
         yield b"".join(held)
+
+
+def unbroken(
+    process: Process, chunks: Iterable[bytes], members: bytes, offset: int = 0
+) -> Iterator[tuple[int, bytes]]:
+    """The same bytes, each stretch at its offset, never cut within a run of `members`."""
+    held: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        if head := chunk.rstrip(members):
+            yield offset, b"".join([*held, head])
+            offset, held, size = offset + size + len(head), [], 0
+        held.append(chunk[len(head) :])
+        size += len(held[-1])
+        process.reserve(size)
+    yield offset, b"".join(held)
 
 
 def rows(

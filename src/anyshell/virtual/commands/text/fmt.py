@@ -62,7 +62,7 @@ def fmt(process: Process, options: Options) -> int:
     inputs = Inputs(process, options.operands, *messages)
     for _, file in inputs:
         with Output(process) as output:
-            _Formatter(options, width, goal, output).run(blocks(process, file))
+            _Formatter(process, options, width, goal, output).run(blocks(process, file))
     return inputs.status
 
 
@@ -74,7 +74,10 @@ def _width(text: str, most: int) -> int:
 
 
 class _Formatter:
-    def __init__(self, options: Options, width: int, goal: int, output: Output) -> None:
+    def __init__(
+        self, process: Process, options: Options, width: int, goal: int, output: Output
+    ) -> None:
+        self.process = process
         self.options = options
         self.width = width
         self.goal = goal
@@ -156,6 +159,7 @@ class _Formatter:
 
     def _add(self, line: _Line) -> None:
         uniform = "uniform-spacing" in self.options
+        self.process.reserve(len(line.text) * 32)
         found = _WORD.findall(line.text)
         column, last = line.indent, len(found) - 1
         for index, (text, blanks) in enumerate(found):

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ...kernel import Process
 from ...options import Options, command
 from ...streams import Inputs, blocks
 from .arguments import count_argument
+from .buffers import join_lines
+
+_BATCH = 4096
 
 
 @command(
@@ -32,26 +36,25 @@ def fold(process: Process, options: Options) -> int:
                 uneven = moves and (8 in line or 9 in line or 13 in line[:-1])
                 if len(line) <= width and not uneven:
                     pieces.append(line)
-                else:
-                    uneven = uneven or (moves and 13 in line)
-                    pieces += _pieces(process, line, width, at_blanks, uneven)
+                    continue
+                broken = _pieces(line, width, at_blanks, uneven or (moves and 13 in line))
+                if len(line) <= _BATCH:
+                    pieces += broken
+                    continue
+                while more := list(islice(broken, _BATCH)):
+                    process.write(join_lines(pieces))
+                    pieces = more
             process.write(b"\n".join(pieces))
     return inputs.status
 
 
-def _pieces(
-    process: Process, line: bytes, width: int, at_blanks: bool, uneven: bool
-) -> Iterator[bytes]:
-    if not (at_blanks or uneven):
-        yield from [line[start : start + width] for start in range(0, len(line), width)]
-        return
+def _pieces(line: bytes, width: int, at_blanks: bool, uneven: bool) -> Iterator[bytes]:
     start = 0
     while (stop := _overflow(line, start, width) if uneven else start + width) < len(line):
         if at_blanks:
             stop = max(line.rfind(b" ", start, stop), line.rfind(b"\t", start, stop)) + 1 or stop
         yield line[start:stop]
         start = stop
-        process.check()
     yield line[start:]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable
+from contextlib import closing
 from typing import NamedTuple
 
 from ...formatting.conversions import Conversion, parse_integer
@@ -204,7 +205,7 @@ def _run(process: Process, options: Options, formats: list[str]) -> int:
     found = [stat for stat in map(process.try_stat, options.operands) if stat]
     start = min(skip, sum(stat.st_size or skip for stat in found) or skip)
     chunks = window(process, inputs, skip, length)
-    with Output(process) as output:
+    with closing(chunks), Output(process) as output:
         for address, row in rows(chunks, layout.size, start, "no-squeezing" not in options):
             if row is None:
                 output.print("*")

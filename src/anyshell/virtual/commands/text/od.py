@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from math import lcm
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
 from ...options import Options, command
 from ...streams import Inputs, Output
-from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, window
+from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, unbroken, window
 
 _SHORTHANDS = {
     "a": "a", "b": "o1", "c": "c", "d": "u2", "f": "fF", "i": "dI", "l": "dL", "o": "o2",
@@ -70,7 +71,7 @@ def od(process: Process, options: Options) -> int:
         skip, names = old, names[:-1]
     inputs = Inputs(process, names)
     chunks = window(process, inputs, skip, _amount(options, "read-bytes", "-N"), must_reach=True)
-    with Output(process) as output:
+    with closing(chunks), Output(process) as output:
         if key := options.last("S", "strings"):
             if types:
                 raise Failure("no type may be specified when dumping strings")
@@ -224,19 +225,7 @@ def _line_printer(types: list[_Type], width: int, address: str) -> Callable[[int
 def _strings(
     process: Process, output: Output, chunks: Iterable[bytes], start: int, least: int, address: str
 ) -> None:
-    for offset, data in _up_to_last_unprintable(process, chunks, start):
+    for offset, data in unbroken(process, chunks, bytes(range(32, 127)), start):
         for found in re.finditer(rb"(?<![ -~])([ -~]{%d,}+)\0" % min(least, 1 << 30), data):
             prefix = address and address % (offset + found.start()) + " "
             output.print(prefix + found[1].decode())
-
-
-def _up_to_last_unprintable(
-    process: Process, chunks: Iterable[bytes], offset: int
-) -> Iterator[tuple[int, bytes]]:
-    held = b""
-    for chunk in chunks:
-        held += chunk
-        process.reserve(len(held))
-        data = held.rstrip(bytes(range(32, 127)))
-        yield offset, data
-        offset, held = offset + len(data), held[len(data) :]

@@ -179,7 +179,9 @@ class _Printer:
         if self.separator == b"\t" and not ragged:
             self.separator = b" "
         self.truncates = not ragged and (
-            self.columns > 1 or "page-width" in options or (in_columns and sized)
+            self.columns > 1
+            or options.last("width", "page-width") == "page-width"
+            or (in_columns and sized)
         )
 
     def pages(self, file: OpenFile) -> Iterator[_Page]:
@@ -235,6 +237,7 @@ class _Printer:
         tab, tab_size = self.input_tab
         if self.verbatim or (self.plain_line(line) and tab not in line):
             return number + line[: max(0, room - position)]
+        self.process.reserve(len(line) * 64)
         shown = [number]
         for byte in line:
             text = bytes([byte])

@@ -53,3 +53,11 @@ def complement(spans: list[Span]) -> list[Span]:
     stops = [*(start for start, _ in spans), None]
     gaps = zip(starts, stops, strict=True)
     return [(start, stop) for start, stop in gaps if start is not None and start != stop]
+
+
+def without_seams(spans: list[Span]) -> list[Span]:
+    """`1,2,3` as `1-3`."""
+    joined = spans[:1]
+    for start, stop in spans[1:]:
+        joined.append((joined.pop()[0], stop) if start == joined[-1][1] else (start, stop))
+    return joined

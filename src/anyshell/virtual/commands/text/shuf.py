@@ -12,7 +12,7 @@ from typing import Any
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
 from ...options import Options, UsageError, command
-from ...streams import encode, split_lines, write_lines
+from ...streams import encode, write_lines
 from .arguments import (
     ZERO_TERMINATED,
     count_argument,
@@ -22,7 +22,7 @@ from .arguments import (
     redirect_output,
     terminator,
 )
-from .buffers import each_line
+from .buffers import all_lines, each_line
 
 _Choose = Callable[[int], int]
 """A random number below its argument."""
@@ -86,7 +86,7 @@ def _items(
     with only_input(process, options) as file:
         small = file.kind == S_IFREG and file.stat().st_size <= _SAMPLE_ABOVE
         if wanted is None or small or "repeat" in options:
-            return split_lines(file.read_all(), terminator(options))
+            return all_lines(process, file, terminator(options))[0]
         return _sample(each_line(process, file, terminator(options)), wanted, choose)
 
 

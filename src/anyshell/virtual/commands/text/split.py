@@ -12,7 +12,7 @@ from ...kernel import CHUNK, WRITE, Failure, OpenFile, Process
 from ...options import Options, UsageError, command
 from ...streams import blocks, encode, quote, quote_if_needed, split_lines
 from .arguments import SIZE_SUFFIXES, count_argument, limit_operands, open_or_fail
-from .buffers import join_lines
+from .buffers import all_lines, join_lines
 
 _Pieces = Iterator[tuple[int, bytes]]
 """Stretches of the input, each with the number of the part that it belongs to."""
@@ -64,7 +64,7 @@ def split(process: Process, options: Options) -> int:
         elif way == "line-bytes":
             pieces = _by_line_bytes(blocks(process, file, end), size, end)
         elif style == "r":
-            pieces = _in_rotation(file.read_all(), total, end)
+            pieces = _in_rotation(*all_lines(process, file, end), total, end)
         elif file.kind == S_IFREG:
             pieces = _in_equal_parts(file.read_all(), total, end if style else b"")
         else:
@@ -173,19 +173,25 @@ def _in_equal_parts(data: bytes, total: int, end: bytes) -> _Pieces:
         start = stop
 
 
-def _in_rotation(data: bytes, total: int, end: bytes) -> _Pieces:
-    lines = split_lines(data, end)
-    unended = -1 if data.endswith(end) else (len(lines) - 1) % total
+def _in_rotation(lines: list[bytes], terminated: bool, total: int, end: bytes) -> _Pieces:
+    unended = -1 if terminated else (len(lines) - 1) % total
     for part in range(total):
         dealt = join_lines(lines[part::total], end)
         yield part, dealt[:-1] if part == unended else dealt
+
+
+def _not_empty(process: Process, pieces: _Pieces) -> _Pieces:
+    for piece in pieces:
+        if piece[1]:
+            yield piece
+        process.check()
 
 
 def _write_parts(
     process: Process, options: Options, source: OpenFile, pieces: _Pieces, names: Iterator[str]
 ) -> None:
     if "elide-empty-files" in options:
-        pieces = (piece for piece in pieces if piece[1])
+        pieces = _not_empty(process, pieces)
     for _, group in groupby(pieces, itemgetter(0)):
         process.check()
         name = next(names, None)

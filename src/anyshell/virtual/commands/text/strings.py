@@ -7,6 +7,7 @@ import re
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
 from ...streams import Inputs, Output, encode
+from .dumps import unbroken
 
 _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L": (0, 3)}
 """The NULs before and after each character."""
@@ -40,10 +41,13 @@ def strings(process: Process, options: Options) -> int:
         raise Failure("invalid minimum string length 0")
     if encoding not in _PADDING or radix not in ("", "o", "d", "x"):
         raise UsageError(f"invalid {'radix' if encoding in _PADDING else 'encoding'}")
-    printable = rb"\t-\r -~" if "include-all-whitespace" in options else rb"\t -~"
-    character = b"[%b%b]" % (printable, rb"\x80-\xff" * (encoding == "S"))
+    printable = b"\t" + bytes(range(32, 256 if encoding == "S" else 127)).replace(b"\x7f", b"")
+    if "include-all-whitespace" in options:
+        printable += b"\n\v\f\r"
+    character = b"[%b]" % re.escape(printable)
     before, after = _PADDING[encoding]
     if before or after:
+        printable += b"\0"
         character = b"(?:%b%b%b)" % (rb"\0" * before, character, rb"\0" * after)
     pattern = re.compile(b"%b{%d,}+" % (character, int(least)))
     separator = encode(options.get("output-separator", "\n"))
@@ -53,7 +57,9 @@ def strings(process: Process, options: Options) -> int:
         label = encode("{standard input}: " if name == "-" else f"{name}: ")
         label *= "print-file-name" in options
         with Output(process) as output:
-            for found in pattern.finditer(file.read_all()):
-                offset = f"{found.start():7{radix}} ".encode() if radix else b""
-                output.write(label + offset + found[0][before :: before + after + 1] + separator)
+            for start, data in unbroken(process, file, printable):
+                for found in pattern.finditer(data):
+                    offset = f"{start + found.start():7{radix}} ".encode() if radix else b""
+                    text = found[0][before :: before + after + 1]
+                    output.write(label + offset + text + separator)
     return inputs.status

@@ -10,11 +10,14 @@ from ...options import Options, command
 from ...streams import Output, decode, quote_if_needed
 from .arguments import only_input
 
+_COST_OF_NAME = 400
+
 
 @command("tsort [FILE]", "Order names so that the first of each pair comes before the second.")
 def tsort(process: Process, options: Options) -> int:
     with only_input(process, options) as file:
         text = decode(file.read_all()).replace("\t", " ").replace("\n", " ")
+    process.reserve(text.count(" ") * _COST_OF_NAME)
     words = list(filter(None, text.split(" ")))
     source = quote_if_needed(options.operands[0] if options.operands else "-")
     if len(words) % 2:

@@ -156,6 +156,8 @@ def _print_firsts(
             previous = firsts[-1:]
         return
     for firsts, lengths in _whole_runs(blocks, keys, end):
+        if not singles and sum(lengths) == len(lengths):
+            continue
         if not (singles and repeats):
             wanted = [singles if length == 1 else repeats for length in lengths]
             firsts, lengths = list(compress(firsts, wanted)), list(compress(lengths, wanted))

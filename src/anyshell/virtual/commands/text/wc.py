@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from codecs import getincrementaldecoder
-from collections.abc import Sequence
+from itertools import repeat
 from stat import S_IFDIR, S_IFREG
+from typing import NamedTuple
 
 from ...formatting.characters import character_width, is_printable
 from ...kernel import OpenFile, Process
@@ -40,62 +41,69 @@ def wc(process: Process, options: Options) -> int:
         names = options.operands or ["-"]
     else:
         names = names_from_file(process, options, "cannot open {quoted} for reading: {reason}", 1)
-    streamed = listing is not None and _kind_and_size(process, listing)[0] != S_IFREG
-    width = 1 if streamed or len(names) == len(columns) == 1 else _width(process, names)
+    results = [_examine(process, name, columns) for name in names]
+    streamed = listing is not None and not _is_regular(process, listing)
+    width = 1 if streamed or len(names) == len(columns) == 1 else _width(results)
     row = " ".join([f"%{width}d"] * len(columns))
     named = bool(options.operands) or listing is not None
-    rows: list[tuple[int, ...]] = []
-    status = 0
     with Output(process) as output:
-        for name in names:
-            try:
-                file = process.stdin.share() if name == "-" else process.open(name)
-            except OSError as error:
+        for name, (counts, _, problem) in zip(names, results, strict=True):
+            if problem:
                 output.flush()
-                problem = f"{quote_if_needed(name)}: {error.strerror}"
-                process.error(problem if name else "invalid zero-length file name")
-                status = 1
-                continue
-            with file:
-                if file.kind == S_IFDIR:
-                    output.flush()
-                    process.error(f"{quote_if_needed(name)}: Is a directory")
-                    status = 1
-                    rows.append((0,) * len(columns))
-                else:
-                    rows.append(_measure(process, file, columns))
-            label = quote_if_needed(name) if "\n" in name else name
-            output.print(f"{row % rows[-1]} {label}" if named else row % rows[-1])
+                process.error(problem)
+            if counts:
+                label = quote_if_needed(name) if "\n" in name else name
+                output.print(f"{row % counts} {label}" if named else row % counts)
         if len(names) > 1:
+            rows = [(0,) * len(columns), *(result.counts for result in results if result.counts)]
             totals = [
-                (max if column == "max-line-length" else sum)([0, *(row[index] for row in rows)])
-                for index, column in enumerate(columns)
+                max(values) if column == "max-line-length" else sum(values)
+                for column, values in zip(columns, zip(*rows, strict=True), strict=True)
             ]
             output.print(f"{row % tuple(totals)} total")
-    return status
+    return int(any(result.problem for result in results))
 
 
-def _kind_and_size(process: Process, name: str) -> tuple[int, int]:
-    stat = process.stdin.stat() if name == "-" else process.try_stat(name)
-    return (S_IFREG, 0) if stat is None else (stat.kind, stat.st_size)
+class _Result(NamedTuple):
+    counts: tuple[int, ...]
+    size: int | None
+    """`None` unless the file is regular."""
+    problem: str = ""
 
 
-def _width(process: Process, names: Sequence[str]) -> int:
+def _examine(process: Process, name: str, columns: list[str]) -> _Result:
+    process.check()
+    try:
+        file = process.stdin.share() if name == "-" else process.open(name)
+    except OSError as error:
+        problem = f"{quote_if_needed(name)}: {error.strerror}"
+        return _Result((), 0, problem if name else "invalid zero-length file name")
+    try:
+        kind = file.kind
+        if kind == S_IFDIR:
+            return _Result((0,) * len(columns), None, f"{quote_if_needed(name)}: Is a directory")
+        counts = _measure(process, file, columns)
+        return _Result(counts, file.seek(0, os.SEEK_CUR) if kind == S_IFREG else None)
+    finally:
+        file.close()
+
+
+def _is_regular(process: Process, name: str) -> bool:
+    return (process.stdin.kind if name == "-" else process.kind(name)) == S_IFREG
+
+
+def _width(results: list[_Result]) -> int:
     """Enough digits for the size of all the files, or 7 where that cannot be known."""
-    least, total = 1, 0
-    for name in names:
-        kind, size = _kind_and_size(process, name)
-        if kind == S_IFREG:
-            total += size
-        else:
-            least = 7
-    return max(least, len(str(total)))
+    sizes = [result.size for result in results]
+    return max(7 if None in sizes else 1, len(str(sum(filter(None, sizes)))))
 
 
 def _measure(process: Process, file: OpenFile, columns: list[str]) -> tuple[int, ...]:
     if columns == ["bytes"] and file.kind == S_IFREG:
         start = file.seek(0, os.SEEK_CUR)
         return (max(0, file.seek(0, os.SEEK_END) - start),)
+    if columns == ["lines"]:
+        return (sum(map(count, file, repeat(b"\n"))),)
     counts = dict.fromkeys(_COLUMNS, 0)
     lines, words, widest = "lines" in columns, "words" in columns, "max-line-length" in columns
     decoder = None

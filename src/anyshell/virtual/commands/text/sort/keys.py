@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ....formatting.quoting import curly_quote
 from ....kernel import Failure
-from ..buffers import join_lines, select_fields
+from ..buffers import LARGE, count, join_lines, select_fields
 from .values import converters
 
 _ALL = bytes(range(256))
@@ -77,7 +77,15 @@ def parse_key(text: str) -> Definition:
 class Key:
     """One thing that lines are compared by."""
 
-    __slots__ = ("_comparable", "_fastest", "_ignored", "_separator", "definition", "reverse")
+    __slots__ = (
+        "_comparable",
+        "_fastest",
+        "_ignored",
+        "_separator",
+        "definition",
+        "is_whole_line",
+        "reverse",
+    )
 
     def __init__(self, definition: Definition, separator: bytes = b"", salt: bytes = b"") -> None:
         letters = definition.letters
@@ -88,6 +96,7 @@ class Key:
             raise Failure(f"options '-{named}' are incompatible", 2)
         self.definition = definition
         self.reverse = "r" in letters
+        self.is_whole_line = definition[:2] == WHOLE_LINE[:2] and not letters.strip("r")
         self._separator = separator
         self._fastest, self._comparable = converters(letters, salt)
         self._ignored = b""
@@ -98,7 +107,7 @@ class Key:
 
     def values(self, lines: list[bytes], *, comparable: bool = False) -> list[Any]:
         """What to compare for each line. Only `comparable` values may meet another call's."""
-        texts = self._texts(lines)
+        texts = self._texts(lines, comparable)
         if self._ignored:
             texts = [text.translate(None, self._ignored) for text in texts]
         if "f" in self.definition.letters:
@@ -106,23 +115,30 @@ class Key:
         convert = self._comparable if comparable else self._fastest
         return texts if convert is None else convert(texts)
 
-    def _texts(self, lines: list[bytes]) -> list[bytes]:
+    def _texts(self, lines: list[bytes], comparable: bool) -> list[bytes]:
         start, end, _ = self.definition
         if start.offset or (end and (end.offset or end.field < start.field)):
             return self._between_offsets(lines)
         if start.field or end:
-            lines = self._fields(lines, start.field, end and end.field + 1)
+            lines = self._fields(lines, start.field, end and end.field + 1, comparable)
         return [text.lstrip(_BLANKS) for text in lines] if start.skips_blanks else lines
 
-    def _fields(self, lines: list[bytes], first: int, stop: int | None) -> list[bytes]:
-        block, separator = join_lines(lines), self._separator
-        has_newlines = block.count(b"\n") != len(lines)  # under -z
-        if separator:
-            found = (
-                None if has_newlines else select_fields(block, separator, b"\n", [(first, stop)])
-            )
-            if found is not None:
-                return found
+    def _fields(
+        self, lines: list[bytes], first: int, stop: int | None, comparable: bool
+    ) -> list[bytes]:
+        block = join_lines(lines)
+        has_newlines = count(block, b"\n") != len(lines)  # under -z
+        separator = self._separator
+        sees_spaces = comparable or not {"R", "V"}.isdisjoint(self.definition.letters)
+        if not (separator or sees_spaces) and _has_single_spaces(block):
+            separator = b" "  # every key then loses the same leading space
+        if (
+            separator
+            and not has_newlines
+            and (found := select_fields(block, separator, b"\n", [(first, stop)]))
+        ):
+            return found
+        if self._separator:
             join, splits = separator.join, stop or -1
             return [join(line.split(separator, splits)[first:stop]) for line in lines]
         if has_newlines:
@@ -146,6 +162,12 @@ class Key:
         if whole_field:
             return path + field
         return path + rb"[ \t\n]*+" * position.skips_blanks + b".{0,%d}+" % position.offset
+
+
+def _has_single_spaces(block: bytes) -> bool:
+    if len(block) < LARGE or block.startswith(b" "):
+        return False
+    return not any(count(block, gap) for gap in (b"\t", b"  ", b"\n "))
 
 
 def _repeated(pattern: bytes, times: int) -> bytes:

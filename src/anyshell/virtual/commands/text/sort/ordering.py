@@ -10,8 +10,9 @@ import heapq
 from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count, islice
-from operator import eq, gt, itemgetter, lt, ne, or_
+from itertools import compress, count, islice, pairwise
+from operator import eq, gt, itemgetter, lt, mul, ne, not_, or_
+from os import urandom
 from typing import Any, TypeVar
 
 from ....kernel import CHUNK, Process
@@ -26,23 +27,26 @@ _BATCH = 4096
 _RUN_MEMORY = 96 << 20
 """Past this estimate, lines are sorted and packed back into blocks, to be merged at the end."""
 _LINE_OVERHEAD = 160
-_LONGEST_FOR_RADIX = 2048
-"""The radix sort recurses, in C, for every few bytes that two lines share."""
+_LONGEST_FOR_QUICKSORT = 2048
+"""StringZilla's sort recurses, in C, for every few bytes that two lines share."""
 
 
 def _take(items: Sequence[T], indices: Sequence[int]) -> list[T]:
     return list(itemgetter(*indices)(items)) if len(indices) > 1 else [items[i] for i in indices]
 
 
-def _ranking(values: list[Any], reverse: bool) -> Sequence[int]:
-    """The indices of the values in their stable order."""
-    many_bytes = len(values) > 1000 and type(values[0]) is bytes
-    if many_bytes and max(map(len, values)) <= _LONGEST_FOR_RADIX:
+def _in_byte_order(lines: list[bytes], reverse: bool, end: bytes) -> Iterator[bytes]:
+    ordered: Any
+    if len(lines) > 1000 and max(map(len, lines)) <= _LONGEST_FOR_QUICKSORT:
         from stringzilla import Strs
 
-        ranking: Sequence[int] = Strs(values, view=True).argsort(reverse=reverse)
-        return ranking
-    return sorted(range(len(values)), key=values.__getitem__, reverse=reverse)
+        # Unshuffled, lines that rise and then fall take its quicksort quadratic time.
+        shuffled = Strs(lines, view=True).shuffled(seed=int.from_bytes(urandom(4)))
+        ordered = shuffled.sorted(reverse=reverse)
+    else:
+        ordered = sorted(lines, reverse=reverse)
+    for start in range(0, len(lines), _BATCH):
+        yield end.join(ordered[start : start + _BATCH]) + end
 
 
 class _Reversed:
@@ -69,6 +73,7 @@ class Order:
         self.end = end
         self.unique = unique
         self.stable = stable
+        self.by_bytes_alone = keys[0].is_whole_line
 
     def sort(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Reads all the blocks before it returns."""
@@ -80,19 +85,20 @@ class Order:
         for block in blocks:
             batch = split_lines(block, self.end)
             seen += len(batch)
-            if tally is None or seen < 256:
+            if tally is None or (seen < 256 and not self.unique):
                 lines += batch
                 new = len(batch)
             else:
                 known = len(tally)
                 tally.update(lines + batch if lines else batch)
                 lines, new = [], len(tally) - known
-                if len(tally) > 2000 + seen // 2:
+                if len(tally) > 2000 + seen // 2 and not (self.unique and self.by_bytes_alone):
                     lines, tally = list(tally.elements()), None
             weight += new * (len(block) // len(batch) + _LINE_OVERHEAD)
             if weight > _RUN_MEMORY:
                 runs.append(deque(self._blocks(lines, tally)))
-                lines, tally, seen, weight = [], None, 0, 0
+                lines, seen, weight = [], 0, 0
+                tally = None if tally is None else Counter()
         if not runs:
             return self._blocks(lines, tally)
         runs.append(deque(self._blocks(lines, tally)))
@@ -129,24 +135,25 @@ class Order:
         return None
 
     def _blocks(self, lines: list[bytes], tally: Counter[bytes] | None) -> Iterator[bytes]:
-        batches = self._sorted(list(tally) if tally else lines, self.keys)
-        return self._repeat(batches, tally) if tally and not self.unique else self._pack(batches)
+        if tally:
+            lines = list(tally)
+            if not self.unique and tally.total() > len(lines):
+                return self._repeat(self._sorted(lines, self.keys), tally)
+        if self.by_bytes_alone:
+            return _in_byte_order(lines, self.keys[0].reverse, self.end)
+        return self._pack(self._sorted(lines, self.keys))
 
     def _repeat(self, batches: Batches, tally: Counter[bytes]) -> Iterator[bytes]:
-        parts, size = [], 0
-        for line in chain.from_iterable(batches):
-            copies = tally[line]
-            line += self.end
-            while copies:
-                some = min(copies, CHUNK // len(line) + 1)
-                parts.append(line * some)
-                size += len(line) * some
-                copies -= some
-                if size >= CHUNK:
-                    yield b"".join(parts)
-                    parts, size = [], 0
-        if parts:
-            yield b"".join(parts)
+        for batch in batches:
+            lines = [line + self.end for line in batch]
+            copies = list(map(tally.__getitem__, batch))
+            if sum(map(mul, map(len, lines), copies)) <= 16 * CHUNK:
+                yield b"".join(map(mul, lines, copies))
+                continue
+            for line, times in zip(lines, copies, strict=True):
+                step = CHUNK // len(line) + 1
+                for done in range(0, times, step):
+                    yield line * min(step, times - done)
 
     def _pack(self, batches: Batches) -> Iterator[bytes]:
         """Blocks of the lines, which under -u are only the first of those with equal keys."""
@@ -176,10 +183,10 @@ class Order:
             return
         first, rest = keys[0], keys[1:]
         values = self._values(first, lines)
-        if values is lines and len(lines) <= 1000:
+        if first.is_whole_line:
             yield sorted(lines, reverse=first.reverse)
             return
-        ranking = _ranking(values, first.reverse)
+        ranking = sorted(range(len(lines)), key=values.__getitem__, reverse=first.reverse)
         start = 0
         while start < len(lines):
             stop = start + _BATCH
@@ -200,6 +207,11 @@ class Order:
         same = list(map(eq, values, values[1:]))
         tied = list(compress(count(), map(or_, [False, *same], [*same, False])))
         if not tied:
+            return lines
+        if keys[1].is_whole_line and sum(same) > len(lines) // 2:
+            starts = [0, *compress(count(1), map(not_, same)), len(lines)]
+            for start, stop in pairwise(starts):
+                lines[start:stop] = sorted(lines[start:stop], reverse=keys[1].reverse)
             return lines
         contenders = _take(lines, tied)
         columns = [_take(values, tied), *(self._values(key, contenders) for key in keys[1:])]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..buffers import join_lines
+from ..buffers import count, join_lines
 
 Convert = Callable[[list[bytes]], list[Any]]
 
@@ -22,7 +22,7 @@ _MONTHS = {
 def _numerals(texts: list[bytes]) -> list[bytes]:
     """The number at the start of each text, which may be empty."""
     joined = join_lines(texts)
-    if joined.count(b"\n") != len(texts):
+    if count(joined, b"\n") != len(texts):
         return [re.match(_NUMBER, text)[1] for text in texts]  # type: ignore[index]
     return re.findall(_NUMBER.replace(rb"\n", b"") + rb".*+\n", joined)
 
