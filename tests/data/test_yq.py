@@ -80,6 +80,11 @@ def test_a_flow_collection_keeps_its_lines_and_comments():
     assert edited('.a[1].k = "q" | .a += ["z"]', text) == expected
 
 
+def test_other_documents_and_their_markers_stay():
+    text = "%YAML 1.2\n--- !t\n[1,  2]\n...\n# b\n--- # two\nk: 1\n---\n---\n'x'\n"
+    assert edited("select(di == 1).k = 2", text) == text.replace("k: 1", "k: 2")
+
+
 def test_toml_keeps_its_comments():
     text = '# top\n[a]\nv = "1" # why\nd = 2020-01-02\nl = [\n  1, # one\n  2,\n]\n[b]\nx = 1.50\n'
     assert edited('.a.v = "2" | del(.a.l[1])', text, "f.toml") == text.replace(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from ..jq.builtins import registry
 from ..jq.builtins.collections import length
 from ..jq.builtins.control import descend
 from ..jq.builtins.regexes import regex_for
-from ..jq.builtins.registry import NATIVES, Macro, Native, compile_all, pure
-from ..jq.code import Code, Scope, Tracker, apply, compile_values, single
+from ..jq.builtins.registry import NATIVES, Macro, Native, pure
+from ..jq.code import Code, Scope, Tracker, compile_values, single
 from ..jq.context import clean
 from ..jq.errors import InputError, JqError
 from ..jq.limits import poll
@@ -31,27 +32,11 @@ BUILTINS: dict[str, Any] = {}
 
 
 def function(*signatures: str) -> Callable[[F], F]:
-    """Declares `body(input, *argument_values)`."""
-
-    def register(body: F) -> F:
-        BUILTINS.update(dict.fromkeys(signatures, pure(body)))
-        return body
-
-    return register
+    return registry.function(*signatures, table=BUILTINS)
 
 
 def effect(*signatures: str) -> Callable[[F], F]:
-    """Declares `body(workspace, input, *argument_values)`."""
-
-    def register(body: F) -> F:
-        def build(scope: Scope, *nodes: Node) -> Code:
-            workspace = workspace_of(scope)
-            return apply(lambda *values: body(workspace, *values), compile_all(nodes, scope), scope)
-
-        BUILTINS.update(dict.fromkeys(signatures, Native(build, None)))
-        return body
-
-    return register
+    return registry.effect(*signatures, table=BUILTINS)
 
 
 def _located(*names: str) -> Callable[[F], F]:

@@ -34,6 +34,7 @@ _FORMATS = {
 }
 _SUBCOMMANDS = {"e": False, "eval": False, "ea": True, "eval-all": True}
 _FRONT_MATTER = re.compile(r"(.*?\n)(---.*)|(.*)", re.DOTALL)
+_OPENED = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*+---\s")
 _BYTES_PER_CHARACTER = 12
 _BOM = "\ufeff"
 
@@ -202,7 +203,12 @@ class _Job:
             place = (workspace.documents.index(document),)  # a merge, most likely
         entry, whole = workspace.entry_at(place), is_known(place) and len(place) == 1
         unchanged = entry is not None and entry.origin.value is value
-        if whole and value is None and self.names and (unchanged or entry is None):
+        if (
+            whole
+            and value is None
+            and self.names
+            and (entry is None or (unchanged and not self.in_place))
+        ):
             lines = [line for line in document.header if not (document.index and line == "---")]
             return (
                 "\n".join(lines + ([entry.origin.text] if entry and entry.origin.text else []))
@@ -229,7 +235,7 @@ class _Job:
             belongs = is_known(place) or type(value) is dict or self.in_place
             is_new = workspace.split_results or (belongs and document is not self.previous)
             if is_new and self.previous and not options.last("no-doc", "nul-output", "split-exp"):
-                text = text if text.startswith("---") else "---\n" + text
+                text = text if _OPENED.match(text) else "---\n" + text
             self.previous = document
         elif bare and self.writes == "json" and type(value) is str:
             text = value + "\n"

@@ -95,13 +95,14 @@ class Entry:
 
 
 class Document:
-    __slots__ = ("below", "file_index", "filename", "header", "index", "root", "value")
+    __slots__ = ("below", "file_index", "filename", "header", "index", "raw", "root", "value")
 
     def __init__(self, value: Any, root: Entry | None = None) -> None:
         self.value = value
         self.root = root
         self.header: list[str] = []
         self.below: list[str] = []
+        self.raw = ""  # with its markers
         self.filename = ""
         self.index = self.file_index = 0
 
@@ -135,9 +136,11 @@ class _Reader:
     def documents(self) -> Iterator[Document]:
         self._next()
         while type(self._next()) is yaml.DocumentStartEvent:
-            event, self._latest = self._next(), None
+            event, self._latest, start = self._next(), None, self._cursor
             root = Entry(self._offset(event.start_mark))
             header = self._lines_before(root.start)
+            if header and header[-1].startswith("%"):
+                header.append("---")  # it shared its line with the content
             self._latest = root
             root.origin = self._node(event, 0, False)
             document = Document(root.origin.value, root)
@@ -146,6 +149,7 @@ class _Reader:
             document.below = self._lines_before(self._offset(closing.start_mark))
             if closing.explicit:
                 self._cursor = self._lines[closing.end_mark.line + 1]
+            document.raw = self._source[start : self._cursor]
             yield document
 
     def _node(self, event: Any, depth: int, in_flow: bool) -> Origin:
@@ -164,6 +168,8 @@ class _Reader:
                 self._scalar(origin, event)
             else:
                 self._collection(origin, event, depth, in_flow)
+            if origin.tag and origin.tag[0] != "!":
+                origin.tag = f"!<{origin.tag}>"
             if origin.anchor:
                 self._anchors[origin.anchor] = origin
         if not in_flow and (origin.style == "flow" or not origin.entries):

@@ -85,13 +85,16 @@ class YamlWriter:
         self, value: Any, entry: Entry | None, place: Place, whole: Document | None
     ) -> str:
         """`whole` is given if the value stands for that entire document."""
+        untouched = whole and whole.value is value and place not in self._marked
+        if whole and whole.raw and untouched and self._layout.as_written:
+            return whole.raw.removesuffix("\n") + "\n"
         reserve_text([value])
         marks = self._marks.get(place, _NO_MARKS)
         if self._layout.as_written and entry is not None:
             self._learn_steps(entry.origin)
         header = whole.header if whole else []
-        if whole and whole.index:
-            header = [line for line in header if not line.startswith("---")]
+        if whole and whole.index and not self._layout.as_written:
+            header = [line for line in header if not line.startswith(("---", "%"))]
         self._lines = (
             _comment_lines(marks["head_comment"]) if "head_comment" in marks else [*header]
         )

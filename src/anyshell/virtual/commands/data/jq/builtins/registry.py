@@ -53,11 +53,13 @@ def compile_all(nodes: Iterable[Node], scope: Scope) -> list[Code]:
     return [compile_values(node, scope) for node in nodes]
 
 
-def native(*signatures: str, track: Callable[..., Tracker] | None = None) -> Callable[[F], F]:
+def native(
+    *signatures: str, track: Callable[..., Tracker] | None = None, table: dict[str, Any] = NATIVES
+) -> Callable[[F], F]:
     """Declares `build(scope, *argument_nodes) -> Code`."""
 
     def register(build: F) -> F:
-        NATIVES.update(dict.fromkeys(signatures, Native(build, track)))
+        table.update(dict.fromkeys(signatures, Native(build, track)))
         return build
 
     return register
@@ -67,21 +69,21 @@ def pure(body: Callable[..., Any]) -> Native:
     return Native(lambda scope, *nodes: apply(body, compile_all(nodes, scope), scope), None)
 
 
-def function(*signatures: str) -> Callable[[F], F]:
+def function(*signatures: str, table: dict[str, Any] = NATIVES) -> Callable[[F], F]:
     """Declares `body(input, *argument_values) -> output`."""
 
     def register(body: F) -> F:
-        NATIVES.update(dict.fromkeys(signatures, pure(body)))
+        table.update(dict.fromkeys(signatures, pure(body)))
         return body
 
     return register
 
 
-def effect(*signatures: str) -> Callable[[F], F]:
+def effect(*signatures: str, table: dict[str, Any] = NATIVES) -> Callable[[F], F]:
     """Declares `body(context, input, *argument_values) -> output`."""
 
     def register(body: F) -> F:
-        @native(*signatures)
+        @native(*signatures, table=table)
         def build(scope: Scope, *nodes: Node) -> Code:
             context = scope.context
             return apply(lambda *values: body(context, *values), compile_all(nodes, scope), scope)
