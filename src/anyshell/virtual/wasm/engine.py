@@ -18,7 +18,7 @@ from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from functools import cache
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 import wasmtime
 from wasmtime import _ffi
@@ -171,7 +171,9 @@ _ON_TICK = _callback(
 )
 _NO_FINALIZER = ctypes.cast(0, CFUNCTYPE(None, c_void_p))
 _Imports = ffi.wasmtime_extern_t * 2
-_Arguments = ffi.wasmtime_val_raw_t * 4
+_call = CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p)(
+    ("wasmtime_func_call_unchecked", ffi.dll)
+)
 
 
 class Instance:
@@ -184,6 +186,9 @@ class Instance:
         self._store = wasmtime.Store(image.engine)
         self._context = context = self._store._context()
         self._instance = ffi.wasmtime_instance_t()
+        self._exports: dict[str, Any] = {}
+        self._trap = POINTER(ffi.wasm_trap_t)()
+        self._trap_address = byref(self._trap)
         imports = _Imports()
         imports[0].kind = ffi.WASMTIME_EXTERN_FUNC
         ffi.wasmtime_func_new_unchecked(
@@ -200,32 +205,40 @@ class Instance:
             self._store.ptr(), _ON_TICK, self._number, _NO_FINALIZER
         )
         _instances[self._number] = self
-        module = image.module.ptr()
-        self._enter(ffi.wasmtime_instance_new, module, imports, 2, byref(self._instance))
+        failure = ffi.wasmtime_instance_new(
+            context, image.module.ptr(), imports, 2, byref(self._instance), self._trap_address
+        )
+        if failure or self._trap:
+            del _instances[self._number]
+            self._raise(failure)
 
     def call(self, name: str, *arguments: int) -> int:
         """Calls an exported C function that takes, and may return, 32-bit numbers."""
+        function = self._exports.get(name) or self._find(name)
+        values = _RawValues()
+        values[: 2 * len(arguments) : 2] = arguments
+        failure = _call(self._context, function, values, 7, self._trap_address)
+        if failure or self._trap:
+            self._raise(ctypes.cast(failure, POINTER(ffi.wasmtime_error_t)))
+        return c_int(values[0]).value
+
+    def _find(self, name: str) -> Any:
         export = ffi.wasmtime_extern_t()
         if not ffi.wasmtime_instance_export_get(
             self._context, byref(self._instance), name.encode(), len(name), byref(export)
         ):
             raise LookupError(name)
-        values = _Arguments()
-        for index, argument in enumerate(arguments):
-            values[index].i32 = argument
-        self._enter(ffi.wasmtime_func_call_unchecked, byref(export.of.func), values, len(values))
-        return int(values[0].i32)
+        return self._exports.setdefault(name, byref(export.of.func))
 
-    def _enter(self, function: Callable[..., Any], *arguments: object) -> None:
-        trap = POINTER(ffi.wasm_trap_t)()
-        failure = function(self._context, *arguments, byref(trap))
-        if failure or trap:
-            cause = (
-                wasmtime.Trap._from_ptr(trap) if trap else wasmtime.WasmtimeError._from_ptr(failure)
-            )
-            error, self.error = self.error, None
-            ffi.wasmtime_context_set_epoch_deadline(self._context, 1)
-            raise error or Stopped(str(cause))
+    def _raise(self, failure: Any) -> NoReturn:
+        if self._trap:
+            cause = str(wasmtime.Trap._from_ptr(ctypes.pointer(self._trap.contents)))
+            ctypes.memset(self._trap_address, 0, ctypes.sizeof(self._trap))
+        else:
+            cause = str(wasmtime.WasmtimeError._from_ptr(failure))
+        error, self.error = self.error, None
+        ffi.wasmtime_context_set_epoch_deadline(self._context, 1)
+        raise error or Stopped(cause)
 
     def close(self) -> None:
         self._store.close()
