@@ -4,7 +4,8 @@
 
 import pytest
 
-from tests.oracle import require_real
+from anyshell.virtual.commands.text import PROGRAMS
+from tests.oracle import ours, require_real
 from tests.text.comparing import assert_all_same
 
 CASES = {
@@ -30,15 +31,15 @@ tail -n2 n nope dir unended -; tail -qn1 n csv; tail -vn1 n; tail -5c n; tail -l
 cat n | tail -3; cat unended | tail -1; cat n | tail -c4; cat n | tail -n 99; cat blank | tail -2
 tail -2 n csv; tail -n x n; tail -c 1x n; tail n -2; tail --retry -n1 n; tail --pid=1 -n1 n
 { read; tail -n 99; } < csv; printf 'a\0b\0c' | tail -z -n2; echo piped | tail -f
-tail -f nope; tail --follow=x n; tail -f -s x n
+tail -s x n; tail -f nope; tail --follow=x n; tail -f -s x n
 echo 1 > log; (sleep .1; echo 2 >> log; sleep .1) & tail -s .02 -f --pid=$! log
-echo 1 > log; (sleep .1; echo 2 >> log) & timeout .4 tail -f log unended
-(sleep .1; echo 1 > new; mv new late) & timeout .4 tail -s .02 -F late
+echo 1 > log; (sleep .4; echo 2 >> log) & timeout 1 tail -f log unended
+(sleep .4; echo 1 > new; mv new late) & timeout 1 tail -s .02 -F late
 tail -f n | head -1
 """,
     "wc": r"""
 wc n; wc -l n; wc < n; cat n | wc; cat n | wc -l; wc -l n csv; wc -c n; wc -lw n; wc -L words wide
-wc nope n dir; wc -l nope; wc dir; wc - n < csv; wc -mc wide; wc 'a b' ''; wc -c < n; wc /dev/null
+wc nope n dir; wc -l nope; wc dir; wc - n < csv; wc -mc wide; LC_ALL=C wc -mwL wide; wc 'a b' ''; wc -c < n; wc /dev/null
 printf 'n\0csv\0' > list; wc --files0-from=list; cat list | wc -l --files0-from=-; wc --files0-from=list n
 printf 'a\001b \001 \302\205 x\342\200\203y\342\200\250z' | wc -wmL
 """,
@@ -158,7 +159,7 @@ pr -tn csv; pr -t -n:3 -N7 csv; pr -t -2 -n n; pr -tmn left right; pr -td csv; p
 pr -t -3 -s, n; pr -t -3 -s n; pr -t -2 -S' | ' n; pr -tm -s, left n; pr -tmJ left right; pr -t -W5 words; pr -t -e4 prose
 pr -D x -l15 +2:3 -n n; pr -D x +9 n; pr -t -i4 prose; pr -tv latin1 crlf; pr -tc latin1 crlf; pr -t -2 -l5 n; pr -D x -d -l16 csv
 printf 'a\fb\n\f\nc\n' > paged; pr -D x -l14 paged; pr -t paged; pr -T paged; pr -D x -o3 -l14 -2 csv; pr -Dx -m -l14 left right
-pr nope; pr -r nope; pr -m -2 n; pr -l x n; pr -40 -w 20 n; pr -nxx n; pr -t -5 -s' ' n; pr -ts, -2 -w20 n; pr -at4 -s$'\t' n
+pr -Dx -l12 -m left; pr nope; pr -r nope; pr -m -2 n; pr -l x n; pr -40 -w 20 n; pr -nxx n; pr -t -5 -s' ' n; pr -ts, -2 -w20 n; pr -at4 -s$'\t' n
 """,
     "expand": r"""
 expand prose; expand -t4 prose; expand -t 3,14 prose; expand -i prose; expand -4 prose; expand -t 2,/5 prose; expand -t 2,+5 prose
@@ -247,3 +248,8 @@ export A=1 B='x y'; echo '$A ${B} $C $$A ${A:-x} $ ${A $1 $A_' | tee t | envsubs
 def test_manual(programs):
     require_real(*programs.split())
     assert_all_same(CASES[programs])
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_help(name):
+    assert ours(f"/usr/bin/{name} --help").stdout.startswith(f"Usage: {name} ".encode())

@@ -168,9 +168,10 @@ def _decoded(chunks: Iterable[bytes], scheme: _Scheme, lenient: bool) -> Iterato
         if text.translate(None, alphabet):
             runs = re.findall(b"(?=.)([%b]*+)(=++|.?)" % re.escape(alphabet), text, re.DOTALL)
         for run, padding in runs:
-            yield scheme.decode(run.translate(table))
             short = len(run) % group
-            if not (short or padding):
-                continue
-            if short not in scheme.short_groups or padding != b"=" * (group - short):
+            padded = short in scheme.short_groups and padding == b"=" * (group - short)
+            if not padded and scheme.native != _BASE64:  # only Base64 gives part of a broken group
+                run = run[: len(run) - short]
+            yield scheme.decode(run.translate(table))
+            if (short or padding) and not padded:
                 raise Failure("invalid input")

@@ -30,12 +30,12 @@ def colrm(process: Process, options: Options) -> int:
 
 def _remove(line: str, first: int, last: int) -> str:
     """A character that straddles an edge of the gap leaves spaces for its part outside."""
-    if line.isascii() and line.isprintable():
-        return line[: first - 1] + (line[max(first, last) :] if last else "")
+    if line.isascii() and line.isprintable() and not 0 < last < first:
+        return line[: first - 1] + (line[last:] if last else "")
     column, kept = 0, None
     for index, character in enumerate(line):
         if kept is not None and 0 < last <= column:
-            return kept + " " * (column - max(first, last)) + line[index:]
+            return kept + " " * (column - last) + line[index:]
         start = column
         if character == "\t":
             column += 8 - column % 8

@@ -177,7 +177,7 @@ class _Converter:
             data = data.decode().encode(new)
         default = "remove-bom" if self.to_unix else "keep-bom"
         marking = options.last("keep-bom", "remove-bom", "add-bom") or default
-        if marking == "add-bom" or (marked and marking == "keep-bom"):
+        if marking == "add-bom" or ((marked or encoding != "UTF-8") and marking == "keep-bom"):
             data = _MARKS[new] + data
         return (data, "", "") if encoding == "UTF-8" else (data, f"{encoding} ", f"{new} ")
 
@@ -191,6 +191,8 @@ class _Converter:
         return b"\r\n".join([part.replace(b"\n", b"\r\n" * times) for part in data.split(b"\r\n")])
 
     def _describe(self, flags: str) -> int:
+        if wrong := flags.strip("dumbtchp"):
+            raise Failure(f"wrong flag '{wrong[0]}' for option -i or --info")
         shown = [flag for flag in "dumbt" if flag in flags] or ([] if "c" in flags else [*"dumbt"])
 
         def show(dos: object, unix: object, mac: object, mark: str, kind: str, name: str) -> None:

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Callable
 from contextlib import closing
+from stat import S_IFREG
 from typing import NamedTuple
 
 from ...formatting.conversions import Conversion, parse_integer
@@ -203,7 +204,11 @@ def _run(process: Process, options: Options, formats: list[str]) -> int:
     length = _amount(options["length"], "length") if "length" in options else None
     inputs = Inputs(process, options.operands, "{plain}: {reason}")
     found = [stat for stat in map(process.try_stat, options.operands) if stat]
-    start = min(skip, sum(stat.st_size or skip for stat in found) or skip)
+    start = (
+        min(skip, sum(stat.st_size if stat.kind == S_IFREG else skip for stat in found))
+        if found
+        else skip
+    )
     chunks = window(process, inputs, skip, length)
     with closing(chunks), Output(process) as output:
         for address, row in rows(chunks, layout.size, start, "no-squeezing" not in options):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ...formatting.conversions import Conversion, parse_integer
 from ...formatting.quoting import curly_quote
 from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
+from ...kernel import Exit, Failure, Process
 from ...options import Options, command
 from ...streams import Inputs, Output
 from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, unbroken, window
@@ -52,14 +52,15 @@ class _Type(NamedTuple):
         "--traditional": None,
         **{f"-{letter}": f"the same as -t {meaning}" for letter, meaning in _SHORTHANDS.items()},
     },
+    differences="there is no type fL.",
 )
 def od(process: Process, options: Options) -> int:
-    order = options.choice("endian", {"big": ">", "little": "<"}, "<")
+    order = options.choice("endian", {"little": "<", "big": ">"}, "<")
     types = [
         kind
         for key, value in options.ordered
         if key == "format" or key in _SHORTHANDS
-        for kind in _parse_types(_SHORTHANDS.get(key, value), order)
+        for kind in _parse_types(process, _SHORTHANDS.get(key, value), order)
     ]
     radix = options.get("address-radix", "o")[:1]
     if radix not in _ADDRESSES:
@@ -78,7 +79,7 @@ def od(process: Process, options: Options) -> int:
             least = _amount(options, key, "-S") if options[key] else 3
             _strings(process, output, chunks, skip, least or 0, _ADDRESSES[radix])
             return inputs.status
-        types = types or _parse_types("o2", order)
+        types = types or _parse_types(process, "o2", order)
         width = _line_width(process, options, lcm(*(kind.size for kind in types)))
         show = _line_printer(types, width, _ADDRESSES[radix])
         offset = skip
@@ -122,7 +123,7 @@ def _line_width(process: Process, options: Options, unit: int) -> int:
     return width
 
 
-def _parse_types(text: str, order: str) -> list[_Type]:
+def _parse_types(process: Process, text: str, order: str) -> list[_Type]:
     types = []
     for letter, size, trailer, stray in re.findall(
         r"([acdfoux])((?<=[doux])[CSIL]|(?<=f)[FDL]|(?<![ac])[0-9]{1,9}|)(z?)|(.)", text, re.DOTALL
@@ -133,7 +134,10 @@ def _parse_types(text: str, order: str) -> list[_Type]:
         count = int(size) if size.isdigit() else sizes.get(size, 4)
         if letter in "ac":
             types.append(_character_type(letter, bool(trailer)))
-        elif letter == "f" and count in (4, 8, 16):
+        elif letter == "f" and count == 16:
+            process.report("the type fL is not supported in this sandbox")
+            raise Exit(1)
+        elif letter == "f" and count in (4, 8):
             types.append(_float_type(count, order, bool(trailer)))
         elif letter != "f" and count in (1, 2, 4, 8):
             types.append(_integer_type(letter, count, order, bool(trailer)))
@@ -170,8 +174,6 @@ def _integer_type(letter: str, size: int, order: str, with_text: bool) -> _Type:
 
 
 def _float_type(size: int, order: str, with_text: bool) -> _Type:
-    if size == 16:
-        raise Failure("the type fL is not supported in this sandbox")
     layout = struct.Struct(order + ("f" if size == 4 else "d"))
     fewest, most, smallest = (6, 9, 2.0**-126) if size == 4 else (15, 17, 2.0**-1022)
 

@@ -62,7 +62,7 @@ def _modernise(words: list[str]) -> list[str]:
     },
     numeric="columns",
     rewrite=_modernise,
-    differences="-m keeps form feeds as text, and unaligned columns may mix tabs and spaces otherwise.",
+    differences="-m keeps form feeds as text, and ragged columns may be spaced differently.",
 )
 def pr(process: Process, options: Options) -> int:
     for letter, name in _ATTACHED.items():
@@ -79,7 +79,7 @@ def pr(process: Process, options: Options) -> int:
             return 1
     inputs = Inputs(process, names)
     with Output(process) as output, ExitStack() as stack:
-        if "merge" in options and len(names) > 1:
+        if "merge" in options and names:
             files = [stack.enter_context(file.share()) for _, file in inputs]
             printer = _Printer(process, options, output, max(1, len(files)))
             printer.print(printer.merged_pages(files), "", time_ns())
@@ -137,7 +137,7 @@ class _Printer:
         self.options = options
         self.output = output
         self.columns = columns
-        self.merges = "merge" in options and columns > 1
+        self.merges = "merge" in options
         length = count_argument(
             options.get("length", "66"), "'-l PAGE_LENGTH' invalid number of lines", 1
         )

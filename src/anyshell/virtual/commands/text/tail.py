@@ -15,6 +15,7 @@ from .arguments import count_argument
 from .buffers import after_lines
 from .excerpts import SHARED_OPTIONS, Excerpt
 
+_SECONDS = r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _SIGPIPE = 13
 _POLL = 0.02
 """GNU's tail is told of changes at once, so we look more often than `-s` asks."""
@@ -56,6 +57,7 @@ def tail(process: Process, options: Options) -> int:
     if "digits" in options:
         raise Failure(f"option used in invalid context -- {options.all('digits')[0][0]}")
     excerpt = Excerpt(process, options)
+    _check_following_options(options)
     follower = _Follower(excerpt, options) if "follow" in options or "F" in options else None
     if follower is None:
         for key, name in (("retry", "--retry"), ("pid", "PID")):
@@ -82,6 +84,18 @@ def tail(process: Process, options: Options) -> int:
         if follower is not None:
             follower.close()
     return excerpt.status
+
+
+def _check_following_options(options: Options) -> None:
+    for key, complaint in (
+        ("pid", "invalid PID"),
+        ("max-unchanged-stats", "invalid maximum number of unchanged stats between opens"),
+    ):
+        if key in options:
+            count_argument(options[key], complaint)
+    seconds = options.get("sleep-interval")
+    if seconds is not None and not re.fullmatch(_SECONDS, seconds):
+        raise Failure(f"invalid number of seconds: {curly_quote(seconds)}")
 
 
 def _skip(excerpt: Excerpt, file: OpenFile) -> None:
@@ -125,11 +139,8 @@ class _Follower:
         ways = {"": False, "descriptor": False, "name": True}
         self.by_name = "F" in options or options.choice("follow", ways, False)
         self.retry = "F" in options or "retry" in options
-        self.pid = count_argument(options.get("pid", "0"), "invalid PID")
-        seconds = options.get("sleep-interval", "1")
-        if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", seconds):
-            raise Failure(f"invalid number of seconds: {curly_quote(seconds)}")
-        self.pause = min(float(seconds), _POLL)
+        self.pid = int(options.get("pid", "0"))
+        self.pause = min(float(options.get("sleep-interval", "1")), _POLL)
         self.files: dict[int, OpenFile | None] = {}
         if self.retry:
             self.files = {index: None for index, name in enumerate(excerpt.names) if name != "-"}

@@ -106,9 +106,12 @@ def _measure(process: Process, file: OpenFile, columns: list[str]) -> tuple[int,
         return (sum(map(count, file, repeat(b"\n"))),)
     counts = dict.fromkeys(_COLUMNS, 0)
     lines, words, widest = "lines" in columns, "words" in columns, "max-line-length" in columns
-    decoder = None
+    decoder, bytewise = None, False
     if words or widest or "chars" in columns:
-        decoder = getincrementaldecoder("utf-8")("ignore")
+        from ...patterns import locale_flags
+
+        bytewise = bool(locale_flags(process.env))
+        decoder = getincrementaldecoder("ascii" if bytewise else "utf-8")("ignore")
     in_word = False
     for chunk in blocks(process, file) if widest else file:
         counts["bytes"] += len(chunk)
@@ -117,7 +120,7 @@ def _measure(process: Process, file: OpenFile, columns: list[str]) -> tuple[int,
         if decoder is None:
             continue
         text = decoder.decode(chunk)
-        counts["chars"] += len(text)
+        counts["chars"] += len(chunk if bytewise else text)
         if not (words or widest):
             continue
         foreign: set[str] = set()

@@ -40,6 +40,7 @@ _KINDS = {
     "version": "V",
 }
 _OLD_POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([bdfghiMnRrV]*)"
+_TUNING_SUFFIXES = {"buffer-size": "bEgGkKmMPtTYZ", "batch-size": "", "parallel": ""}
 _TUNING = "accepted, but it changes nothing in memory"
 
 
@@ -158,11 +159,12 @@ def _salt(process: Process, options: Options) -> bytes:
 def _order(process: Process, options: Options) -> Order:
     letters = "".join([_LETTERS[key] for key in options if key in _LETTERS])
     letters += options.choice("sort", _KINDS, "")
-    if "buffer-size" in options:
+    for key in options.keys() & _TUNING_SUFFIXES.keys():
         try:
-            parse_size(options["buffer-size"].removesuffix("%"), "bEgGkKmMPtTYZ")
+            parse_size(options[key].removesuffix("%"), _TUNING_SUFFIXES[key])
         except InvalidSize as error:
-            raise Failure(error.about("-S", options["buffer-size"]), 2) from None
+            name = "-S" if key == "buffer-size" else f"--{key}"
+            raise Failure(error.about(name, options[key]), 2) from None
     definitions = [parse_key(text).inherit(letters) for text in options.all("key")]
     if not definitions and letters.strip("r"):
         definitions = [WHOLE_LINE.inherit(letters)]
