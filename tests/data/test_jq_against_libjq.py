@@ -105,10 +105,17 @@ PATHS = [
     ".a.b[0]",
     "(.b[]?|select(A))",
 ]
+PATHS += [
+    "(.b[] | select(. != 2))",
+    ".a[]",
+    ".[][$x]",
+    "(.[] | select(A) | .a)",
+    "(.c | select(A))",
+]
 EDITS = [
     *("(P = P)", "(P = [P])", "(P = $x)", "(P |= [., .])", "(.b += [.a])", "(P = .)", "del(P)"),
     *("(. as $old | P = $x | .c = $old)", "(. + {c: .a})", "(.a |= (.b = .a))", "(.b += [$x])"),
-    "(if A then E else . end)",
+    *("(if A then E else . end)", "(P |= select(. != 1))", "(P += [$x])"),
 ]
 INPUT = '{"a": {"a": 1, "b": [true, "a"]}, "b": [2, [1, null], {"a": 1}]}'
 

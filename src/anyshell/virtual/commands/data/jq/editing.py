@@ -30,11 +30,10 @@ from .limits import LARGE, POINTER, gather, reserve
 from .operators import OPERATORS, add
 from .parser import IDENTITY, Node
 from .paths import ABSENT, Editor, delete_paths, index
+from .sweeps import Change, compile_sweep
 from .values import CONTAINERS
 
 Edit = Callable[[Any, Env, Editor], Any]
-# Changes one place: (old value, right-hand operand, environment, editor) to the new value.
-Change = Callable[[Any, Any, Env, Editor], Any]
 Assign = Change
 
 
@@ -99,6 +98,8 @@ def _assigner(node: Node, scope: Scope) -> Assign:
     change, keys = _change(symbol, source, scope), _static_keys(target, scope)
     places: Many
     if keys is None:
+        if sweep := compile_sweep(target, change, scope):
+            return sweep
         places = compile_path_list(target, scope)
     else:
         places = lambda value, env: [[key(value, env) for key in keys]]  # noqa: E731

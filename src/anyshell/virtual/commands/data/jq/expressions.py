@@ -64,7 +64,17 @@ def _string(node: Node, scope: Scope, tail: Tail | None) -> Code:
     plain, check = ones(codes), scope.context.check
     if plain is None:
         return Code(lambda value, env: map(weave, combinations(codes, value, env, check)))
-    return single(lambda value, env: weave([part(value, env) for part in plain]))
+    pieces, ending = list(zip(template[-3::-2], plain, strict=True)), template[-1]
+
+    def run(value: Any, env: Env) -> Any:
+        text = ending
+        for before, part in pieces:
+            text = f"{before}{render(part(value, env))}{text}"
+            if len(text) > LARGE:
+                reserve(len(text))
+        return text
+
+    return single(run)
 
 
 @rule(VALUE_RULES, "array")
