@@ -30,6 +30,7 @@ _plain = re.compile(r"""[ \t]*([^ \t\n;&|<>()'"\\$`*?\[{~#=\0]++)(?=[ \t\n;&|)\0
 _redirection = re.compile(
     r"([0-9]{1,9}|\{[A-Za-z_]\w*(?:\[[^\]\s]+\])?\})?(<<[-<]?|<[&>]|>[>&|]|[<>](?!\())|&>>?"
 ).match
+_BROKEN_TOKEN = r"""[^ \t\n'"\\`#\0]{1,64}+\\\n(?=\S)"""
 _TOKEN = r";;&|;;|;&|&&|\|\||\|&|<<[-<]?|[<>]&|>>|<>|>\||&>>?|[;&|<>()]"
 
 
@@ -38,6 +39,7 @@ class Parser(WordReader):
 
     __slots__ = (
         "_after_blank_alias",
+        "_broken_tokens",
         "_documents",
         "_expanding",
         "_substitutions",
@@ -53,6 +55,7 @@ class Parser(WordReader):
         self._expanding: list[tuple[str, int]] = []
         self._after_blank_alias = 0
         self._substitutions = 0
+        self._broken_tokens = "\\\n" in text and bool(re.search(r"\S\\\n\S", text))
 
     def next_line(self) -> Command | None:
         """The commands up to the next newline that ends one, or None at the end of the text."""
@@ -104,13 +107,19 @@ class Parser(WordReader):
 
     def _skip(self) -> str:
         """Passes blanks and a comment, and returns the next character."""
-        char = self.text[self.position]
-        if char not in " \t\\#":
-            return char
-        match = _blanks(self.text, self.position)
-        assert match is not None
-        position = self.position = match.end()
-        return self.text[position]
+        if self.text[self.position] in " \t\\#":
+            match = _blanks(self.text, self.position)
+            assert match is not None
+            self.position = match.end()
+        if self._broken_tokens:
+            self._mend_token()
+        return self.text[self.position]
+
+    def _mend_token(self) -> None:
+        """Takes out a backslash and newline that cut a keyword, name or operator in two."""
+        while match := re.compile(_BROKEN_TOKEN).match(self.text, self.position):
+            self._line = self.line() + 1
+            self.text = self.text[: match.end() - 2] + self.text[match.end() :]
 
     def skip_lines(self) -> str:
         while (char := self._skip()) == "\n":

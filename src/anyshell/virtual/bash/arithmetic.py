@@ -15,7 +15,7 @@ from ...syntax.arithmetic import (
     wrap,
 )
 from .faults import ArithmeticFault
-from .variables import ARRAY, INTEGER, Subscript
+from .variables import INTEGER, Subscript
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -97,7 +97,7 @@ def _item(sh: Shell, name: str, key: int | str) -> int:
     text = sh.item(name, key)
     if text is not None:
         return evaluate(sh, text)
-    return 0 if sh.attributes(name) & ARRAY or sh.get(name) is not None else _variable(sh, name)
+    return 0 if sh.has_value(name) else _variable(sh, name)
 
 
 def _operation(symbol: str, text: str, place: int) -> Operation:

@@ -6,7 +6,7 @@ from errno import EACCES, ENOENT, ENOEXEC
 from typing import TYPE_CHECKING
 
 from ...syntax import tree
-from ..kernel import Exit, LimitExceeded, Main, Process
+from ..kernel import Exit, LimitExceeded, Process
 from .faults import Abort, ArithmeticFault, BuiltinError, Refused, Return
 from .settings import SIGNAL_DEATHS, SPECIAL_BUILTINS
 from .variables import FunctionFrame
@@ -14,6 +14,7 @@ from .variables import FunctionFrame
 if TYPE_CHECKING:
     from .shell import Code, Shell
 
+_SIGCHLD = 17
 MAX_DEPTH = 5000
 """Of functions, `eval` and `source`, one inside another."""
 
@@ -145,6 +146,11 @@ def _leave_traps(sh: Shell, status: int, outer: dict[str, str]) -> None:
     sh.spared_error = bool(status) and not sh.lenient and "ERR" in sh.traps and "ERR" not in outer
 
 
+def search(sh: Shell, name: str, search_path: str) -> str | None:
+    path = sh.process.which(name, search_path)
+    return path and path.replace("//" + name, "/" + name)
+
+
 def find_program(sh: Shell, name: str, *, remember: bool = True) -> str | None:
     if "/" in name:
         return name
@@ -153,7 +159,7 @@ def find_program(sh: Shell, name: str, *, remember: bool = True) -> str | None:
         sh.hashed, sh.hashed_for = {}, search_path
     path, hits = sh.hashed.get(name) or (None, 0)
     if path is None or ("checkhash" in sh.options and not sh.process.exists(path)):
-        path = sh.process.which(name, search_path or "")
+        path = search(sh, name, search_path or "")
     if path is not None and remember and "hashall" in sh.options:
         sh.hashed[name] = path, hits + 1
     return path
@@ -171,13 +177,11 @@ def run_program(sh: Shell, argv: list[str], path: str | None = None) -> int:
         return cannot_execute(sh, path, error)
     if sh.tail is sh.node and not sh.traps and not sh.connections:
         process.argv, process.env = argv, environment
-        raise Exit(become(process, main))
+        return main(process)
     child = process.fork()
     child.argv, child.env = argv, environment
     status = child.call(main)
-    process.check()
-    if child.signalled:
-        announce_death(sh, child, sh.node)
+    after_child(sh, child, sh.node)
     return status
 
 
@@ -185,14 +189,13 @@ def is_program(sh: Shell, name: str) -> bool:
     return name not in sh.functions and name not in sh.builtins
 
 
-def become(process: Process, main: Main) -> int:
-    """Runs a program as this process, so that its failures never read as the shell's."""
-    status = process.attempt(main)
-    process.check()
-    return status
-
-
-def announce_death(sh: Shell, child: Process, node: tree.Command, *, job: bool = False) -> None:
+def after_child(sh: Shell, child: Process, node: tree.Command, *, job: bool = False) -> None:
+    """Tells of a death by signal, and lets the CHLD trap know."""
+    if sh.traps:
+        sh.process.signal(_SIGCHLD)
+    sh.process.check()
+    if not child.signalled:
+        return
     from ...syntax.printer import show
 
     reason = SIGNAL_DEATHS.get(child.signalled)
@@ -217,6 +220,7 @@ def cannot_execute(sh: Shell, path: str, error: OSError, prefix: str = "") -> in
 
 
 def _not_found(sh: Shell, argv: list[str]) -> int:
+    from ..formatting.characters import is_printable
     from ..formatting.quoting import dollar_quote
     from ..missing import advice_for
 
@@ -231,7 +235,7 @@ def _not_found(sh: Shell, argv: list[str]) -> int:
         sh.process.check()
         return status
     else:
-        shown = name if name.isprintable() else dollar_quote(name)
+        shown = name if is_printable(name) else dollar_quote(name)
         sh.error(f"{shown}: not found" if sh.plain_sh else f"{shown}: command not found")
         if advice := advice_for(name):
             sh.process.report(advice, prefix=False)

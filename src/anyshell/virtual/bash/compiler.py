@@ -127,7 +127,7 @@ def _pipeline(node: tree.Pipeline, checked: bool) -> Code:
 
 def _negated(code: Code) -> Code:
     def run(sh: Shell) -> int:
-        spares = "errexit" in sh.options or "ERR" in sh.traps
+        spares = "errexit" in sh.options
         sh.lenient += spares
         try:
             status = sh.status = 0 if code(sh) else 1

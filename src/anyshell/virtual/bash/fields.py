@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,10 +13,12 @@ if TYPE_CHECKING:
 
 QUOTED, BARE, SPLIT, BREAK, NOTHING = range(5)
 """Kinds of piece: text that stands for itself, unquoted text, the result of an unquoted expansion,
-the gap between two elements of "$@", and a "$@" without elements."""
+the gap between two elements of "$@" (whose text is a space), and a "$@" without elements."""
 
 Pieces = list[tuple[int, str]]
 DEFAULT_IFS = " \t\n"
+_is_one_field = re.compile(r"[^ \t\n*?\[(]++").fullmatch
+_text = itemgetter(1)
 _BLANKS = " \t\n\r\f\v"
 
 
@@ -60,7 +63,7 @@ def has_wildcards(text: str) -> bool:
 def split_value(sh: Shell, text: str) -> list[str]:
     """The fields of a word that is one unquoted expansion."""
     ifs = sh.ifs()
-    if ifs == DEFAULT_IFS and text.isalnum():
+    if ifs == DEFAULT_IFS and (text.isalnum() or _is_one_field(text)):
         return [text]
     if len(text) > 1 << 20:
         sh.reserve(len(text) + 56 * sum(map(text.count, ifs)))
@@ -78,7 +81,7 @@ def _finish(sh: Shell, field: Pieces, fields: list[str]) -> None:
     if len(field) == 1 and field[0][0] == QUOTED:
         fields.append(field[0][1])
         return
-    text = "".join([text for _, text in field])
+    text = "".join(map(_text, field))
     if has_wildcards(text) and any(kind != QUOTED and has_wildcards(text) for kind, text in field):
         from ..patterns import escape_glob
 
@@ -88,6 +91,9 @@ def _finish(sh: Shell, field: Pieces, fields: list[str]) -> None:
 
 
 def to_fields(sh: Shell, pieces: Pieces) -> list[str]:
+    whole = "".join(map(_text, pieces))
+    if _is_one_field(whole) and sh.ifs() == DEFAULT_IFS:
+        return [whole]
     fields: list[str] = []
     field: Pieces = []
     unsplit = ""

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...syntax import tree
 from ..kernel import Main, OpenFile, Process
-from .calls import announce_death
+from .calls import after_child
 from .variables import is_name
 
 if TYPE_CHECKING:
@@ -27,15 +26,17 @@ def _life(child: Shell, code: Code) -> Main:
     return lambda process: child.live(code)
 
 
+def run_subshell(sh: Shell, child: Shell, code: Code, node: tree.Command) -> int:
+    status = child.process.call(_life(child, code))
+    after_child(sh, child.process, node)
+    return status
+
+
 def compile_subshell(node: tree.Subshell, body: Code, checked: bool) -> Code:
     def run(sh: Shell) -> int:
         child = sh.subshell()
         child.loops, child.fatal_status = 0, 1
-        status = child.process.call(_life(child, body))
-        sh.process.check()
-        if child.process.signalled:
-            announce_death(sh, child.process, node)
-        sh.status = sh.piped = status
+        status = sh.status = sh.piped = run_subshell(sh, child, body, node)
         if status and checked:
             sh.failed(node)
         return status
@@ -43,63 +44,98 @@ def compile_subshell(node: tree.Subshell, body: Code, checked: bool) -> Code:
     return run
 
 
-def _run_stages(sh: Shell, stages: list[Code], last: Callable[[OpenFile], int]) -> list[int]:
-    """Starts all the stages, and gives `last` what the last of them writes."""
+def _printer(command: tree.Command) -> str | None:
+    """The name of a stage that only prints its arguments, unless that name is redefined."""
+    if isinstance(command, tree.Simple) and command.words and not command.redirects:
+        name = command.words[0].value
+        return name if name in ("echo", "printf") else None
+    return None
+
+
+def _printed(child: Shell, code: Code) -> OpenFile:
+    """Runs a stage that cannot wait for another to its end, which saves it a task."""
+    process = child.process
+    chunks: list[bytes] = []
+    process.set_fd(1, process.output_to(chunks.append))
+    process.call(_life(child, code))
+    return process.input_from(b"".join(chunks))
+
+
+def _start_stages(
+    sh: Shell, stages: list[Code], printer: str | None
+) -> tuple[list[Process], OpenFile]:
+    """The processes, and the pipe that the last of them writes."""
     process = sh.process
-    children = []
+    children: list[Process] = []
     reading: OpenFile | None = None
     try:
         for code in stages:
             child = sh.subshell(concurrent="lastpipe" in sh.options)
+            children.append(child.process)
             if reading is not None:
                 child.process.set_fd(0, reading)
                 child.redirected_input = True
+            elif printer is not None and printer not in sh.functions:
+                reading = _printed(child, code)
+                continue
             reading, writing = process.pipe()
             child.process.set_fd(1, writing)
             child.process.start(_life(child, code))
-            children.append(child.process)
-        process.task.pause()  # a short writer finishes before a reader can close its pipe
-        assert reading is not None
-        handed, reading = reading, None
-        status = last(handed)
-        process.check()
-        return [*[process.wait(child) or 0 for child in children], status]
-    finally:
+        if children[-1].status is None:
+            process.task.pause()  # a short writer finishes before a reader can close its pipe
+    except BaseException:
         if reading is not None:
             reading.close()
+        raise
+    assert reading is not None
+    return children, reading
+
+
+def _last_stage(sh: Shell, code: Code, reading: OpenFile) -> int:
+    try:
+        child = sh.subshell()
+    except BaseException:
+        reading.close()
+        raise
+    child.process.set_fd(0, reading)
+    child.redirected_input = True
+    return child.process.call(_life(child, code))
+
+
+def _last_stage_here(sh: Shell, command: tree.Command, reading: OpenFile) -> int:
+    """Under `shopt -s lastpipe`."""
+    outer = sh.process.fds.pop(0, None)
+    sh.process.fds[0] = reading
+    try:
+        return sh.compile(command)(sh)
+    finally:
+        sh.process.set_fd(0, outer)
 
 
 def compile_pipeline(node: tree.Pipeline, stages: list[Code], checked: bool) -> Code:
     *earlier, final = stages
+    printer = _printer(node.commands[0])
 
     def run(sh: Shell) -> int:
-        def in_subshell(reading: OpenFile) -> int:
-            with reading:
-                child = sh.subshell()
-                child.process.set_fd(0, reading.share())
-            child.redirected_input = True
-            return child.process.call(_life(child, final))
-
-        def in_this_shell(reading: OpenFile) -> int:
-            outer = sh.process.fds.pop(0, None)
-            sh.process.fds[0] = reading
-            try:
-                return sh.compile(node.commands[-1])(sh)
-            finally:
-                sh.process.set_fd(0, outer)
-
         if sh.watched:
             for command in node.commands:
                 if isinstance(command, tree.Simple):
                     sh.before(command)
         stays = "lastpipe" in sh.options and "monitor" not in sh.options
-        statuses = _run_stages(sh, earlier, in_this_shell if stays else in_subshell)
-        status = statuses[-1]
+        children, reading = _start_stages(sh, earlier, printer)
+        if stays:
+            status = _last_stage_here(sh, node.commands[-1], reading)
+        else:
+            status = _last_stage(sh, final, reading)
+        sh.process.check()
+        statuses = [sh.process.wait(child) or 0 for child in children]
+        statuses.append(status)
         if "pipefail" in sh.options:
             status = next(filter(None, reversed(statuses)), 0)
         sh.status, sh.piped = status, statuses
         if status and checked and not (stays and statuses[-1] and "ERR" in sh.traps):
-            sh.failed(node.commands[-1])
+            sh.node = node.commands[-1]
+            sh.failed(sh.node)
         return status
 
     return run

@@ -38,11 +38,12 @@ def sh(process: Process) -> int:
     return _start(shell)
 
 
-def _read_options(shell: Shell, words: list[str]) -> set[str]:
+def _read_options(shell: Shell, words: list[str]) -> dict[str, str]:
     """Takes the options off `words`, and returns those that only invocation has."""
     from .builtins.options import switch
 
-    process, own = shell.process, set()
+    process = shell.process
+    own: dict[str, str] = {}
     while words and words[0][:1] in ("-", "+") and words[0] != "+":
         word = words.pop(0)
         if word in ("-", "--"):
@@ -54,11 +55,11 @@ def _read_options(shell: Shell, words: list[str]) -> set[str]:
             process.print(_USAGE.format(process.name), end="")
             raise Exit(0)
         if word in ("--rcfile", "--init-file"):
-            del words[:1]
+            own["rcfile"] = words.pop(0) if words else ""
         elif word in ("--posix", "--verbose"):
             switch(shell, word[2:], True)
         elif word in ("--login", *_WITHOUT_EFFECT):
-            own.add(word[2:])
+            own[word[2:]] = ""
         elif word[:2] == "--":
             raise Failure(f"{word}: invalid option", 2)
         for letter in "" if word[:2] == "--" else word[1:]:
@@ -71,13 +72,13 @@ def _read_options(shell: Shell, words: list[str]) -> set[str]:
             elif letter in SET_LETTERS:
                 switch(shell, SET_LETTERS[letter], word[0] == "-")
             elif letter in "csl":
-                own.add("login" if letter == "l" else letter)
+                own["login" if letter == "l" else letter] = ""
             else:
                 raise Failure(f"{word[0]}{letter}: invalid option", 2)
     return own
 
 
-def _startup_files(shell: Shell, own: set[str]) -> None:
+def _startup_files(shell: Shell, own: dict[str, str]) -> None:
     home = shell.get("HOME") or ""
     paths = []
     if "login" in own:
@@ -86,8 +87,8 @@ def _startup_files(shell: Shell, own: set[str]) -> None:
         if "noprofile" not in own:
             paths += ["/etc/profile", next(filter(shell.process.exists, profiles), "")]
     if "interactive" in shell.options:
-        shell.set_options(shell.options | {"expand_aliases"})
-        paths += [f"{home}/.bashrc"] * own.isdisjoint(["login", "norc"])
+        shell.set_options(shell.options | {"expand_aliases", "histexpand", "emacs"})
+        paths += [own.get("rcfile", f"{home}/.bashrc")] * own.keys().isdisjoint(["login", "norc"])
     elif "posix" not in shell.options and (path := shell.get("BASH_ENV")):
         paths.append(shell.prompt(path))
     for path in filter(shell.process.exists, paths):

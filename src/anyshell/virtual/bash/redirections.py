@@ -92,7 +92,8 @@ def _open(sh: Shell, path: str, operator: str) -> OpenFile:
     except OSError as error:
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             process.report(f"{path}: sockets are not supported in this sandbox")
-        raise _Failed(f"{path}: {error.strerror}") from None
+        reason = "No such device or address" if path == "/dev/tty" else error.strerror
+        raise _Failed(f"{path}: {reason}") from None
 
 
 def _document(redirect: Redirect, line: int) -> Callable[[Shell], str]:
@@ -146,8 +147,11 @@ def _compile(redirect: Redirect, line: int) -> Callable[[Shell, Saved], None]:
                     return
                 if number not in process.fds:
                     raise _Failed(f"{source.removesuffix('-')}: Bad file descriptor")
+                was_open = where in process.fds
                 _place(sh, saved, where, process.fds[number].share())
-                if target[-1] == "-":
+                if target[-1] == "-" and was_open:
+                    _replace(process, saved, number, None)
+                elif target[-1] == "-":  # bash does not undo this move
                     process.set_fd(number, None)
                 return
             if operator != ">&" or where != 1:

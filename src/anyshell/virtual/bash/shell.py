@@ -118,7 +118,8 @@ class Shell(State):
             try:
                 node = parser.next_line()
             except ParseError as error:
-                if error.status != 1 or "posix" in self.options:
+                goes_on = error.status == 1 and "posix" not in self.options
+                if not goes_on and (within or "interactive" not in self.options):
                     raise
                 self._explain(error, within)
                 parser.skip_rest_of_line()
@@ -165,7 +166,7 @@ class Shell(State):
         self._explain(error, within)
         status = self.fatal_status if error.status == 127 and self.mode == "c" else 2
         if outermost and within in ("-c", ""):
-            raise Exit(0 if error.status is None and within and not self.status else status)
+            raise Exit(self.status if error.status is None and within else status)
         if error.status == 127 or "posix" in self.options:
             raise Exit(status)
         return 2

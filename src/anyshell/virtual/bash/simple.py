@@ -10,8 +10,9 @@ from ...syntax.parser import DECLARATIONS, Parser
 from ...syntax.words import assignment_start
 from ..kernel import Exit
 from .assignments import compile_assignment, compile_temporary
-from .calls import invoke, is_program
+from .calls import find_program, invoke, is_program
 from .faults import Abort, Refused
+from .processes import run_subshell
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
 from .variables import Frame
@@ -19,6 +20,8 @@ from .words import ListArgument, arguments_of
 
 if TYPE_CHECKING:
     from .shell import Code, Shell
+
+Call = Callable[["Shell", list[str]], int]
 
 
 def _assigning(node: tree.Simple) -> Code:
@@ -86,36 +89,25 @@ def _trace(sh: Shell, argv: list[str]) -> None:
             sh.trace([f"{name}={value and traced(value)}"])
 
 
-def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
-    """Calls the command with its assignments and redirections in place."""
-    bindings = [compile_temporary(each) for each in node.assignments]
-    redirect = compile_redirections(node.redirects, node.line) if node.redirects else None
+def _has_effects(redirect: tree.Redirect) -> bool:
+    """Whether expanding it may assign to a variable, or end the shell."""
+    text = redirect.target.text + (redirect.document if redirect.expands else "")
+    return "$" in text and "<(" not in text and ">(" not in text
+
+
+def _redirected(node: tree.Simple) -> Call:
+    redirect = compile_redirections(node.redirects, node.line)
+    risky = any(map(_has_effects, node.redirects))
 
     def call(sh: Shell, argv: list[str]) -> int:
+        if risky and sh.tail is not node and is_program(sh, argv[0]):
+            find_program(sh, argv[0])
+            child = sh.subshell()  # bash redirects a program after it has forked
+            child.tail, child.subshells = node, sh.subshells
+            return run_subshell(sh, child, lambda child: call(child, argv), node)
         saved: Saved = []
-        if bindings:
-            sh.frame = Frame(sh.frame, ("",), "", 0)
         try:
-            for bind in bindings:
-                try:
-                    bind(sh)
-                except Refused:
-                    if "posix" in sh.options:
-                        raise Abort from None
-            if sh.watched:
-                _trace(sh, argv)
-            if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
-                for each in node.assignments:
-                    sh.keep_binding(each.name)
-            if redirect is None:
-                return invoke(sh, argv)
-            try:
-                opened = redirect(sh, saved)
-            except (Abort, Exit) as end:
-                if is_program(sh, argv[0]):  # bash has forked by now, so only the child gives up
-                    return end.status
-                raise
-            if not opened:
+            if not redirect(sh, saved):
                 if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
                     raise Exit(2 if sh.plain_sh else 1)
                 return 1
@@ -127,10 +119,31 @@ def _surrounded(node: tree.Simple) -> Callable[[Shell, list[str]], int]:
                 keep(saved)
             return status
         finally:
-            if saved:
-                restore(sh.process, saved)
-            if bindings:
-                sh.leave_frame()
+            restore(sh.process, saved)
+
+    return call
+
+
+def _bound(node: tree.Simple, inner: Call) -> Call:
+    """Calls the command with the assignments before it in place."""
+    bindings = [compile_temporary(each) for each in node.assignments]
+
+    def call(sh: Shell, argv: list[str]) -> int:
+        sh.frame = Frame(sh.frame, ("",), argv[0], 0)
+        try:
+            for bind in bindings:
+                try:
+                    bind(sh)
+                except Refused:
+                    if "posix" in sh.options:
+                        raise Abort from None
+            if sh.watched:
+                _trace(sh, argv)
+            if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
+                sh.frame.hidden.clear()
+            return inner(sh, argv)
+        finally:
+            sh.leave_frame()
 
     return call
 
@@ -155,7 +168,9 @@ def compile_simple(node: tree.Simple, checked: bool) -> Code:
     if not words and len(node.assignments) == 1 and not node.redirects:
         return _assignment_command(node, checked)
     expand = arguments_of(words, declares=bool(words) and words[0].text in DECLARATIONS)
-    call = _surrounded(node) if words and (node.assignments or node.redirects) else invoke
+    call = _redirected(node) if words and node.redirects else invoke
+    if words and node.assignments:
+        call = _bound(node, call)
     nameless = None if words else _assigning(node)
 
     def run(sh: Shell) -> int:
@@ -168,7 +183,7 @@ def compile_simple(node: tree.Simple, checked: bool) -> Code:
         sh.substituted = 0
         argv = expand(sh)
         if argv:
-            if sh.watched and call is invoke:
+            if sh.watched and not node.assignments:
                 _trace(sh, argv)
             status = call(sh, argv)
             sh.last_argument = argv[-1]

@@ -63,7 +63,10 @@ class Subscript:
 
 
 class Frame:
-    """A running function or sourced file or, without a name, the assignments before a command."""
+    """A running function or sourced file, with the `source` that its code came from.
+
+    One without a name holds the assignments before a command, and `source` is that command.
+    """
 
     __slots__ = ("argv", "cleanups", "hidden", "line", "name", "parent", "source")
 
@@ -295,6 +298,8 @@ class Variables:
         text = subscript.text
         everything = text in "@*" and not (text and self.attributes(name) & ASSOCIATIVE)
         key = "" if everything else self.key_of(name, subscript)
+        if key == -1 and self.values.get(name) is not None:
+            key = 0
         if key == "" or (type(key) is int and key < 0):
             raise self.refuse(f"{name}[{text}]: bad array subscript")
         self.assign_item(name, key, value, append)
@@ -334,9 +339,16 @@ class Variables:
 
     def assign_list(self, name: str, values: list[str], append: bool = False) -> None:
         """Fills an indexed array."""
-        array = self.own_array(name, empty=not append)
+        array: object = self.others.get(name)
+        flags = self.flags.get(name, 0)
+        if (
+            flags != INDEXED
+            or not append
+            or type(array) is not Indexed
+            or array.owner is not self.token
+        ):
+            array, flags = self.own_array(name, empty=not append), self.attributes(name)
         assert isinstance(array, Indexed)
-        flags = self.attributes(name)
         if flags & _CONVERTS:
             values = [self._converted(flags, value, None) for value in values]
         array.extend(values)
@@ -391,7 +403,12 @@ class Variables:
         assert frame is not None
         self.frame = frame.parent
         for name, binding in frame.hidden.items():
-            self.rebind(name, binding)
+            if name in self.flags or (binding and binding[1]):
+                self.rebind(name, binding)
+            elif binding:
+                self.values[name] = binding[0]
+            else:
+                self.values.pop(name, None)
 
     def _own_frame(self, wanted: Frame) -> Frame:
         """A frame below the top may be a parent shell's too, so it is copied before a change."""
@@ -423,9 +440,13 @@ class Variables:
                 if name in inner.hidden:
                     frame.hidden[name] = inner.hidden.pop(name)
                     return
-        frame.hidden[name] = binding
         outer = frame.parent
-        if inherit or (flags and outer is not None and not outer.name and name in outer.hidden):
+        if outer is not None and not outer.name and name in outer.hidden:
+            frame.parent = outer = outer.copy()  # `name=value function` made this very local
+            frame.hidden[name] = outer.hidden.pop(name)
+            return
+        frame.hidden[name] = binding
+        if inherit:
             if binding and isinstance(binding[2], Array):
                 self.others[name] = binding[2].copy(self.token)
             self.set_flags(name, flags & ~READONLY)
@@ -443,12 +464,13 @@ class Variables:
             value = self._converted(self.flags.get(name, 0), value, self.get(name))
         if name not in self.frame.hidden:
             self.frame.hidden[name] = self.binding(name)
-        self.rebind(name, (value, EXPORT, None))
+        self.values[name], self.flags[name], self.exported = value, EXPORT, None
+        self.others.pop(name, None)
 
     def keep_binding(self, name: str) -> None:
         """Makes an assignment before a running command outlast it."""
         holder = self._holder(name)
-        if holder is not None and not holder.name:
+        if holder is not None and not holder.name and holder.source not in ("eval", "source", "."):
             del self._own_frame(holder).hidden[name]
 
     def _holder(self, name: str) -> Frame | None:

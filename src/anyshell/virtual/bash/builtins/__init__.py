@@ -14,7 +14,8 @@ Builtin = Callable[["Shell", list[str]], int]
 _MODULES = {
     "flow": ": true false break continue return exit logout shift let caller",
     "running": "eval source . exec command builtin",
-    "output": "echo printf",
+    "echo": "echo",
+    "printf": "printf",
     "test": "test [",
     "declare": "declare typeset local export readonly",
     "unset": "unset",

@@ -26,7 +26,9 @@ def parse_options(
         place += 1
         if word == "--":
             break
-        for at, letter in enumerate(word[1:], 2):
+        at = 1
+        for letter in word[1:]:
+            at += 1
             if letter not in letters or letter == ":":
                 offer_help(sh, [argv[0], word])
                 raise BuiltinError(f"{word[0]}{letter}: invalid option", usage=True)

@@ -294,14 +294,18 @@ def builtin_local(sh: Shell, argv: list[str]) -> int:
     if frame is None:
         raise BuiltinError("can only be used in a function")
     place = 1
-    if "localvar_inherit" not in sh.options and ListArgument not in map(type, argv):
+    inherits = "localvar_inherit" in sh.options
+    if frame is sh.frame and not inherits and ListArgument not in map(type, argv):
+        values, hidden = sh.values, frame.hidden
         for word in argv[1:]:  # without attributes, a name needs only to be hidden and set
             name, equals, value = word.partition("=")
-            if name in sh.guarded or not is_name(name):
+            if name in sh.guarded or not (name in values or is_name(name)):
                 break
-            sh.make_local(name, frame)
+            if name not in hidden:
+                hidden[name] = (values[name], 0, None) if name in values else None
+                values[name] = None
             if equals:
-                sh.values[name] = value
+                values[name] = value
             place += 1
         if 1 < place == len(argv):
             return 0

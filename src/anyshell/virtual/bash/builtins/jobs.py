@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ....syntax.printer import show
 from ....syntax.tree import Coprocess
 from ...kernel import Process
-from ..calls import announce_death, invoke
+from ..calls import after_child, invoke
 from ..faults import BuiltinError
 from ..processes import Job
 from ..settings import SIGNAL_DEATHS
@@ -91,14 +91,18 @@ def _close_coprocess(sh: Shell, name: str) -> None:
     sh.unset(name + "_PID")
 
 
+def _ended(sh: Shell, job: Job) -> None:
+    after_child(sh, job.process, job.node, job=True)
+    if isinstance(job.node, Coprocess):
+        _close_coprocess(sh, job.node.name)
+
+
 def _collect(sh: Shell, child: Process) -> int:
     if interruption := _wait_until(sh, [child], lambda: child.status is not None):
         return interruption
     for job in sh.jobs:
-        if job.process is child and child.signalled:
-            announce_death(sh, child, job.node, job=True)
-        if job.process is child and isinstance(job.node, Coprocess):
-            _close_coprocess(sh, job.node.name)
+        if job.process is child:
+            _ended(sh, job)
     _forget(sh, [child])
     return child.status or 0
 
@@ -131,7 +135,11 @@ def builtin_wait(sh: Shell, argv: list[str]) -> int:
         for child in [*own, last] if last in sh.consumers and last else own:
             if interruption := _wait_until(sh, [child], lambda: child.status is not None):  # noqa: B023
                 return interruption
+        for job in sh.jobs:
+            if job.process.pid in sh.children:
+                _ended(sh, job)
         _forget(sh, own)
+        sh.children = {pid: each for pid, each in sh.children.items() if each.status is None}
         return 0
     status, chosen = 127, []
     for word in operands:

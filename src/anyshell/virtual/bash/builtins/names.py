@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ....syntax.parser import KEYWORDS
 from ..arrays import in_table_order
+from ..calls import search
 from ..faults import BuiltinError
 from ..settings import SPECIAL_BUILTINS
 from . import BUILTINS
@@ -25,7 +26,7 @@ def _files(sh: Shell, name: str, search_path: str | None, every: bool) -> list[s
             return [hashed]
         search_path = sh.get("PATH") or ""
     if "/" not in name and not every:
-        return list(filter(None, [process.which(name, search_path)]))
+        return list(filter(None, [search(sh, name, search_path)]))
     paths = [name] if "/" in name else [f"{d or '.'}/{name}" for d in search_path.split(":")]
     return [p for p in paths if process.kind(p) == S_IFREG and process.access(p, os.X_OK)]
 
@@ -133,7 +134,7 @@ def builtin_hash(sh: Shell, argv: list[str]) -> int:
                 "p" not in options and (name in sh.functions or name in sh.builtins)
             ):
                 continue
-            if path := options.get("p") or sh.process.which(name, sh.get("PATH") or ""):
+            if path := options.get("p") or search(sh, name, sh.get("PATH") or ""):
                 sh.remember(name, path, 0)
         if not path:
             sh.error(f"hash: {name}: not found")

@@ -20,7 +20,7 @@ _STAND_INS = 0xD800
 """Escaped separators hide as high surrogates, which no decoded text holds."""
 
 
-def _descriptor(sh: Shell, options: dict[str, str]) -> tuple[int, OpenFile]:
+def _input(sh: Shell, options: dict[str, str]) -> OpenFile:
     number = integer(options["u"]) if "u" in options else 0
     if number is None or number < 0:
         raise BuiltinError(f"{options['u']}: invalid file descriptor specification")
@@ -28,13 +28,11 @@ def _descriptor(sh: Shell, options: dict[str, str]) -> tuple[int, OpenFile]:
     if file is None:
         problem = f"{number}: invalid file descriptor" if "u" in options else "read error: 0"
         raise BuiltinError(f"{problem}: Bad file descriptor")
-    return number, file
+    return file
 
 
 def _delimiter(options: dict[str, str]) -> bytes:
-    if "d" not in options:
-        return b"\n"
-    return options["d"].encode("utf-8", "surrogateescape")[:1] or b"\0"
+    return options.get("d", "\n").encode("utf-8", "surrogateescape")[:1] or b"\0"
 
 
 def _count(options: dict[str, str], letter: str, what: str) -> int | None:
@@ -142,9 +140,10 @@ def _require_indexed(sh: Shell, name: str) -> None:
 def builtin_read(sh: Shell, argv: list[str]) -> int:
     """Prompts, silence and line editing are for terminals, and there is none."""
     options, names = parse_options(sh, argv, "ersa:d:i:n:N:p:t:u:")
-    number, file = _descriptor(sh, options)
-    raw, exact, delimiter = "r" in options, "N" in options, _delimiter(options)
-    if names and sh.split_reference(names[0]) is None:
+    file = _input(sh, options)
+    raw, exact = "r" in options, "N" in options
+    delimiter = _delimiter(options) if "d" in options else b"\n"
+    if names and names[0] not in sh.values and sh.split_reference(names[0]) is None:
         raise BuiltinError(f"`{names[0]}': not a valid identifier")
     try:
         if exact or "n" in options or "t" in options or "TMOUT" in sh.values:
@@ -156,7 +155,7 @@ def builtin_read(sh: Shell, argv: list[str]) -> int:
         else:
             data, status = _whole_line(sh, file, delimiter, raw)
     except OSError as error:
-        raise BuiltinError(f"read error: {number}: {error.strerror}") from None
+        raise BuiltinError(f"read error: {options.get('u', 0)}: {error.strerror}") from None
     text = data.decode("utf-8", "surrogateescape").replace("\0", "")
     ifs = "" if exact else sh.ifs()
     if "a" in options:
@@ -196,7 +195,7 @@ def builtin_mapfile(sh: Shell, argv: list[str]) -> int:
     from ..quoting import single_quoted
 
     options, operands = parse_options(sh, argv, "td:n:O:s:u:C:c:")
-    file, delimiter = _descriptor(sh, options)[1], _delimiter(options)
+    file, delimiter = _input(sh, options), _delimiter(options)
     count, skip = (_count(options, letter, "line count") or 0 for letter in "ns")
     origin = _count(options, "O", "array origin")
     quantum = _count(options, "c", "callback quantum")

@@ -6,7 +6,7 @@ from errno import ENOENT
 from stat import S_IFDIR
 from typing import TYPE_CHECKING
 
-from ...kernel import DEFAULT_PATH, Exit
+from ...kernel import Exit
 from ..calls import cannot_execute, explain, find_program, run_program
 from ..faults import ArithmeticFault, BuiltinError, Refused, Return
 from ..variables import Frame
@@ -15,10 +15,14 @@ from .arguments import parse_options
 if TYPE_CHECKING:
     from ..shell import Shell
 
+_STANDARD_PATH = "/bin:/usr/bin"
+
 
 def builtin_eval(sh: Shell, argv: list[str]) -> int:
-    script, line = " ".join(parse_options(sh, argv, "")[1]), sh.node.line
-    return sh.nested(lambda sh: sh.interpret(script, "eval", line))
+    script, node = " ".join(parse_options(sh, argv, "")[1]), sh.node
+    status = sh.nested(lambda sh: sh.interpret(script, "eval", node.line))
+    sh.node = node
+    return status
 
 
 def _find_source(sh: Shell, name: str) -> str:
@@ -115,12 +119,12 @@ def builtin_command(sh: Shell, argv: list[str]) -> int:
         from .names import describe_commands
 
         verbose = [letter for letter in options if letter != "p"][-1] == "V"
-        return describe_commands(sh, command, verbose, DEFAULT_PATH if "p" in options else None)
+        return describe_commands(sh, command, verbose, _STANDARD_PATH if "p" in options else None)
     if command[0] in sh.builtins:
         return _call_builtin(sh, command)
     if "p" not in options:
         return run_program(sh, command)
-    if path := sh.process.which(command[0], DEFAULT_PATH):
+    if path := sh.process.which(command[0], _STANDARD_PATH):
         return run_program(sh, command, path)
     sh.error(f"{command[0]}: command not found")
     return 127

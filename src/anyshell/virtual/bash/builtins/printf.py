@@ -1,0 +1,34 @@
+"""`printf`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...formatting.printf import BashPrintf
+from ..faults import BuiltinError
+from ..prompts import format_time
+from .arguments import parse_options
+
+if TYPE_CHECKING:
+    from ..shell import Shell
+
+
+def builtin_printf(sh: Shell, argv: list[str]) -> int:
+    options, operands = parse_options(sh, argv, "v:")
+    name = options.get("v")
+    if name is not None and sh.split_reference(name) is None:
+        raise BuiltinError(f"`{name}': not a valid identifier", 2)
+    if not operands:
+        raise BuiltinError("", usage=True)
+    printer = BashPrintf(
+        sh.process,
+        lambda problem: sh.error(f"printf: {problem}"),
+        lambda template, seconds: format_time(sh, template, seconds),
+        sh.assign,
+    )
+    data = printer.format(operands[0], operands[1:])
+    if name is None:
+        sh.process.write(data)
+    else:
+        sh.assign_reference(name, data.partition(b"\0")[0].decode("utf-8", "surrogateescape"))
+    return printer.status
