@@ -19,6 +19,8 @@ _SUBCOMMANDS = {
     "run": ("run", "run a command in a new sandbox"),
     "python": ("python", "run Python in a new sandbox"),
     "shell": ("interactive", "open an interactive shell (the default)"),
+    "agent": ("agent", "have a model work on a task in a new sandbox"),
+    "mcp": ("mcp", "serve the tools over the Model Context Protocol"),
     "prepare": ("prepare", "do the one-time build of the in-memory Python now"),
 }
 

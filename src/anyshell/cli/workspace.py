@@ -152,6 +152,11 @@ def _say(message: str) -> None:
     print(f"anyshell: {message}", file=sys.stderr)
 
 
+def printable(text: str) -> str:
+    """What a sandbox wrote must not be able to hide anything behind terminal escapes."""
+    return "".join(it if it.isprintable() or it in "\t\n" else repr(it)[1:-1] for it in text)
+
+
 def _show(changes: Changes) -> None:
     """A patch for `git apply` into a pipe, and a coloured diff on a terminal."""
     if not sys.stdout.isatty():
@@ -161,7 +166,6 @@ def _show(changes: Changes) -> None:
         for line in str(changes).split("\n")[:-1]:
             in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
             style = "1" if in_header else {"+": "32", "-": "31", "@": "36"}.get(line[:1])
-            # A file must not be able to hide its changes behind terminal escapes.
-            shown = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in line)
+            shown = printable(line)
             print(f"\033[{style}m{shown}\033[m" if style and not os.getenv("NO_COLOR") else shown)
     sys.stdout.flush()

@@ -2,7 +2,7 @@
 
 from .base import Reply, Tool
 from .commands import Bash, BashResult, PythonRepl, Shell, ShellResult
-from .files import Edit, Read, Write
+from .files import Edit, Read, TextEditor, Write
 from .hooks import Ask, Refuse, ToolCall
 from .jobs import Jobs
 from .sets import Toolset, toolset
@@ -14,6 +14,7 @@ python_repl = PythonRepl
 read = Read
 write = Write
 edit = Edit
+text_editor = TextEditor
 job = Jobs
 skill = Skills
 
@@ -33,6 +34,7 @@ __all__ = [
     "read",
     "shell",
     "skill",
+    "text_editor",
     "toolset",
     "write",
 ]

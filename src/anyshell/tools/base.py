@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _thread import RLock
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
@@ -80,6 +80,19 @@ class Reply(NamedTuple):
         return orjson.dumps(self.value).decode()
 
 
+def _parsed(arguments: object) -> Mapping[str, Any]:
+    if isinstance(arguments, str):
+        import json
+
+        try:
+            arguments = json.loads(arguments or "{}", strict=False)
+        except (ValueError, RecursionError) as error:
+            raise ToolError(f"the arguments are not valid JSON: {error}") from None
+    if not isinstance(arguments, Mapping):
+        raise ToolError("the arguments must be a JSON object")
+    return arguments
+
+
 class Tool(ABC, Generic[R]):
     """Call it with keywords, or `await tool.aio(...)`. It never closes its sandbox."""
 
@@ -126,8 +139,19 @@ class Tool(ABC, Generic[R]):
 
     @cached_property
     def description(self) -> str:
-        text = self._settings.get("description") or self._describe()
+        return self._description(self._details)
+
+    @property
+    def summary(self) -> str:
+        """The description without what it says of the sandbox, for one that is not yet known."""
+        return self._description(str)
+
+    def _description(self, details: Callable[[], str]) -> str:
+        text = self._settings.get("description") or f"{self._describe()}\n{details()}".rstrip()
         return "\n\n".join(filter(None, [text, self._settings.get("instructions")]))
+
+    def _details(self) -> str:
+        return ""
 
     @cached_property
     def input_schema(self) -> Schema:
@@ -142,10 +166,13 @@ class Tool(ABC, Generic[R]):
         value: R = (await self.reply_aio(arguments)).value
         return value
 
-    def reply(self, arguments: Mapping[str, Any], on_output: OnOutput | None = None) -> Reply:
-        """Answers a model's call. Only a dead sandbox, or a hook's own exception, is raised."""
+    def reply(self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None) -> Reply:
+        """Answers a model's call, which may be JSON text.
+
+        Only a dead sandbox, or a hook's own exception, is raised.
+        """
         try:
-            call = ToolCall(self.name, self._check(arguments))
+            call = ToolCall(self.name, self._check(_parsed(arguments)))
             call = self._hooks.admit(call, self.input_schema)
             try:
                 value = self._run(on_output, **call.arguments)
@@ -157,7 +184,7 @@ class Tool(ABC, Generic[R]):
         return Reply(self._hooks.finish(call, value), False)
 
     async def reply_aio(
-        self, arguments: Mapping[str, Any], on_output: OnOutput | None = None
+        self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None
     ) -> Reply:
         """`on_output` is called on a worker thread."""
         from ..sandbox.aio import in_thread
@@ -168,8 +195,6 @@ class Tool(ABC, Generic[R]):
         """Ends any shell, interpreter or job that the tool keeps. Closing the sandbox does too."""
 
     def _check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        if not isinstance(arguments, Mapping):
-            raise ToolError("the arguments must be a JSON object")
         return check(self.input_schema, arguments)
 
     @abstractmethod

@@ -66,7 +66,7 @@ class _RunningTool(Tool[R]):
             stderr += ("" if stderr[-1:] in ("", "\n") else "\n") + f"[{notice}]\n"
         return stdout, stderr
 
-    def _surroundings(self, *, programs: bool = True) -> str:
+    def _details(self) -> str:
         about = self.sandbox.describe()
         lines = [f"Working directory: {self.cwd}"]
         with suppress(OSError):
@@ -79,7 +79,9 @@ class _RunningTool(Tool[R]):
             if len(entries) > len(names):
                 names.append(f"and {len(entries) - len(names)} more")
             lines.append(f"Files: {', '.join(names) or 'none yet'}")
-        if programs and about.programs:
+        if "command" in self.input_schema["properties"]:
+            plain = "POSIX sh (there is no bash here, so avoid its extensions)"
+            lines.append(f"Shell: {'bash' if about.shell == 'bash' else plain}")
             lines.append(f"Programs include: {', '.join(about.programs)}")
         lines += [f"Network: {'no network access' if about.network == 'none' else about.network}"]
         lines += about.notes
@@ -88,10 +90,6 @@ class _RunningTool(Tool[R]):
             "the middle and saved to a file that the notice names."
         )
         return "\n".join(lines)
-
-    def _shell_name(self) -> str:
-        has_bash = self.sandbox.describe().shell == "bash"
-        return "bash" if has_bash else "POSIX sh (there is no bash here, so avoid its extensions)"
 
 
 class Bash(_RunningTool[BashResult]):
@@ -103,8 +101,8 @@ class Bash(_RunningTool[BashResult]):
 
     def _describe(self) -> str:
         return (
-            f"Run a command in {self._shell_name()}, in a sandbox. The shell is persistent: its "
-            f"directory, variables and functions carry over between calls.\n{self._surroundings()}"
+            "Run a shell command in a sandbox. The shell is persistent: its directory, variables "
+            "and functions carry over between calls."
         )
 
     def _input_schema(self) -> Schema:
@@ -113,7 +111,7 @@ class Bash(_RunningTool[BashResult]):
         return record({"command": command}, {**self._timeout_field(), "restart": restart})
 
     def _check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        restarts = isinstance(arguments, Mapping) and arguments.get("restart") in (True, "true")
+        restarts = arguments.get("restart") in (True, "true")
         if restarts and arguments.get("command") is None:
             arguments = {**arguments, "command": ""}
         return super()._check(arguments)
@@ -176,8 +174,8 @@ class Shell(_StatelessTool):
 
     def _describe(self) -> str:
         return (
-            f"Run a command in {self._shell_name()}, in a sandbox. Each call gets a new shell, so "
-            f"only files carry over, not variables or the directory.\n{self._surroundings()}"
+            "Run a shell command in a sandbox. Each call gets a new shell, so only files carry "
+            "over, not variables or the directory."
         )
 
     def _input_schema(self) -> Schema:
@@ -220,8 +218,7 @@ class PythonRepl(_StatelessTool):
             else "Each call gets a new interpreter, so only files carry over. Print what you "
             "want to see."
         )
-        surroundings = self._surroundings(programs=False)
-        return f"Run code with {self._language}, in a sandbox. {state}\n{surroundings}"
+        return f"Run code with {self._language}, in a sandbox. {state}"
 
     def _input_schema(self) -> Schema:
         return record({"code": field("string", "The code to run.")}, self._timeout_field())

@@ -7,6 +7,8 @@ it that way. The match is made on that view and carried back to the real bytes.
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
+from io import BytesIO
 from itertools import chain, repeat
 
 from .schema import ToolError
@@ -49,6 +51,19 @@ def replace_once(content: bytes, old: str, new: str) -> tuple[bytes, int]:
         new = re.sub("\r?\n", lambda _: next(supply), new)
     new = _with_original_bytes(new, text[start:end])
     return (text[:start] + new + text[end:]).encode("utf-8", "surrogateescape"), line
+
+
+def insert(content: bytes, after_line: int, text: str) -> tuple[bytes, int]:
+    """The content with whole lines added, and the first of their numbers."""
+    bom = BOM_UTF8 if content.startswith(BOM_UTF8) else b""
+    lines = BytesIO(content[len(bom) :]).readlines()
+    if after_line > len(lines):
+        raise ToolError(f"the file has only {len(lines)} lines")
+    ending = b"\r\n" if lines and lines[0].endswith(b"\r\n") else b"\n"
+    added = ending.join(re.split(b"\r?\n", text.encode().removesuffix(b"\n").removesuffix(b"\r")))
+    follows_open_line = after_line and not lines[after_line - 1].endswith(b"\n")
+    lines.insert(after_line, ending + added if follows_open_line else added + ending)
+    return bom + b"".join(lines), after_line + 1
 
 
 def _only_match(view: str, old: str) -> int:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ..sandbox.cancellation import checkpoint
 from ..sandbox.job import OnOutput
@@ -18,6 +20,9 @@ _LARGEST_EDIT = 64 << 20
 class _FileTool(TextTool):
     def _path_field(self) -> dict[str, Schema]:
         return {"path": field("string", "The file's path, absolute or from the working directory.")}
+
+    def _details(self) -> str:
+        return f"Relative paths start from {self.cwd}."
 
     def resolve(self, path: str) -> str:
         if not path:
@@ -55,8 +60,7 @@ class Read(_FileTool):
 
     def _describe(self) -> str:
         return (
-            f"Read a text file in the sandbox, with line numbers, {_LINES} lines at a time. "
-            f"Relative paths start from {self.cwd}."
+            f"Read a text file in the sandbox, with line numbers, {_LINES} lines at a time."
         )
 
     def _input_schema(self) -> Schema:
@@ -101,8 +105,7 @@ class Write(_FileTool):
 
     def _describe(self) -> str:
         return (
-            "Create or overwrite a file in the sandbox, making its folders. "
-            f"Relative paths start from {self.cwd}."
+            "Create or overwrite a file in the sandbox, making its folders."
         )
 
     def _input_schema(self) -> Schema:
@@ -121,8 +124,7 @@ class Edit(_FileTool):
     def _describe(self) -> str:
         return (
             "Replace one piece of text in a file in the sandbox. old_str must occur exactly once, "
-            "so include enough of the lines around it. Line endings and all other bytes are kept. "
-            f"Relative paths start from {self.cwd}."
+            "so include enough of the lines around it. Line endings and all other bytes are kept."
         )
 
     def _input_schema(self) -> Schema:
@@ -135,10 +137,66 @@ class Edit(_FileTool):
         )
 
     def _run(self, on_output: OnOutput | None, path: str, old_str: str, new_str: str) -> str:
+        return self.rework(path, lambda content: editing.replace_once(content, old_str, new_str))
+
+    def rework(self, path: str, change: Callable[[bytes], tuple[bytes, int]]) -> str:
         absolute, sandbox = self.resolve(path), self.sandbox
         with sandbox.editing():
             if sandbox.stat(absolute).size > _LARGEST_EDIT:
                 raise ToolError(f"{path} is over {_LARGEST_EDIT >> 20} MiB; edit it with sed -i")
-            content, line = editing.replace_once(sandbox.read_bytes(absolute), old_str, new_str)
+            content, line = change(sandbox.read_bytes(absolute))
             sandbox.write_bytes(absolute, content)
         return f"Edited {path} at line {line}."
+
+
+class TextEditor(_FileTool):
+    """The three tools above as one, in the shape that Anthropic's models are trained on."""
+
+    default_name = "str_replace_based_edit_tool"
+
+    def _describe(self) -> str:
+        return "View, create and edit text files in the sandbox."
+
+    def _input_schema(self) -> Schema:
+        commands = ["view", "create", "str_replace", "insert"]
+        lines = {"type": "integer"}
+        return record(
+            {"command": field("string", "What to do.", enum=commands), **self._path_field()},
+            {
+                "view_range": field("array", "The first and last line; -1 is the end.", items=lines),
+                "file_text": field("string", "For create: the whole content."),
+                "old_str": field("string", "For str_replace: text that occurs exactly once."),
+                "new_str": field("string", "For str_replace: the text to put in its place."),
+                "insert_line": field("integer", "For insert: the line to follow.", minimum=0),
+                "insert_text": field("string", "For insert: the lines to add."),
+            },
+        )
+
+    def _run(self, on_output: OnOutput | None, command: str, path: str, **given: Any) -> str:
+        def needed(name: str) -> Any:
+            if name not in given:
+                raise ToolError(f"{command} needs {name!r}")
+            return given[name]
+
+        path = self.resolve(path)
+        if command == "view":
+            return self._view(path, given.get("view_range", [1, -1]))
+        if command == "create":
+            return Write(self._binding)._run(None, path, needed("file_text"))
+        if command == "str_replace":
+            return Edit(self._binding)._run(None, path, needed("old_str"), given.get("new_str", ""))
+        line = needed("insert_line")
+        text = given["new_str"] if "new_str" in given else needed("insert_text")
+        return Edit(self._binding).rework(path, lambda it: editing.insert(it, line, text))
+
+    def _view(self, path: str, lines: list[Any]) -> str:
+        if self.sandbox.stat(path).is_dir:
+            names = [it.name + "/" * it.is_dir for it in self.sandbox.list_dir(path)]
+            more = [f"[and {len(names) - _LINES} more]"] if len(names) > _LINES else []
+            return "\n".join(names[:_LINES] + more) or f"[{path} is empty]"
+        match lines:
+            case [int(first), int(last)] if first >= 1 and (last >= first or last == -1):
+                read = Read(self._binding, max_output=self.max_output)
+                shown = read._run(None, path, first, _LINES if last == -1 else last - first + 1)
+                return re.sub(r"with offset=(\d+)\.\]\Z", r"from line \1.]", shown)
+        raise ToolError("'view_range' must be the first and last line, such as [1, 50]")

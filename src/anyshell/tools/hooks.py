@@ -20,7 +20,8 @@ class ToolCall:
     @property
     def command(self) -> str | None:
         """The shell command, if the call has one."""
-        return self.arguments.get("command")
+        # The text editor's `command` is one of its own verbs.
+        return None if "path" in self.arguments else self.arguments.get("command")
 
     @cached_property
     def script(self) -> Inspection | None:

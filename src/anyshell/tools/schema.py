@@ -26,6 +26,15 @@ def record(required: Mapping[str, Schema], optional: Mapping[str, Schema] | None
     }
 
 
+def strict(schema: Schema) -> Schema:
+    """For OpenAI's strict mode, where every argument is required and the optional ones nullable."""
+    properties = {
+        name: it if name in schema["required"] else {**it, "type": [it["type"], "null"]}
+        for name, it in schema["properties"].items()
+    }
+    return record(properties)
+
+
 def check(schema: Schema, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments with their right types. A null counts as absent, as in strict schemas."""
     properties = schema["properties"]
@@ -48,6 +57,8 @@ def _convert(name: str, schema: Schema, value: Any) -> Any:
             raise ToolError(f"{name!r} must be one of {', '.join(schema['enum'])}, not {value!r}")
         # JSON can hold half of a surrogate pair, which no encoding can.
         return value if value.isascii() else _whole_characters(value)
+    if kind == "array" and isinstance(value, list):
+        return value
     if kind == "boolean" and (isinstance(value, bool) or value in ("true", "false")):
         return value in (True, "true")
     if kind in ("number", "integer") and not isinstance(value, bool):
@@ -56,10 +67,10 @@ def _convert(name: str, schema: Schema, value: Any) -> Any:
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if math.isfinite(number) and (kind == "number" or number.is_integer()):
-            if number <= 0:
+            if number <= 0 and number != schema.get("minimum"):
                 raise ToolError(f"{name!r} must be greater than 0, not {value}")
             return number if kind == "number" else int(number)
-    article = "an" if kind == "integer" else "a"
+    article = "an" if kind[0] in "aeiou" else "a"
     raise ToolError(f"{name!r} must be {article} {kind}, not {repr(value)[:80]}")
 
 

@@ -40,8 +40,8 @@ class Toolset(Sequence[Tool[Any]]):
     def __iter__(self) -> Iterator[Tool[Any]]:
         return iter(self._tools)
 
-    def __contains__(self, tool: object) -> bool:
-        return tool in (self._by_name if isinstance(tool, str) else self._tools)
+    def get(self, name: str) -> Tool[Any] | None:
+        return self._by_name.get(name)
 
     def on(self, sandbox: RestrictedSandbox | None) -> Toolset:
         """The same tools, with no state, over another sandbox."""

@@ -11,10 +11,11 @@ _ADVICE = {
     "node nodejs js-exec deno": "use python3, or have the caller turn JavaScript on; otherwise",
     "sudo su": "run the command without it; for another user",
     "man info": "use PROGRAM --help; for manuals",
+    "watch": "use a loop with sleep; otherwise",
     "rsync": "use cp -a; otherwise",
     "make cmake gcc g++ cc clang cargo rustc go java javac mvn docker kubectl ssh scp openssl "
     "psql mysql ffmpeg convert pandoc pdftotext tmux screen top free lsof ping dig host nc "
-    "netstat ss ip ifconfig systemctl crontab mount": "",
+    "netstat ss ip ifconfig systemctl crontab mount uptime w pstree cpio zstd 7z": "",
 }
 
 

@@ -71,6 +71,7 @@ def _pumped(process: Process, feed: Feed) -> OpenFile:
     reading, writing = process.pipe()
     child = process.fork()
     child.argv = ["[stdin]"]
+    child.handlers = dict.fromkeys(range(1, 65))  # Ctrl-C is for the command, not for its input
     child.set_fd(1, writing)
     child.set_fd(2, None)
     child.start(pump)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from errno import EACCES, EBADF, ELOOP, ENOENT, ENOEXEC
+from errno import EACCES, EBADF, EISDIR, ELOOP, ENOENT, ENOEXEC
 from stat import S_IFREG
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -351,7 +351,8 @@ class Process(FileCalls):
             self.report(str(error))
             return 128 + SIGKILL
         if isinstance(error, OSError) and error.errno:
-            self.error(f"{error.filename or 'write error'}: {error.strerror}")
+            what = error.filename or ("-" if error.errno == EISDIR else "write error")
+            self.error(f"{what}: {error.strerror}")
             return 1
         self.task.pause()  # a library's own timeout means that our deadline has passed
         import logging

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
 
-from greenlet import _greenlet, getcurrent, greenlet  # type: ignore[attr-defined]
+from greenlet import _greenlet, getcurrent, greenlet
 
 from .faults import Killed
 
@@ -116,7 +116,11 @@ class Task:
             self.pending = Killed(pending.pid, 9)
             self.due = 0.0
         if pending is not None:
-            raise pending
+            try:
+                raise pending
+            finally:
+                # Else a cycle keeps the unwound frames, and the files that they hold open.
+                del pending
 
     def block(self, until: float = NEVER) -> None:
         """Sleeps until `wake`, or the monotonic time `until`. May return early: test in a loop."""

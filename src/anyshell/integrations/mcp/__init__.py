@@ -1,0 +1,5 @@
+"""A Model Context Protocol server, on the official SDK."""
+
+from .server import as_server, serve_stdio
+
+__all__ = ["as_server", "serve_stdio"]

@@ -1,0 +1,201 @@
+"""Pydantic AI: a toolset, and a workspace backend."""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from threading import Lock
+from typing import Any, TypeVar
+
+from pydantic_ai import FunctionToolset, RunContext, Tool, ToolFailed
+from pydantic_ai.toolsets import AbstractToolset
+from pydantic_ai.workspaces import (
+    CommandResult,
+    FileEntry,
+    Workspace,
+    WorkspaceCommand,
+    WorkspaceOutputLimitError,
+    WorkspaceRef,
+    WorkspaceTimeoutError,
+    WorkspaceUnavailableError,
+)
+
+from .. import tools as ours
+from ..errors import SandboxUnavailable
+from ..runtimes import open_sandbox
+from ..sandbox.aio import in_thread
+from ..sandbox.base import Sandbox
+from ..sandbox.job import OnOutput
+from ..sandbox.restricted import RestrictedSandbox
+from ..sandbox.results import FileInfo
+from .common import AsyncPlace, Source, rebound, texts, toolset_of
+
+T = TypeVar("T")
+PROVIDER = "anyshell"
+
+
+class AnyshellBackend:
+    """For `agent.run(workspace=...)`. It never closes the sandbox.
+
+    Given a function, or nothing for the memory runtime, it opens the sandbox on first use. A
+    command's output comes back whole, or past `max_output` bytes as an error.
+    """
+
+    def __init__(
+        self,
+        sandbox: RestrictedSandbox | Callable[[], RestrictedSandbox] = open_sandbox,
+        *,
+        max_output: int = 64 << 20,
+    ) -> None:
+        self._source = sandbox
+        self._max_output = max_output
+        self._lock = Lock()
+
+    @property
+    def sandbox(self) -> RestrictedSandbox:
+        with self._lock:
+            if not isinstance(self._source, RestrictedSandbox):
+                self._source = self._source()
+            return self._source
+
+    @property
+    def ref(self) -> WorkspaceRef | None:
+        """Its `id` is the sandbox's, for `anyshell.attach`."""
+        box = self._source
+        if not isinstance(box, RestrictedSandbox):
+            return None
+        name = box.id if isinstance(box, Sandbox) else f"{box.runtime}:restricted-{id(box):x}"
+        return WorkspaceRef(provider=PROVIDER, id=name)
+
+    async def _use(self, work: Callable[[RestrictedSandbox], T]) -> T:
+        try:
+            return await in_thread(lambda: work(self.sandbox))
+        except SandboxUnavailable as error:
+            raise WorkspaceUnavailableError(str(error)) from error
+
+    async def working_dir(self) -> str:
+        return await self._use(lambda box: box.stat(box.workdir).path)
+
+    async def run(
+        self,
+        command: WorkspaceCommand,
+        *,
+        shell: bool = False,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> CommandResult:
+        return await self.run_in_directory(command, cwd=".", shell=shell, env=env, timeout=timeout)
+
+    async def run_in_directory(
+        self,
+        command: WorkspaceCommand,
+        *,
+        cwd: str,
+        shell: bool = False,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> CommandResult:
+        if isinstance(command, str) != shell:
+            raise TypeError("a string needs shell=True, and a list of arguments shell=False")
+        if not shell and not command:
+            raise ValueError("the list of arguments is empty")
+        script = command if isinstance(command, str) else f"exec {shlex.join(command)}"
+        start, limit = None if cwd == "." else cwd, self._max_output
+        result = await self._use(
+            lambda box: box.run(script, cwd=start, env=env, timeout=timeout, max_output=limit)
+        )
+        stdout, stderr = texts(result)
+        if result.timed_out:
+            message = f"the command timed out after {timeout} seconds"
+            raise WorkspaceTimeoutError(message, stdout=stdout, stderr=stderr)
+        if result.truncated:
+            message = f"the command printed more than {limit} bytes"
+            raise WorkspaceOutputLimitError(message, limit=limit, stdout=stdout, stderr=stderr)
+        return CommandResult(exit_code=result.exit_code, stdout=stdout, stderr=stderr)
+
+    async def read_bytes(self, path: str) -> bytes:
+        return await self._use(lambda box: box.read_bytes(path))
+
+    async def write_bytes(self, path: str, data: bytes) -> None:
+        await self._use(lambda box: box.write_bytes(path, data))
+
+    async def stat(self, path: str) -> FileEntry:
+        return await self._use(lambda box: _entry(box, box.stat(path)))
+
+    async def list_dir(self, path: str) -> Sequence[FileEntry]:
+        return await self._use(lambda box: [_entry(box, it) for it in box.list_dir(path)])
+
+    async def make_dir(self, path: str) -> None:
+        await self._use(lambda box: box.make_dir(path))
+
+    async def remove(self, path: str) -> None:
+        await self._use(lambda box: box.remove(path))
+
+    async def exists(self, path: str) -> bool:
+        return await self._use(lambda box: box.exists(path))
+
+
+as_sandbox = AnyshellBackend
+
+
+def _entry(sandbox: RestrictedSandbox, found: FileInfo) -> FileEntry:
+    if found.is_symlink:
+        with suppress(OSError):
+            found = sandbox.stat(found.path)
+    size = found.size if found.is_file else None
+    name = posixpath.basename(found.path)
+    return FileEntry(name=name, path=found.path, is_dir=found.is_dir, size=size)
+
+
+def _translate(tool: ours.Tool[Any], on_output: OnOutput | None) -> Tool[Any]:
+    async def call(**arguments: Any) -> Any:
+        reply = await tool.reply_aio(arguments, on_output)
+        if reply.is_error:
+            raise ToolFailed(reply.text)
+        return reply.value
+
+    return Tool.from_schema(call, tool.name, tool.description, tool.input_schema)
+
+
+class AnyshellToolset(FunctionToolset[Any]):
+    """For `Agent(toolsets=[...])`. With no sandbox it uses the run's workspace, or memory."""
+
+    def __init__(
+        self, source: Source = None, *, on_output: OnOutput | None = None, **settings: Any
+    ) -> None:
+        self._ours = toolset_of(source, settings)
+        self._on_output = on_output
+        self._by_backend: weakref.WeakKeyDictionary[Any, ours.Toolset] = weakref.WeakKeyDictionary()
+        super().__init__([_translate(tool, on_output) for tool in self._ours])
+
+    async def for_run(self, ctx: RunContext[Any]) -> AbstractToolset[Any]:
+        if not ctx.workspace.attached or all(tool.has_sandbox for tool in self._ours):
+            return self
+        return await in_thread(self._in_workspace, ctx.workspace)
+
+    def _in_workspace(self, workspace: Workspace) -> AbstractToolset[Any]:
+        backend = workspace.backend
+        # A wrapped workspace has a policy, so commands have to go through it.
+        is_plain = type(workspace) is Workspace and getattr(workspace, "_backend", None) is backend
+        key = backend if is_plain else workspace
+        if key not in self._by_backend:
+            if is_plain and isinstance(backend, AnyshellBackend):
+                sandbox = backend.sandbox
+            else:
+                sandbox = AsyncPlace(partial(_run_in, weakref.ref(key)))
+                weakref.finalize(key, sandbox.close)
+            self._by_backend[key] = rebound(self._ours, sandbox)
+        return FunctionToolset([_translate(it, self._on_output) for it in self._by_backend[key]])
+
+
+async def _run_in(workspace: weakref.ref[Any], script: str) -> Any:
+    if (alive := workspace()) is None:
+        raise SandboxUnavailable("the workspace is gone")
+    return await alive.run(script, shell=True)
+
+
+as_tools = AnyshellToolset

@@ -1,0 +1,102 @@
+"""The official client against the real server process."""
+
+import asyncio
+import os
+import runpy
+import subprocess
+import sys
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import httpx
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+SERVER = ["-m", "anyshell", "mcp"]
+TOKEN = {"Authorization": "Bearer made-up"}
+
+
+async def bash(client, command, **options):
+    return await client.call_tool("bash", {"command": command}, **options)
+
+
+async def test_the_example(runtime):
+    work = runpy.run_path(Path(__file__).parents[2] / "examples/mcp_client.py")["work"]
+    assert await work(runtime) == {"stdout": "7\n", "stderr": "", "exitCode": 0}
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_progress_errors_and_cancellation_over_stdio(mode):
+    server = StdioServerParameters(command=sys.executable, args=SERVER, env=dict(os.environ))
+    async with Client(server, mode=mode) as client:
+        listed = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert listed["read"].annotations.read_only_hint and listed["bash"].output_schema
+        bad = await client.call_tool("bash", {"cmd": "ls"})
+        assert bad.is_error and "unknown argument" in bad.content[0].text
+        assert (await bash(client, "cat")).structured_content["stdout"] == ""
+
+        messages = asyncio.Queue()
+
+        async def progress(done, total, message):
+            messages.put_nowait(message)
+
+        script = "kept=yes; echo begun; sleep 60; touch late"
+        call = asyncio.create_task(bash(client, script, progress_callback=progress))
+        assert await messages.get() == "begun\n"
+        call.cancel()
+        await asyncio.wait([call])
+        after = await asyncio.wait_for(bash(client, "echo $kept; ls"), 30)
+        assert after.structured_content["stdout"] == "yes\n"
+
+
+@contextmanager
+def http_server(*words):
+    command = [sys.executable, *SERVER, "--http", "--port", "0", *words]
+    env = {**os.environ, "ANYSHELL_MCP_TOKEN": "made-up"}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stderr.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+@asynccontextmanager
+async def connected(url, **headers):
+    async with (
+        httpx2.AsyncClient(headers=TOKEN | headers, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http)) as client,
+    ):
+        yield client
+
+
+async def sees_the_others_file(url, **headers):
+    async with connected(url, **headers) as first, connected(url, **headers) as second:
+        await bash(first, "touch mine")
+        assert (await bash(first, "ls")).structured_content["stdout"] == "mine\n"
+        return (await bash(second, "ls")).structured_content["stdout"] == "mine\n"
+
+
+async def test_http_needs_a_token_checks_origin_and_keeps_clients_apart():
+    with http_server("--max-clients", "3") as url:
+        assert url.startswith("http://127.0.0.1:")
+        for _ in range(3):  # those that left do not count against the limit
+            assert not await sees_the_others_file(url)
+        assert await sees_the_others_file(url, **{"anyshell-sandbox": "team"})
+        for headers, status in [
+            ({}, 401),
+            ({"Authorization": "Bearer wrong"}, 401),
+            (TOKEN | {"Origin": "https://elsewhere.test"}, 403),
+            (TOKEN | {"Host": "elsewhere.test"}, 421),
+        ]:
+            assert httpx.post(url, json={}, headers=headers, trust_env=False).status_code == status
+
+
+async def test_http_shares_when_told_and_reclaims_when_idle():
+    with http_server("--shared", "--idle-timeout", "2") as url:
+        assert await sees_the_others_file(url)
+        await asyncio.sleep(3.5)
+        async with connected(url) as client:
+            assert "idle too long" in (await bash(client, "ls")).content[0].text
+            assert (await bash(client, "ls")).structured_content["stdout"] == ""
