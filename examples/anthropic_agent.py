@@ -1,6 +1,6 @@
 """Claude's own bash and text-editor tools, through the SDK's tool runner.
 
-    python examples/anthropic_agent.py claude-sonnet-4-5
+python examples/anthropic_agent.py claude-sonnet-4-5
 """
 
 import sys

@@ -1,6 +1,6 @@
 """A LangChain agent with our tools, or a deep agent on our sandbox.
 
-    python examples/langchain_agent.py anthropic:claude-sonnet-4-5
+python examples/langchain_agent.py anthropic:claude-sonnet-4-5
 """
 
 import sys

@@ -1,6 +1,6 @@
 """The official MCP client against `anyshell mcp`, as an editor or a desktop app would start it.
 
-    python examples/mcp_client.py
+python examples/mcp_client.py
 """
 
 import asyncio

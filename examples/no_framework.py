@@ -1,6 +1,6 @@
 """A whole agent loop on OpenAI's Chat Completions API.
 
-    python examples/no_framework.py gpt-5.1
+python examples/no_framework.py gpt-5.1
 """
 
 import sys

@@ -1,6 +1,6 @@
 """The OpenAI Agents SDK, with its shell tool and our file tools on one sandbox.
 
-    python examples/openai_agent.py gpt-5.1
+python examples/openai_agent.py gpt-5.1
 """
 
 import sys

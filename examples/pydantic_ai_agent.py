@@ -1,6 +1,6 @@
 """A Pydantic AI agent whose tools work in the run's workspace.
 
-    python examples/pydantic_ai_agent.py anthropic:claude-sonnet-4-5
+python examples/pydantic_ai_agent.py anthropic:claude-sonnet-4-5
 """
 
 import sys

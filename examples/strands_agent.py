@@ -1,6 +1,6 @@
 """Strands' own tools on one of our runtimes, beside our persistent bash.
 
-    python examples/strands_agent.py [BEDROCK_MODEL_ID]
+python examples/strands_agent.py [BEDROCK_MODEL_ID]
 """
 
 import sys

@@ -47,10 +47,17 @@ class ScriptedApi(BaseHTTPRequestHandler):
         message = {"role": "assistant", "content": None if call else "Done."}
         if call:
             function = {"name": call[0], "arguments": json.dumps(call[1])}
-            message["tool_calls"] = [{"index": 0, "id": number, "type": "function", "function": function}]
+            message["tool_calls"] = [
+                {"index": 0, "id": number, "type": "function", "function": function}
+            ]
         key, kind = ("delta", ".chunk") if request.get("stream") else ("message", "")
         choice = {"index": 0, key: message, "finish_reason": "tool_calls" if call else "stop"}
-        about = {"id": number, "object": f"chat.completion{kind}", "created": 1, "model": "scripted"}
+        about = {
+            "id": number,
+            "object": f"chat.completion{kind}",
+            "created": 1,
+            "model": "scripted",
+        }
         return {**about, "choices": [choice]}
 
     def anthropic(self, request, call, number):
@@ -59,7 +66,12 @@ class ScriptedApi(BaseHTTPRequestHandler):
             block = {"type": "tool_use", "id": number, "name": call[0], "input": call[1]}
         about = {"id": number, "type": "message", "role": "assistant", "model": "scripted"}
         usage = {"input_tokens": 1, "output_tokens": 1}
-        return {**about, "content": [block], "stop_reason": "tool_use" if call else "end_turn", "usage": usage}
+        return {
+            **about,
+            "content": [block],
+            "stop_reason": "tool_use" if call else "end_turn",
+            "usage": usage,
+        }
 
     def log_message(self, *arguments):
         pass

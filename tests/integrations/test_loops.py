@@ -15,7 +15,10 @@ import anyshell
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ADD = "awk '{n += $1} END {print n}' numbers.txt | tee sum.txt"
-STATEFUL = [("bash", {"command": "name=sum"}), ("bash", {"command": f"{ADD} >/dev/null; cat $name.txt"})]
+STATEFUL = [
+    ("bash", {"command": "name=sum"}),
+    ("bash", {"command": f"{ADD} >/dev/null; cat $name.txt"}),
+]
 
 
 def example(name):
@@ -125,7 +128,10 @@ def test_a_read_only_workspace_is_not_bypassed(box, scripted_api):
     "entry, script",
     [
         ("work", STATEFUL),
-        ("work_deeply", [("execute", {"command": ADD}), ("read_file", {"file_path": "/workspace/sum.txt"})]),
+        (
+            "work_deeply",
+            [("execute", {"command": ADD}), ("read_file", {"file_path": "/workspace/sum.txt"})],
+        ),
     ],
 )
 def test_langchain(box, scripted_api, entry, script):
@@ -144,12 +150,23 @@ def test_openai_agents(box):
 
     set_tracing_disabled(True)
     action = {"commands": [ADD, "echo so far; sleep 30", "touch never"], "timeout_ms": 1000}
-    shell = {"id": "1", "call_id": "1", "type": "shell_call", "status": "completed", "action": action}
+    shell = {
+        "id": "1",
+        "call_id": "1",
+        "type": "shell_call",
+        "status": "completed",
+        "action": action,
+    }
     read = function_call("read", {"path": "sum.txt", "offset": None, "limit": None}, call_id="2")
-    model = ScriptedModel([[ResponseFunctionShellToolCall(**shell)], [read], [assistant_message("Done.")]])
+    model = ScriptedModel(
+        [[ResponseFunctionShellToolCall(**shell)], [read], [assistant_message("Done.")]]
+    )
     items = example("openai_agent")["work"](box, model).to_input_list()
     ran, shown = (it["output"] for it in items if it.get("type", "").endswith("_output"))
-    assert [(it["stdout"], it["outcome"]["type"]) for it in ran] == [("7\n", "exit"), ("so far\n", "timeout")]
+    assert [(it["stdout"], it["outcome"]["type"]) for it in ran] == [
+        ("7\n", "exit"),
+        ("so far\n", "timeout"),
+    ]
     assert shown == "     1\t7" and not box.exists("never")
 
 
@@ -197,7 +214,9 @@ def test_no_framework(box, scripted_api):
 
 
 def agent_command(*words, **variables):
-    env = {name: value for name, value in os.environ.items() if not name.endswith(("_KEY", "_TOKEN"))}
+    env = {
+        name: value for name, value in os.environ.items() if not name.endswith(("_KEY", "_TOKEN"))
+    }
     command = [sys.executable, "-m", "anyshell", "agent", "Add them up.", *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, env=env | variables)
 
@@ -206,8 +225,12 @@ def test_the_agent_command_streams_and_applies(runtime, scripted_api, tmp_path):
     (tmp_path / "numbers.txt").write_text("3\n4\n")
     scripted_api.script += [("bash", {"command": f"{ADD}; false"})]
     server = ["--model", "scripted", "--base-url", scripted_api.url]
-    done = agent_command(*server, "--runtime", runtime, "--dir", tmp_path, "--apply", OPENAI_API_KEY="real")
-    assert (done.stdout, done.returncode) == (f"$ {ADD}; false\n7\n[exit 1]\nDone.\n", 0), done.stderr
+    done = agent_command(
+        *server, "--runtime", runtime, "--dir", tmp_path, "--apply", OPENAI_API_KEY="real"
+    )
+    assert (done.stdout, done.returncode) == (f"$ {ADD}; false\n7\n[exit 1]\nDone.\n", 0), (
+        done.stderr
+    )
     assert (tmp_path / "sum.txt").read_text() == "7\n" and scripted_api.keys[0] == "Bearer none"
 
 

@@ -32,7 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("prompt", help="the task")
     add("--model", required=True, help="such as anthropic:claude-sonnet-4-5 or vercel:openai/gpt-5")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server; --model is its own name")
-    add("--max-steps", type=int, default=20, metavar="N", help="requests to the model (%(default)s)")
+    add(
+        "--max-steps", type=int, default=20, metavar="N", help="requests to the model (%(default)s)"
+    )
     add("--instructions", default=_INSTRUCTIONS, metavar="TEXT", help="the system prompt")
     add_sandbox_arguments(parser)
     add_tool_arguments(parser)
@@ -77,7 +79,9 @@ class _Transcript:
         given = call.arguments
         self._room = _SHOWN_A_CALL
         about = given.get("code") or given.get("path") or " ".join(map(str, given.values()))
-        self.line(f"$ {call.command}" if call.tool in ("bash", "shell") else f"{call.tool}: {about}")
+        self.line(
+            f"$ {call.command}" if call.tool in ("bash", "shell") else f"{call.tool}: {about}"
+        )
 
     def _result(self, content: Any) -> None:
         if not isinstance(content, dict):

@@ -25,7 +25,11 @@ class _Translated:
     def to_dict(self) -> BetaToolUnionParam:
         tool = self._tool
         kind = _TRAINED_ON.get((type(tool), tool.name))
-        own = {"type": kind} if kind else {"description": tool.description, "input_schema": tool.input_schema}
+        own = (
+            {"type": kind}
+            if kind
+            else {"description": tool.description, "input_schema": tool.input_schema}
+        )
         return cast(BetaToolUnionParam, {"name": tool.name, **own})
 
     def _content(self, reply: tools.Reply) -> str:

@@ -41,7 +41,11 @@ def marked(data: bytes, omitted: int) -> str:
     """A stream as text, saying where the sandbox left part of it out."""
     if omitted:
         half = len(data) // 2
-        data = b"%b\n[Output truncated: %d bytes omitted.]\n%b" % (data[:half], omitted, data[half:])
+        data = b"%b\n[Output truncated: %d bytes omitted.]\n%b" % (
+            data[:half],
+            omitted,
+            data[half:],
+        )
     return data.decode(errors="replace")
 
 

@@ -46,7 +46,9 @@ class ShellExecutor:
         for command in action.commands:
             done = await self._shell.aio(command=command, timeout=timeout)
             late = done["exit_code"] == TIMED_OUT and "[Timed out after" in done["error"]
-            outcome = ShellCallOutcome("timeout") if late else ShellCallOutcome("exit", done["exit_code"])
+            outcome = (
+                ShellCallOutcome("timeout") if late else ShellCallOutcome("exit", done["exit_code"])
+            )
             outputs.append(ShellCommandOutput(done["output"], done["error"], outcome, command))
             if late:
                 break

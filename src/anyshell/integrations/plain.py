@@ -28,7 +28,12 @@ class Tools:
             if api == "anthropic":
                 found.append({**about, "input_schema": tool.input_schema})
             else:
-                found.append({"type": "function", **({"function": function} if api == "openai" else function)})
+                found.append(
+                    {
+                        "type": "function",
+                        **({"function": function} if api == "openai" else function),
+                    }
+                )
         return found
 
     def answer(self, tool_call: Any) -> dict[str, Any]:
@@ -40,7 +45,11 @@ class Tools:
             return {**answer, "is_error": reply.is_error}
         if call.get("type") == "function_call":
             reply = self._reply(call["name"], call["arguments"])
-            return {"type": "function_call_output", "call_id": call["call_id"], "output": reply.text}
+            return {
+                "type": "function_call_output",
+                "call_id": call["call_id"],
+                "output": reply.text,
+            }
         if "function" not in call:
             raise ValueError(f"an item of type {call.get('type')!r} is not a tool call")
         reply = self._reply(call["function"]["name"], call["function"]["arguments"])

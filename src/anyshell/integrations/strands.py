@@ -54,7 +54,9 @@ class AnyshellSandbox(theirs.Sandbox):
         cancel_signal: Event | None = None,
         **_for_other_sandboxes: Any,
     ) -> Streamed:
-        live = Live(lambda sink: run(timeout=timeout, cwd=cwd, env=env, on_output=sink), cancel_signal)
+        live = Live(
+            lambda sink: run(timeout=timeout, cwd=cwd, env=env, on_output=sink), cancel_signal
+        )
         seen: dict[str, list[str]] = {"stdout": [], "stderr": []}
         try:
             async with aclosing(live.chunks()) as chunks:
@@ -144,7 +146,9 @@ def as_tools(source: Source = None, **settings: Any) -> list[AgentTool]:
             agent = state.get("agent")
 
             def run() -> Reply:
-                return (tool if tool.has_sandbox else bound_to(agent)[tool.name]).reply(use["input"])
+                return (tool if tool.has_sandbox else bound_to(agent)[tool.name]).reply(
+                    use["input"]
+                )
 
             live = Live(lambda _: in_thread(run), getattr(agent, "cancel_signal", None))
             try:

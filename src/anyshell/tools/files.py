@@ -59,9 +59,7 @@ class Read(_FileTool):
     read_only = True
 
     def _describe(self) -> str:
-        return (
-            f"Read a text file in the sandbox, with line numbers, {_LINES} lines at a time."
-        )
+        return f"Read a text file in the sandbox, with line numbers, {_LINES} lines at a time."
 
     def _input_schema(self) -> Schema:
         return record(
@@ -104,9 +102,7 @@ class Write(_FileTool):
     default_name = "write"
 
     def _describe(self) -> str:
-        return (
-            "Create or overwrite a file in the sandbox, making its folders."
-        )
+        return "Create or overwrite a file in the sandbox, making its folders."
 
     def _input_schema(self) -> Schema:
         return record({**self._path_field(), "content": field("string", "The whole content.")})
@@ -163,7 +159,9 @@ class TextEditor(_FileTool):
         return record(
             {"command": field("string", "What to do.", enum=commands), **self._path_field()},
             {
-                "view_range": field("array", "The first and last line; -1 is the end.", items=lines),
+                "view_range": field(
+                    "array", "The first and last line; -1 is the end.", items=lines
+                ),
                 "file_text": field("string", "For create: the whole content."),
                 "old_str": field("string", "For str_replace: text that occurs exactly once."),
                 "new_str": field("string", "For str_replace: the text to put in its place."),

@@ -40,7 +40,9 @@ class _Endpoint:
         origins = [f"{scheme}://{name}" for name in names for scheme in ("http", "https")]
         self.manager = StreamableHTTPSessionManager(
             server_for(self._lend),
-            security_settings=TransportSecuritySettings(allowed_hosts=names, allowed_origins=origins),
+            security_settings=TransportSecuritySettings(
+                allowed_hosts=names, allowed_origins=origins
+            ),
             max_request_body_size=_LARGEST_REQUEST,
             session_idle_timeout=max(idle_timeout * 2, 3600),
         )

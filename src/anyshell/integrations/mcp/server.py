@@ -51,7 +51,9 @@ def server_for(lend: Lender) -> Server[Any]:
         async with lend(context) as tools:
             return types.ListToolsResult(tools=await in_thread(lambda: [*map(_listed, tools)]))
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         try:
             async with lend(context) as tools:
                 if tool := tools.get(params.name):
