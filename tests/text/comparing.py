@@ -3,7 +3,7 @@
 from tests.oracle import ours, real, require_real
 
 PROSE = (
-    "The quick brown fox jumps over the lazy dog.  It was not amused (at all), said Dr. Smith; and\n"
+    "The quick brown fox jumps over the lazy dog.  It was not amused (at all), said Dr. Lee; and\n"
     "then it ran away!  Nobody saw it again, or so\nthey say.\n\n"
     "  An indented opening line which goes on and on for rather a long while\n"
     "    and a second one, further in, with more words to fill\n    and a third.\n\n"
