@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from stat import S_IFREG
 
-from anyshell.virtual.formatting.sizes import parse_size
-from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
-from anyshell.virtual.options import Options, UsageError, command
-from anyshell.virtual.streams import Output, open_operand
+from ...formatting.sizes import parse_size
+from ...kernel import CHUNK, Failure, OpenFile, Process
+from ...options import Options, UsageError, command
+from ...streams import Output, open_operand
 
 _NO_LIMIT = (1 << 63) - 1
 

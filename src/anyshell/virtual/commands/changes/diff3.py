@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from anyshell.linediff.compare import compare_lines, lines_of
-from anyshell.linediff.hunks import marked
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import Options, UsageError, command
-from anyshell.virtual.streams import Output, encode, open_operand
-
+from ....linediff.compare import compare_lines, lines_of
+from ....linediff.hunks import marked
+from ...kernel import Failure, Process
+from ...options import Options, UsageError, command
+from ...streams import Output, encode, open_operand
 from .diff.command import VERSION, check_operand_count
 from .diff.formats import line_range
 

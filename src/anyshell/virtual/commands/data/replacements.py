@@ -2,7 +2,7 @@
 
 import re
 
-from anyshell.virtual.patterns import Regex
+from ...patterns import Regex
 
 
 def dollar_template(replacement: str, regex: Regex) -> list[str | int]:

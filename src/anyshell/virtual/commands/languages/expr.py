@@ -4,10 +4,10 @@ import operator
 import re
 from decimal import MAX_EMAX, MAX_PREC, Context, Decimal
 
-from anyshell.virtual.formatting.quoting import curly_quote
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import Options, UsageError, command
-from anyshell.virtual.streams import encode
+from ...formatting.quoting import curly_quote
+from ...kernel import Failure, Process
+from ...options import Options, UsageError, command
+from ...streams import encode
 
 _INVALID = 2
 _RELATIONS = {
@@ -136,7 +136,7 @@ def _apply(symbol: str, left: str, right: str) -> str:
 
 
 def _match(text: str, pattern: str) -> str:
-    from anyshell.virtual.patterns import BRE, PatternError, compile_regex
+    from ...patterns import BRE, PatternError, compile_regex
 
     try:
         regex = compile_regex(pattern, BRE)

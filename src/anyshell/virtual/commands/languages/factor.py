@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from math import gcd
 
-from anyshell.virtual.formatting.quoting import curly_quote
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.options import Options, command
-from anyshell.virtual.streams import Output, blocks, decode
+from ...formatting.quoting import curly_quote
+from ...kernel import Process
+from ...options import Options, command
+from ...streams import Output, blocks, decode
 
 _SMALL = 1000
 _PRIMES = [n for n in range(2, _SMALL) if all(n % d for d in range(2, int(n**0.5) + 1))]

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from anyshell.linediff.compare import Change
-from anyshell.virtual.formatting.characters import character_width
-from anyshell.virtual.streams import decode, encode
-
+from .....linediff.compare import Change
+from ....formatting.characters import character_width
+from ....streams import decode, encode
 from .formats import Report
 
 _GUTTER = 3

@@ -1,9 +1,8 @@
 """The `diff` and `sdiff` commands."""
 
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import Options, UsageError, command
-from anyshell.virtual.streams import Output, quote_if_needed
-
+from ....kernel import Failure, Process
+from ....options import Options, UsageError, command
+from ....streams import Output, quote_if_needed
 from .files import TROUBLE, Comparison
 from .settings import Settings
 

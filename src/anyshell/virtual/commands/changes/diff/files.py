@@ -6,12 +6,11 @@ from errno import ENOENT, ENOTDIR
 from itertools import chain
 from typing import NamedTuple
 
-from anyshell.linediff.compare import compare_lines, lines_of
-from anyshell.linediff.names import header_name
-from anyshell.virtual.kernel import Process, Stat
-from anyshell.virtual.patterns import IGNORE_CASE, compile_glob
-from anyshell.virtual.streams import Output, decode, encode, open_operand
-
+from .....linediff.compare import compare_lines, lines_of
+from .....linediff.names import header_name
+from ....kernel import Process, Stat
+from ....patterns import IGNORE_CASE, compile_glob
+from ....streams import Output, decode, encode, open_operand
 from .formats import Report
 from .settings import Settings
 
@@ -228,7 +227,7 @@ class Comparison:
             yield report.paint("hd", encode(f"{mark} {label}")) + b"\n"
 
     def _dated(self, side: Side) -> str:
-        from anyshell.virtual.dates import strftime, zone_of
+        from ....dates import strftime, zone_of
 
         time = zone_of(self._process.env).local_ns(side.status.st_mtime_ns if side.status else 0)
         return f"{header_name(side.path)}\t{strftime('%Y-%m-%d %H:%M:%S.%N %z', time)}"

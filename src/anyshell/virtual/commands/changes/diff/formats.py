@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from anyshell.linediff.compare import Change
-from anyshell.linediff.hunks import NO_NEWLINE, Hunk, group, marked, unified_body, unified_heading
-
+from .....linediff.compare import Change
+from .....linediff.hunks import NO_NEWLINE, Hunk, group, marked, unified_body, unified_heading
 from .settings import Settings
 
 _COLOUR_OF_MARK = {b"<": "de", b"-": "de", b">": "ad", b"+": "ad"}

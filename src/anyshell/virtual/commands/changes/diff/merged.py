@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from anyshell.linediff.compare import Change
-from anyshell.virtual.formatting.conversions import Conversion
-from anyshell.virtual.streams import decode, encode
-
+from .....linediff.compare import Change
+from ....formatting.conversions import Conversion
+from ....streams import decode, encode
 from .formats import Report, change_letter
 from .settings import LINE_KINDS
 

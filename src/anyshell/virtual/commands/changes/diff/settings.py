@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import Options, UsageError
-from anyshell.virtual.patterns import BRE, PatternError, Regex, compile_regex
-from anyshell.virtual.streams import decode, encode
+from ....kernel import Failure, Process
+from ....options import Options, UsageError
+from ....patterns import BRE, PatternError, Regex, compile_regex
+from ....streams import decode, encode
 
 LINE_KINDS = ("unchanged", "old", "new")
 _STYLES = {

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from stat import S_IFLNK, S_IFREG
 
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.options import Options
-from anyshell.virtual.streams import decode, encode
-from anyshell.virtual.streams import quote_if_needed as quoted
-
+from ....kernel import Process
+from ....options import Options
+from ....streams import decode, encode
+from ....streams import quote_if_needed as quoted
 from .editor import Editor
 from .files import Files, best_name, is_dangerous
 from .model import ABSENT, EMPTY, Hunk, Patch, Target

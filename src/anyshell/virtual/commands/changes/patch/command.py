@@ -1,9 +1,8 @@
 """The `patch` command."""
 
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import Options, command
-from anyshell.virtual.streams import open_operand, quote_if_needed
-
+from ....kernel import Failure, Process
+from ....options import Options, command
+from ....streams import open_operand, quote_if_needed
 from .application import Application
 from .files import Files
 from .reader import PatchReader

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from anyshell.linediff.compare import lines_of
-
+from .....linediff.compare import lines_of
 from .model import ADDED, KEPT, REMOVED, Hunk
 
 

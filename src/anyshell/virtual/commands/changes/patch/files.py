@@ -3,9 +3,9 @@
 import re
 from stat import S_IFLNK
 
-from anyshell.virtual.kernel import APPEND, WRITE, Failure, Process
-from anyshell.virtual.options import Options
-from anyshell.virtual.streams import decode, encode, quote_if_needed
+from ....kernel import APPEND, WRITE, Failure, Process
+from ....options import Options
+from ....streams import decode, encode, quote_if_needed
 
 
 def is_dangerous(name: str) -> bool:

@@ -3,8 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from anyshell.linediff.hunks import unified_range
-
+from .....linediff.hunks import unified_range
 from ..diff.formats import line_range
 
 KEPT, REMOVED, ADDED = b" ", b"-", b"+"

@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-from anyshell.linediff.compare import lines_of
-from anyshell.linediff.names import QUOTED, read_name
-from anyshell.virtual.kernel import Failure
-from anyshell.virtual.options import Options
-from anyshell.virtual.streams import decode
-
+from .....linediff.compare import lines_of
+from .....linediff.names import QUOTED, read_name
+from ....kernel import Failure
+from ....options import Options
+from ....streams import decode
 from .model import ABSENT, ADDED, EMPTY, KEPT, REMOVED, Hunk, Line, Patch, Target
 
 _RANGE = rb"([0-9]{1,18})(?:,([0-9]{1,18}))?"

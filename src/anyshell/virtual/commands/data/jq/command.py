@@ -7,9 +7,8 @@ from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
 
-from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.options import OPERAND, Options, UsageError, command
-
+from ....kernel import Failure, Process
+from ....options import OPERAND, Options, UsageError, command
 from . import reader
 from .code import START, Code
 from .context import Context, clean

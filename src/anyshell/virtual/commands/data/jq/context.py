@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.streams import encode
+from ....kernel import Process
+from ....streams import encode
 
 
 def clean(text: str) -> str:

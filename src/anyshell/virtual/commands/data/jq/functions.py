@@ -10,8 +10,7 @@ from functools import partial
 from itertools import cycle
 from typing import Any
 
-from anyshell.virtual.kernel import LimitExceeded
-
+from ....kernel import LimitExceeded
 from .code import (
     Code,
     Env,

@@ -6,9 +6,8 @@ from itertools import chain
 from operator import length_hint
 from typing import Any
 
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.streams import blocks, open_operand
-
+from ....kernel import Process
+from ....streams import blocks, open_operand
 from .context import clean
 from .errors import InputError, JqError
 from .limits import gather, reserve

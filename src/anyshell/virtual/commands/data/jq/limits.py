@@ -6,7 +6,7 @@ from itertools import chain, compress, islice
 from operator import length_hint
 from typing import Any
 
-from anyshell.virtual.kernel import current_process
+from ....kernel import current_process
 
 LARGE = 1 << 14  # items or characters; anything smaller is not worth asking about
 POINTER = 8

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from anyshell.virtual.kernel import Failure
-
+from ....kernel import Failure
 from .cells import kind_of, likeliest, number, text
 from .expressions import Clause, Compiler, Unsupported
 from .table import Row

@@ -4,8 +4,7 @@ import math
 import re
 from typing import Any
 
-from anyshell.virtual.kernel import Failure
-
+from ....kernel import Failure
 from ..jq.limits import reserve_text
 
 _FLOAT = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I | re.ASCII)

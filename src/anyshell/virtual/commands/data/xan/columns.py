@@ -4,8 +4,7 @@ import csv
 from collections.abc import Callable
 from itertools import zip_longest
 
-from anyshell.virtual.kernel import Failure
-
+from ....kernel import Failure
 from .cells import text
 from .expressions import Compiler, parse_clauses, parse_expression
 from .rows import SELECT

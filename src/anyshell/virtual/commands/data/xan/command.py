@@ -1,8 +1,7 @@
 """xan's command line: it hands over to a subcommand."""
 
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.options import Options, command
-
+from ....kernel import Process
+from ....options import Options, command
 from . import columns, conversions, rows, summaries  # noqa: F401 (they declare the subcommands)
 from .expressions import Unsupported
 from .table import SUBCOMMANDS

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from anyshell.virtual.formatting.characters import display_width
-from anyshell.virtual.kernel import Failure
-from anyshell.virtual.streams import decode
-
+from ....formatting.characters import display_width
+from ....kernel import Failure
+from ....streams import decode
 from ..jq.context import clean
 from ..jq.errors import InputError
 from ..jq.numbers import normal

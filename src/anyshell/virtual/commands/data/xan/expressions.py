@@ -8,8 +8,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
-from anyshell.virtual.kernel import Failure
-
+from ....kernel import Failure
 from ..jq.limits import poll
 from .cells import number, text
 from .functions import FUNCTIONS, regex

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from anyshell.virtual import patterns
-from anyshell.virtual.kernel import Failure
-from anyshell.virtual.patterns import Regex
-
+from .... import patterns
+from ....kernel import Failure
+from ....patterns import Regex
 from ..jq.errors import JqError
 from ..jq.formats import join
 from ..jq.limits import reserve

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice, pairwise, zip_longest
 from typing import Any
 
-from anyshell.virtual import patterns
-from anyshell.virtual.kernel import Failure
-from anyshell.virtual.options import UsageError
-from anyshell.virtual.streams import decode
-
+from .... import patterns
+from ....kernel import Failure
+from ....options import UsageError
+from ....streams import decode
 from .cells import as_number
 from .expressions import Compiler, parse_expression
 from .functions import regex

@@ -2,7 +2,7 @@
 
 import re
 
-from anyshell.virtual.kernel import Failure
+from ....kernel import Failure
 
 _NAME = r'(?:"(?:[^"]|"")*+"|[^,:"\[]*+)(?:\[-?\d{1,9}\])?'
 _ITEM = re.compile(rf"({_NAME})(?:(:)({_NAME}))?(?:,|\Z)")

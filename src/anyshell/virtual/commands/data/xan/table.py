@@ -9,10 +9,9 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from anyshell.virtual.kernel import WRITE, Failure, Process
-from anyshell.virtual.options import Command, Options, UsageError
-from anyshell.virtual.streams import blocks, decode, encode, open_operand
-
+from ....kernel import WRITE, Failure, Process
+from ....options import Command, Options, UsageError
+from ....streams import blocks, decode, encode, open_operand
 from .selection import select_columns
 
 Row = list[str]

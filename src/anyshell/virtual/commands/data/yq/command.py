@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from anyshell.virtual.kernel import Process
-from anyshell.virtual.options import Options, UsageError, command
-from anyshell.virtual.streams import open_operand
-
+from ....kernel import Process
+from ....options import Options, UsageError, command
+from ....streams import open_operand
 from ..jq import program  # noqa: F401 (it registers the compiler's rules)
 from ..jq.code import START, Scope, compile_paths, compile_values
 from ..jq.command import join_values, take_arguments

@@ -7,9 +7,8 @@ hidden variable, which `locate` rebinds at each pipe that leads to a use of it.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from anyshell.virtual import patterns
-from anyshell.virtual.kernel import Process
-
+from .... import patterns
+from ....kernel import Process
 from ..jq.code import (
     PATH_RULES,
     VALUE_RULES,

@@ -5,8 +5,7 @@ import time
 from datetime import datetime
 from typing import Any
 
-from anyshell.virtual.dates import UTC, LocalTime, Zone, strftime, zone_named, zone_of
-
+from ....dates import UTC, LocalTime, Zone, strftime, zone_named, zone_of
 from ..jq.errors import JqError
 from ..jq.numbers import NUMBERS, normal, truncated
 from .builtins import effect, function

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable
 
-from anyshell.virtual.kernel import USER_ID, Process
-from anyshell.virtual.options import Options, command
-from anyshell.virtual.patterns import locale_flags
-from anyshell.virtual.streams import encode, open_operand
-
+from ....kernel import USER_ID, Process
+from ....options import Options, command
+from ....patterns import locale_flags
+from ....streams import encode, open_operand
 from . import kinds
 from .compiler import Compiler
 from .errors import CannotOpen, Exit, Fatal, NextFile, NextRecord, Rejected, Unsupported

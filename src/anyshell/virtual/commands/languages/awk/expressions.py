@@ -7,8 +7,7 @@ from functools import reduce
 from operator import add, setitem
 from typing import NamedTuple
 
-from anyshell.virtual.patterns import Regex
-
+from ....patterns import Regex
 from . import arithmetic, arrays, values
 from .builder import STORE, Code, Target
 from .conversions import MAY_BE_UNSET, Conversions

@@ -5,8 +5,7 @@ from __future__ import annotations
 from time import time
 from typing import TYPE_CHECKING
 
-from anyshell.virtual.streams import encode
-
+from ....streams import encode
 from .values import UNSET, Value, number, tag, whole
 
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from functools import lru_cache
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 
-from anyshell.virtual.formatting.conversions import Conversion
-
+from ....formatting.conversions import Conversion
 from .errors import Fatal
 from .values import Value, not_finite, number, numeric, whole
 

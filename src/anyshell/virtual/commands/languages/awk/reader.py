@@ -7,9 +7,8 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from anyshell.virtual.kernel import OpenFile, Process
-from anyshell.virtual.patterns import Regex
-
+from ....kernel import OpenFile, Process
+from ....patterns import Regex
 from .splitters import FIELD_COUNT, LAST_FIELD, Splitter
 
 # One character, a regex, or "" for paragraphs.

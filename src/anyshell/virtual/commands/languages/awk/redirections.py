@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from anyshell.virtual.kernel import APPEND, WRITE, OpenFile, Process
-from anyshell.virtual.streams import encode, open_operand
-
+from ....kernel import APPEND, WRITE, OpenFile, Process
+from ....streams import encode, open_operand
 from .errors import Fatal
 from .reader import Reader
 

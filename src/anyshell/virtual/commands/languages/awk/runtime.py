@@ -10,9 +10,8 @@ from math import isfinite
 from types import FrameType
 from typing import Any, NoReturn
 
-from anyshell.virtual.kernel import LimitExceeded, Process
-from anyshell.virtual.patterns import AWK, IGNORE_CASE, PatternError, Regex, compile_regex
-
+from ....kernel import LimitExceeded, Process
+from ....patterns import AWK, IGNORE_CASE, PatternError, Regex, compile_regex
 from . import kinds
 from .arrays import as_array
 from .errors import Fatal, Unsupported

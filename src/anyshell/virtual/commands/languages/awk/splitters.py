@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from anyshell.virtual.patterns import Regex
-
+from ....patterns import Regex
 from .errors import Fatal
 
 # Fields, and the separators by their subscripts in split()'s fourth argument.

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from anyshell.virtual.patterns import Match, Regex
-
+from ....patterns import Match, Regex
 from .arrays import fill, refill
 from .splitters import Splitter
 from .values import Array, Text, TypedRegex, Value, is_array, is_unset, number, numeric

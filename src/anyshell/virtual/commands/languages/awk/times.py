@@ -6,8 +6,7 @@ import re
 from time import time
 from typing import TYPE_CHECKING
 
-from anyshell.virtual import dates
-
+from .... import dates
 from .values import whole
 
 if TYPE_CHECKING:

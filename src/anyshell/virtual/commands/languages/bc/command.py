@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal, localcontext
 
-from anyshell.virtual.kernel import OpenFile, Process
-from anyshell.virtual.options import Options, command
-from anyshell.virtual.streams import Output, blocks, decode
-
+from ....kernel import OpenFile, Process
+from ....options import Options, command
+from ....streams import Output, blocks, decode
 from . import numbers
 from .machine import Halt, Machine
 from .parser import Parser

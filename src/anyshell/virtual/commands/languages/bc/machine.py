@@ -5,9 +5,8 @@ from collections.abc import Callable
 from decimal import Decimal, setcontext
 from typing import Any, NamedTuple
 
-from anyshell.virtual.kernel import LimitExceeded, Process
-from anyshell.virtual.streams import Output
-
+from ....kernel import LimitExceeded, Process
+from ....streams import Output
 from .numbers import EXACT, ZERO, MathError, parse, render
 
 Expression = Callable[[], Decimal]

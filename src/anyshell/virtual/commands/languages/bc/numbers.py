@@ -6,7 +6,7 @@ Run it in the `EXACT` context, where +, - and * lose nothing. Everything else tr
 from collections.abc import Callable
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_DOWN, Context, Decimal
 
-from anyshell.virtual.kernel import LimitExceeded
+from ....kernel import LimitExceeded
 
 EXACT = Context(MAX_PREC, ROUND_DOWN, MIN_EMIN, MAX_EMAX)
 ZERO, ONE = Decimal(0), Decimal(1)

@@ -5,9 +5,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from anyshell.virtual import patterns
-from anyshell.virtual.patterns import Match, Regex
-
+from ..... import patterns
+from .....patterns import Match, Regex
 from ..code import Code, Env, Scope, combinations, compile_values, single
 from ..errors import JqError
 from ..formats import join

@@ -5,9 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from anyshell.virtual.dates import UTC, LocalTime, Zone, strftime, zone_of
-from anyshell.virtual.dates.formats import MONTHS, WEEKDAYS
-
+from .....dates import UTC, LocalTime, Zone, strftime, zone_of
+from .....dates.formats import MONTHS, WEEKDAYS
 from ..context import Context
 from ..errors import JqError
 from ..numbers import NUMBERS, normal, truncated
