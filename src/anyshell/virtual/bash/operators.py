@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...syntax.escapes import decode_ansi_c
 from ...syntax.tree import Parameter
-from ..patterns import EXTGLOB, IGNORE_CASE, compile_glob
+from ..patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
 from . import quoting
 from .arrays import Array, Associative, Indexed
 from .parameters import list_mark
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Operator = Callable[["Shell", str, str, str], str]
 """Takes the value, the pattern and the replacement."""
 
+_BYTES_A_MATCH = 128
 MATCHED = "\0"
 """In a replacement, stands for the matched text."""
 
@@ -48,6 +50,20 @@ def _trim(symbol: str) -> Operator:
     return trim
 
 
+def _spans(sh: Shell, glob: Glob, value: str) -> list[tuple[int, int]]:
+    found = glob.spans(value)
+    spans = list(islice(found, LARGE))
+    while len(spans) >= LARGE and (more := list(islice(found, LARGE))):
+        spans += more
+        sh.reserve(len(spans) * _BYTES_A_MATCH)
+    return spans
+
+
+def _quote(sh: Shell, value: str, *_: str) -> str:
+    sh.reserve(len(value) * 4)
+    return quoting.reusable(value)
+
+
 def _replace(symbol: str) -> Operator:
     def replace(sh: Shell, value: str, pattern: str, replacement: str) -> str:
         options, where = sh.options, symbol[1:]
@@ -63,12 +79,12 @@ def _replace(symbol: str) -> Operator:
             return value
         else:
             if len(value) * len(replacement) > LARGE and where:
-                count = value.count(glob.literal) if glob.literal else len(list(glob.spans(value)))
+                count = value.count(glob.literal) if glob.literal else len(_spans(sh, glob, value))
                 sh.reserve(len(value) + count * len(replacement))
             if glob.literal and not folds:
                 replacement = replacement.replace(MATCHED, glob.literal)
                 return value.replace(glob.literal, replacement, -1 if where else 1)
-            spans = list(glob.spans(value) if where else filter(None, [glob.search(value)]))
+            spans = _spans(sh, glob, value) if where else list(filter(None, [glob.search(value)]))
         if len(value) > LARGE:
             sh.reserve(len(value) * (1 + replacement.count(MATCHED)))
         pieces: list[str] = []
@@ -99,9 +115,9 @@ def _change_case(symbol: str) -> Operator:
 
 
 _TRANSFORMS: dict[str, Operator] = {
-    "@Q": lambda sh, value, *_: quoting.reusable(value),
-    "@K": lambda sh, value, *_: quoting.reusable(value),
-    "@k": lambda sh, value, *_: quoting.reusable(value),
+    "@Q": _quote,
+    "@K": _quote,
+    "@k": _quote,
     "@E": lambda sh, value, *_: decode_ansi_c(value),
     "@P": lambda sh, value, *_: sh.prompt(value),
     "@U": _change_case("^^"),

@@ -31,6 +31,7 @@ LETTERS = {
 LARGE = 1 << 16
 """A value of this many characters is worth asking the budget about."""
 _MAX_REFERENCES = 8
+_BYTES_AN_ELEMENT = 64
 
 Binding = tuple[str | int | None, int, Array | str | None] | None
 """A name's value, attributes and array or target, or None if it was not declared."""
@@ -351,6 +352,8 @@ class Variables:
         assert isinstance(array, Indexed)
         if flags & _CONVERTS:
             values = [self._converted(flags, value, None) for value in values]
+        if len(values) > 1024:
+            self.reserve((len(array.items) + len(values)) * _BYTES_AN_ELEMENT)
         array.extend(values)
 
     def set_flags(self, name: str, flags: int) -> None:

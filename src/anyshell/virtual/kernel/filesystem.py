@@ -31,13 +31,23 @@ _NODE_COST = 1024
 _MAX_LINKS = 40
 _MAX_NAME = 255
 _MAX_PATH = 4096
+_MAX_PLACES = 64
 
 Place = tuple[Node, list[str], Node | None]
 """The directory that holds a path's last name, the path's real names, and what it names."""
 
 
 class FileSystem:
-    __slots__ = ("baselines", "capacity", "latest", "mount_points", "root", "token", "used")
+    __slots__ = (
+        "_places",
+        "baselines",
+        "capacity",
+        "latest",
+        "mount_points",
+        "root",
+        "token",
+        "used",
+    )
 
     def __init__(self, root: Node, capacity: int) -> None:
         self.root = root
@@ -49,6 +59,8 @@ class FileSystem:
         self.baselines: dict[tuple[Store, str], Stat | None] = {}
         """How each mounted file looked when the sandbox first changed it; `None` if absent."""
         self.mount_points: tuple[Node, ...] = ()
+        self._places: dict[str, Place] = {}
+        """Paths lately resolved in memory alone. Any change to a name or a mode forgets them."""
 
     def fork(self) -> FileSystem:
         """An independent copy. Both sides give up their nodes, and copy one when they write it."""
@@ -65,6 +77,8 @@ class FileSystem:
 
     def locate(self, path: str, follow: bool = True) -> Place:
         """Resolves an absolute path. Only its last name may be missing."""
+        if follow and (known := self._places.get(path)) is not None:
+            return known
         if len(path) >= _MAX_PATH:
             raise os_error(ENAMETOOLONG)
         if "\0" in path:
@@ -76,6 +90,7 @@ class FileSystem:
         parts = path.split("/")
         parts.reverse()
         links = 0
+        lasting = follow
         while parts:
             name = parts.pop()
             if not name:
@@ -85,8 +100,12 @@ class FileSystem:
             if type(node) is Directory:
                 if not node.mode & 0o100:
                     raise os_error(EACCES)
+                if node.lower is not None:
+                    lasting = False
             elif node.kind != S_IFDIR:
                 raise os_error(ENOTDIR)
+            else:
+                lasting = False
             if name == ".":
                 continue
             if name == "..":
@@ -101,7 +120,7 @@ class FileSystem:
                 if any(parts):
                     raise os_error(ENOENT)
                 names.append(name)
-                return node, names, None
+                return self._keep(path, (node, names, None)) if lasting else (node, names, None)
             child = latest.get(child, child)
             if child.kind == S_IFLNK and (parts or follow):
                 links += 1
@@ -115,7 +134,14 @@ class FileSystem:
             above.append(node)
             names.append(name)
             node = child
-        return above[-1] if above else root, names, node
+        place = above[-1] if above else root, names, node
+        return self._keep(path, place) if lasting else place
+
+    def _keep(self, path: str, place: Place) -> Place:
+        if len(self._places) >= _MAX_PLACES:
+            self._places.clear()
+        self._places[path] = place
+        return place
 
     def require_room(self, size: int) -> None:
         if size > 0 and self.used + size > self.capacity:
@@ -151,6 +177,7 @@ class FileSystem:
         twin.origin = origin
         twin.owner = self.token
         self.latest[origin] = twin
+        self._places.clear()
         return twin
 
     def _pin(self, node: Stored) -> None:
@@ -195,6 +222,7 @@ class FileSystem:
 
     def _name(self, directory: Directory, name: str, node: Node) -> None:
         directory.children[name] = node.origin or node
+        self._places.clear()
         if isinstance(lower := directory.lower, Stored):
             self.baselines.setdefault((lower.store, f"{lower.path}/{name}"), None)
 
@@ -244,6 +272,7 @@ class FileSystem:
         else:
             parent.drop(names[-1])
             self._release(parent, node)
+            self._places.clear()
 
     def _check_removable(self, node: Node, names: list[str], directory: bool) -> None:
         if directory != (node.kind == S_IFDIR):
@@ -320,6 +349,7 @@ class FileSystem:
             return
         if mode is not None:
             node.mode = mode & 0o7777
+            self._places.clear()
         if times is not None:
             node.atime, node.mtime = times
         node.ctime = time_ns()
@@ -342,6 +372,7 @@ class FileSystem:
         assert isinstance(directory, Directory)
         directory.nlink += node.kind == S_IFDIR and directory.lookup(name) is None
         directory.children[name] = node
+        self._places.clear()
 
     def mount(self, path: str, store: Store) -> None:
         node = Stored(store, "", store.stat("").kind)

@@ -45,6 +45,10 @@ def _count(options: dict[str, str], letter: str, what: str) -> int | None:
 
 
 def _whole_line(sh: Shell, file: OpenFile, delimiter: bytes, raw: bool) -> tuple[bytes, int]:
+    while sh.traps and not file.wait_readable(0):  # a signal's trap does not wait for input
+        sh.run_pending_traps()
+        if not file.wait_readable(0) and not sh.pending_signals:
+            sh.process.poll([file])
     data = file.read_until(delimiter)
     while data[-1:] == delimiter:
         data = data[:-1]
