@@ -82,7 +82,7 @@ def test_the_strands_sandbox_streams_and_raises_their_errors(box):
             with pytest.raises(SandboxPathNotFoundError):
                 await method("/no/such")
         await sandbox.write_file("big", bytes(range(256)) * 1000)
-        assert [(it.name, it.size) for it in await sandbox.list_files(".")][0] == ("big", 256000)
+        assert ("big", 256000) in [(it.name, it.size) for it in await sandbox.list_files(".")]
         assert (await sandbox.execute_code("x", "cobol")).exit_code == 127
         assert (await sandbox.execute("sleep 2.2; ls late")).exit_code == 2
 
