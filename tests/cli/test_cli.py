@@ -139,3 +139,15 @@ def test_the_interactive_shell_completes_and_remembers(repo, tmp_path):
         finally:
             process.kill()
     assert "cat README.md" in (tmp_path / "anyshell/history").read_text()
+
+
+def test_work_that_cannot_be_applied_is_kept_as_a_patch(repo, tmp_path):
+    command = [*ANYSHELL, "run", "--dir", repo, "--apply", "echo ours > old.txt; echo ready; read"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(tmp_path)}, **pipes) as process:
+        assert process.stdout.readline() == b"ready\n"
+        (repo / "old.txt").write_text("theirs\n")
+        errors = process.communicate(b"\n")[1]
+    (patch,) = tmp_path.glob("*.patch")
+    assert (process.returncode, (repo / "old.txt").read_text()) == (125, "theirs\n")
+    assert bytes(patch) in errors and "+ours\n" in patch.read_text()

@@ -246,3 +246,32 @@ def test_a_failed_snapshot_leaves_the_old_file(tmp_path):
         pytest.raises(OSError, box.snapshot, tmp_path / "saved.tar")
     assert os.listdir(tmp_path) == ["saved.tar"]
     assert (tmp_path / "saved.tar").read_bytes() == b"earlier"
+
+
+def test_read_only_folders_are_restored(mounted, tmp_path):
+    mounted.run("mkdir -p locked/inner; echo kept > locked/inner/f; chmod 555 locked/inner locked")
+    mounted.snapshot(tmp_path / "saved.tar")
+    mounted.restore(tmp_path / "saved.tar")
+    shown = mounted.run("stat -c %a locked locked/inner; cat locked/inner/f; echo .any*").stdout
+    assert shown == "555\n555\nkept\n.any*\n"
+
+
+def test_undo_reaches_into_read_only_folders(mounted):
+    mounted.run("mkdir -p a/b; echo old > a/b/f; chmod 555 a/b a")
+    before = mounted.checkpoint()
+    mounted.run("chmod 755 a/b; echo new | tee a/b/f > a/b/g; chmod 555 a/b")
+    mounted.undo(before)
+    assert not mounted.changes(before)
+    assert mounted.run("stat -c %a a a/b; cat a/b/*").stdout == "555\n555\nold\n"
+
+
+def test_git_s_folder_is_left_out_in_any_case(mounted):
+    mounted.run("mkdir -p .GIT/hooks; touch .GIT/hooks/pre-commit")
+    assert not mounted.changes()
+
+
+def test_env_is_for_one_command_in_a_posix_shell_too(mounted):
+    session = mounted.session()
+    session.run("set -o posix")
+    assert session.run("printenv ONCE", cwd=Path("src"), env={"ONCE": "1"}).stdout == "1\n"
+    assert session.run('echo "${ONCE-unset}" *').stdout == "unset app.py\n"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..errors import Conflict
 from ..runtimes import open_sandbox
 from ..sandbox.base import Sandbox
 from ..sandbox.settings import Mount
@@ -138,7 +139,7 @@ def _conclude(box: Sandbox, arguments: Namespace, start: Checkpoint | None) -> N
     count = len(changes) or len(changes.with_directories)
     what = f"{count} change{'s' * (count != 1)}"
     if arguments.apply:
-        changes.apply(arguments.dir)
+        _apply(changes, arguments)
         if arguments.state:
             box.snapshot(arguments.state, changes_only=True)
         _say(f"{what} applied to {arguments.dir}")
@@ -146,6 +147,20 @@ def _conclude(box: Sandbox, arguments: Namespace, start: Checkpoint | None) -> N
         _say(f"{what} kept in {arguments.state}" + "; --apply writes them" * bool(arguments.dir))
     elif arguments.dir is not None:
         _say(f"{what} discarded; --diff shows them, --apply writes them to {arguments.dir}")
+
+
+def _apply(changes: Changes, arguments: Namespace) -> None:
+    """The sandbox is about to close, so work that cannot be applied is kept as a patch."""
+    try:
+        changes.apply(arguments.dir)
+    except (Conflict, OSError):
+        if not arguments.state:
+            from tempfile import NamedTemporaryFile
+
+            with NamedTemporaryFile(prefix="anyshell-", suffix=".patch", delete=False) as file:
+                file.writelines(changes.patch_lines())
+            _say(f"the changes are kept for `git apply` in {file.name}")
+        raise
 
 
 def _say(message: str) -> None:

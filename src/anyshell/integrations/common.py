@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from codecs import getincrementaldecoder
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
-from contextlib import closing
 from itertools import groupby
 from threading import Event, Thread
 from typing import Any, Generic, TypeVar
@@ -125,7 +124,8 @@ class AsyncPlace(CustomSandbox):
         self._loop = loop = asyncio.new_event_loop()
 
         def serve() -> None:
-            with closing(loop):
+            # Leaving the runner cancels the calls in flight, whose callers would wait for ever.
+            with asyncio.Runner(loop_factory=lambda: loop):
                 loop.run_forever()
 
         Thread(target=serve, name="anyshell-bridge", daemon=True).start()

@@ -77,34 +77,10 @@ class Description(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-NOTABLE_PROGRAMS = tuple(
-    [
-        "awk",
-        "bc",
-        "cargo",
-        "curl",
-        "diff",
-        "find",
-        "gcc",
-        "git",
-        "go",
-        "grep",
-        "jq",
-        "make",
-        "node",
-        "npm",
-        "patch",
-        "pip",
-        "python3",
-        "rg",
-        "sed",
-        "sqlite3",
-        "tar",
-        "unzip",
-        "wget",
-        "xan",
-        "yq",
-    ]
+NOTABLE_PROGRAMS = (
+    *("awk", "bc", "cargo", "curl", "diff", "find", "gcc", "git", "go", "grep", "jq", "make"),
+    *("node", "npm", "patch", "pip", "python3", "rg", "sed", "sqlite3", "tar", "unzip", "wget"),
+    *("xan", "yq"),
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from _thread import allocate_lock
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from ..errors import SandboxUnavailable
 from .cancellation import checkpoint
 from .execution import Input, perform, require_open, to_input
-from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
+from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, SIGKILL, Job, OnOutput
 from .results import Result
 from .runtime import Runtime, Shell
 from .settings import check_environment
@@ -97,7 +98,7 @@ class Session:
         self,
         command: str,
         *,
-        cwd: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
         stdin: Input | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
@@ -106,7 +107,9 @@ class Session:
     ) -> Result:
         """As `Sandbox.run`. `cwd` is a `cd` first, so it stays; `env` is for this command only."""
         if cwd is not None or env:
-            command = _within(command, cwd, check_environment(env))
+            command = _within(
+                command, None if cwd is None else os.fspath(cwd), check_environment(env)
+            )
         job = Job(
             command,
             stdin=to_input(stdin),
@@ -159,7 +162,7 @@ class Session:
 
     def restart(self) -> None:
         """Kills what the session is running and starts afresh. Files stay."""
-        self.signal(9)
+        self.signal(SIGKILL)
         with self._lock:
             self._drop_shell()
             self._generation, self._restarted = self._sessions.generation, True
@@ -189,4 +192,5 @@ def _within(command: str, cwd: str | None, env: dict[str, str]) -> str:
             raise ValueError(f"{name!r} cannot be the name of a shell variable")
     enter = "" if cwd is None else f"cd -- {quote(cwd)} && "
     assignments = "".join(f"{name}={quote(value)} " for name, value in env.items())
-    return f"{enter}{assignments}eval {quote(command)}"
+    # Without `command`, a POSIX shell would keep the assignments and not export them.
+    return f"{enter}{assignments}command eval {quote(command)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
@@ -60,8 +61,12 @@ class Tenants:
         tenant.requests += 1
         try:
             yield (await asyncio.shield(tenant.opening))[1]
-        except SandboxUnavailable:
-            await self.release(client)
+        except Exception as error:
+            never_opened = tenant.opening.done() and tenant.opening.exception() is not None
+            # An earlier request may have failed too, and a later one have opened a new sandbox.
+            is_current = self._tenants.get(client) is tenant
+            if is_current and (never_opened or isinstance(error, SandboxUnavailable)):
+                await self.release(client)
             raise
         finally:
             tenant.requests -= 1
@@ -71,14 +76,25 @@ class Tenants:
         if tenant := self._tenants.pop(client, None):
             await asyncio.wait([tenant.opening])
             if tenant.opening.exception() is None:
-                await tenant.opening.result()[0].aio.close()
+                try:
+                    await tenant.opening.result()[0].aio.close()
+                except Exception:  # one client's sandbox must not end the reclaiming of the others
+                    logging.getLogger("anyshell").warning(
+                        "could not close a sandbox", exc_info=True
+                    )
+
+    def _is_idle(self, client: str) -> bool:
+        tenant = self._tenants.get(client)
+        if tenant is None or tenant.requests:
+            return False
+        return monotonic() - tenant.last_used > self._idle_timeout
 
     async def reclaim_forever(self) -> None:
         try:
             while True:
                 await asyncio.sleep(min(self._idle_timeout / 4, 30))
-                for client, tenant in list(self._tenants.items()):
-                    if not tenant.requests and monotonic() - tenant.last_used > self._idle_timeout:
+                for client in list(self._tenants):
+                    if self._is_idle(client):
                         self._reclaimed[client] = None
                         await self.release(client)
                 while len(self._reclaimed) > _RECLAIMED_REMEMBERED:

@@ -64,12 +64,26 @@ def write(calls: Process, path: str, data: bytes) -> None:
             if isinstance(file, MemoryFile):
                 file.replace(data)
             else:
-                file.write(data)
-                file.truncate(len(data))
+                _overwrite(file, data)
     except OSError as error:
         if old is None and calls.kind(path, False) == S_IFREG:
             calls.unlink(path)
         raise OSError(error.errno, error.strerror, path) from None
+
+
+def _overwrite(file: OpenFile, data: bytes) -> None:
+    """Grows a host file before changing it, since it is growth that finds the disk full."""
+    size = file.stat().st_size
+    if len(data) > size:
+        file.seek(size)
+        try:
+            file.write(data[size:])
+        except OSError:
+            file.truncate(size)
+            raise
+        file.seek(0)
+    file.write(data[:size])
+    file.truncate(len(data))
 
 
 def remove(calls: Process, path: str) -> None:

@@ -150,6 +150,6 @@ class HttpClient:
 
     def _masked(self, data: bytes) -> bytes:
         """A server may send a secret back."""
-        for secret in sorted(self._secrets, key=len):
+        for secret in sorted(self._secrets, key=len, reverse=True):  # one may hold another
             data = data.replace(secret, b"*" * len(secret))
         return data

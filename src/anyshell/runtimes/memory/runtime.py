@@ -190,7 +190,7 @@ class MemoryRuntime(runtime.Runtime):
             if calls.kind(path, False) == S_IFDIR:
                 path = calls.realpath(path)
                 workdir = calls.realpath(self.workdir) if calls.exists(self.workdir) else ""
-                if path == "/" or f"{workdir}/".startswith(path + "/"):
+                if is_within(workdir, path):
                     raise ValueError(f"refusing to remove {path}: it holds the working directory")
             files.remove(calls, path)
 

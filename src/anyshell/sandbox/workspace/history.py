@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from ..runtime import Runtime
@@ -78,9 +78,6 @@ class History:
     def changes(
         self, runtime: Runtime, since: Checkpoint | None, root: str | None, exclude: Iterable[str]
     ) -> Changes:
-        import re
-        from fnmatch import translate
-
         from .changes import Changes
         from .saved import SavedTree
 
@@ -88,8 +85,7 @@ class History:
         root = since.root if since else posixpath.normpath(root or self.default_root(runtime))
         if since is None and root not in self.starts and root != runtime.workdir:
             raise ValueError(f"{root} is neither a copy-on-write mount nor the working directory")
-        patterns = [exclude] if isinstance(exclude, str) else exclude
-        unwanted = re.compile("|".join(map(translate, patterns)) or "(?!)").match
+        unwanted = _matcher([exclude] if isinstance(exclude, str) else exclude)
         others = shared_below(runtime, root)
         if since is None:  # another mount has another host folder to go back to
             inner = (other for other in self.starts if other != root and is_within(other, root))
@@ -104,6 +100,15 @@ class History:
         found = [_fresh_if_ours(change, applied) for change in start.differences(runtime, excluded)]
         sources = (it.source for it in runtime.mounts if it.target == root)
         return Changes(found, next((it for it in sources if isinstance(it, str)), None), applied)
+
+
+def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
+    import re
+    from fnmatch import translate
+
+    # On a host that ignores case, `.GIT` is the same folder.
+    globs = (".[gG][iI][tT]" if pattern == ".git" else pattern for pattern in patterns)
+    return re.compile("|".join(map(translate, globs)) or "(?!)").match
 
 
 def _fresh_if_ours(change: Change, applied: dict[str, Version | None]) -> Change:

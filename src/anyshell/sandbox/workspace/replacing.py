@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from stat import S_IRWXU, S_IWUSR
 
 from ..job import Job
+from ..results import FileInfo
 from ..runtime import Runtime
 from ..session import quote
 from ..trees import TreeEntry, below
@@ -24,29 +26,42 @@ def own_tree(runtime: Runtime, entries: Iterable[TreeEntry]) -> Iterator[TreeEnt
 
 def put(runtime: Runtime, root: str, versions: Mapping[str, Version | None]) -> None:
     """Sets each path below `root` to a version, or removes it."""
-    entries = {"": TreeEntry("", "directory", 0o755, 0)}
+    entries = _unlock_parents(runtime, root, versions)
     removed: set[str] = set()
     for path, version in sorted(versions.items()):
-        kind = None if path.rpartition("/")[0] in removed else _kind(runtime, below(root, path))
-        if version is None or version.kind != kind:
+        found = None if path.rpartition("/")[0] in removed else _stat(runtime, below(root, path))
+        if version is None or found is None or version.kind != found.kind:
             removed.add(path)
-            if kind is not None:
+            if found is not None:
                 runtime.remove(below(root, path))
         if version is None:
+            entries.pop(path, None)
             continue
         entries[path] = as_entry(path, version)
         while (path := path.rpartition("/")[0]) not in entries:
-            try:
-                found = runtime.stat(below(root, path), False)
-                entries[path] = TreeEntry(path, "directory", found.mode, int(found.mtime * 1e9))
-            except FileNotFoundError:
-                entries[path] = TreeEntry(path, "directory", 0o755, version.mtime_ns)
+            entries[path] = TreeEntry(path, "directory", 0o755, version.mtime_ns)
     runtime.write_tree(root, (entries[path] for path in sorted(entries)))
 
 
-def _kind(runtime: Runtime, path: str) -> str | None:
+def _unlock_parents(runtime: Runtime, root: str, paths: Iterable[str]) -> dict[str, TreeEntry]:
+    """Makes the folders on the way to `paths` writable, and returns them as they were."""
+    parents: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in parents:
+            parents.add(path)
+    entries = {"": TreeEntry("", "directory", 0o755, 0)}
+    for path in sorted(parents):
+        found = _stat(runtime, below(root, path)) if path.rpartition("/")[0] in entries else None
+        if found is not None and found.is_dir:
+            entries[path] = TreeEntry(path, "directory", found.mode, int(found.mtime * 1e9))
+    if any(entry.mode & S_IRWXU != S_IRWXU for entry in entries.values()):
+        runtime.write_tree(root, (it._replace(mode=it.mode | S_IRWXU) for it in entries.values()))
+    return entries
+
+
+def _stat(runtime: Runtime, path: str) -> FileInfo | None:
     try:
-        return runtime.stat(path, False).kind
+        return runtime.stat(path, False)
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -78,12 +93,24 @@ def _swap(runtime: Runtime, folder: str, stage: str) -> None:
                 _swap(runtime, path, below(stage, entry.name))
         elif path != stage:
             runtime.remove(path)
-    names = [quote(f"./{it.name}") for it in runtime.list_dir(stage) if it.name not in fixed]
-    for start in range(0, len(names), _MOVED_AT_ONCE):
-        batch = " ".join(names[start : start + _MOVED_AT_ONCE])
-        job = Job(f"command -p mv {batch} {quote(folder)}/", cwd=stage, timeout=None)
+    staged = [it for it in runtime.list_dir(stage) if it.name not in fixed]
+    for start in range(0, len(staged), _MOVED_AT_ONCE):
+        job = Job(
+            _move_script(staged[start : start + _MOVED_AT_ONCE], folder), cwd=stage, timeout=None
+        )
         if (result := job.result(runtime.execute(job))).exit_code:
             raise OSError(f"the new files are still in {stage}: {result.stderr.strip()}")
+
+
+def _move_script(files: list[FileInfo], folder: str) -> str:
+    names = " ".join(quote(f"./{it.name}") for it in files)
+    move = f"command -p mv {names} {quote(folder)}/"
+    # Linux moves a folder to another parent only if it is writable.
+    locked = " ".join(quote(f"./{it.name}") for it in files if it.is_dir and not it.mode & S_IWUSR)
+    if not locked:
+        return move
+    chmod = "command -p chmod"
+    return f"{chmod} u+w {locked} && {move} && cd {quote(folder)} && {chmod} u-w {locked}"
 
 
 def copy_files(source: Runtime, sibling: Runtime, history: History) -> None:

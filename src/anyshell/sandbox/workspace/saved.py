@@ -18,15 +18,9 @@ def versions(entries: Iterable[TreeEntry], excluded: Excluded) -> Iterator[tuple
     """Every entry below the root. A hard link is a file like any other."""
     spool = Spool()
     for entry in entries:
-        path = check_relative(entry.path)
-        if entry.kind == "hardlink":
-            version = spool.get(entry.target)
-        else:
-            data = os.fsencode(entry.target) if entry.kind == "symlink" else b"".join(entry.chunks)
-            version = Version(entry.kind, entry.mode, data, entry.mtime_ns)
-            spool.put(path, version)
-        if path and version and not excluded(path):
-            yield path, version
+        version = spool.add(entry)
+        if version and not excluded(entry.path):
+            yield entry.path, version
 
 
 class Spool:
@@ -37,11 +31,21 @@ class Spool:
         weakref.finalize(self, self._file.close)
         self.index: dict[str, tuple[Version, int, int]] = {}
 
-    def put(self, path: str, version: Version) -> None:
-        self.index[path] = version._replace(data=b""), self._file.tell(), len(version.data)
-        rest = memoryview(version.data)
+    def add(self, entry: TreeEntry) -> Version | None:
+        """Keeps any entry but the root, and returns its version."""
+        if not (path := check_relative(entry.path)):
+            return None
+        if entry.kind == "hardlink":
+            if entry.target in self.index:
+                self.index[path] = self.index[entry.target]
+            return self.get(path)
+        data = os.fsencode(entry.target) if entry.kind == "symlink" else b"".join(entry.chunks)
+        version = Version(entry.kind, entry.mode, data, entry.mtime_ns)
+        self.index[path] = version._replace(data=b""), self._file.tell(), len(data)
+        rest = memoryview(data)
         while rest:
             rest = rest[self._file.write(rest) :]
+        return version
 
     def get(self, path: str) -> Version | None:
         if path not in self.index:
@@ -60,8 +64,8 @@ class SavedTree(Checkpoint):
     def __init__(self, root: str, entries: Iterable[TreeEntry]) -> None:
         self.root = root
         self._spool = Spool()
-        for path, version in versions(entries, lambda path: False):
-            self._spool.put(path, version)
+        for entry in entries:
+            self._spool.add(entry)
 
     def differences(self, runtime: object, excluded: Excluded) -> Iterator[Change]:
         assert isinstance(runtime, Runtime)
