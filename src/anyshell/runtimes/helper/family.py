@@ -48,12 +48,16 @@ def _status(pid: int) -> list[bytes]:
     return [] if not fields or (fields[0] == b"Z" and int(fields[17]) < 2) else fields
 
 
+def is_alive(pid: int) -> bool:
+    return bool(_status(pid))
+
+
 def marks(prefix: str) -> dict[int, str]:
     """The living processes whose mark begins with `prefix`."""
     found = {}
     for pid in other_pids():
         words = read_proc(pid, "limits").partition(b"Max file locks")[2].split(None, 1)
-        if words and words[0].startswith(prefix.encode()) and _status(pid):
+        if words and words[0].startswith(prefix.encode()) and is_alive(pid):
             found[pid] = words[0].decode()
     return found
 

@@ -149,7 +149,8 @@ class Programs:
         self.writing: set[Program] = set()
         """Those whose output something still holds open."""
         self.running: set[int] = set()
-        self._groups: set[int] = set()
+        self._groups: dict[int, str] = {}
+        """Where processes cannot carry marks: the mark of each process group."""
 
     def started(self, program: Program) -> None:
         self.writing.add(program)
@@ -157,11 +158,12 @@ class Programs:
         if not self.marks:
             if not self._groups:
                 self.loop.later(1, self._prune_groups)
-            self._groups.add(program.pid)
+            self._groups[program.pid] = program.request["mark"]
 
     def _prune_groups(self) -> None:
         """The number of a group that has emptied may be given to a stranger's."""
-        self._groups = {-it for it in family.send([-group for group in self._groups], 0)}
+        living = family.send([-group for group in self._groups], 0)
+        self._groups = {group: mark for group, mark in self._groups.items() if -group in living}
         if self._groups:
             self.loop.later(1, self._prune_groups)
 
@@ -258,9 +260,11 @@ class Programs:
         root, is_call = request["pid"], request["is_call"]
 
         def find() -> set[int]:
-            if self.marks:
-                return set(family.marks(request["mark"])) | ({root} & self.running)
-            return family.descendants({root}, groups=not is_call, spare=request["spare"])
+            if is_call and not self.marks:
+                return family.descendants({root}, groups=False, spare=request["spare"])
+            # A session's shell may not have taken on this call's mark yet.
+            shell = {root} if is_call and root in self.running and family.is_alive(root) else set()
+            return self._marked(request["mark"]) | shell
 
         name = request["signal"]
         number = int(name) if name.isdigit() else getattr(signal, f"SIG{name}")
@@ -272,8 +276,11 @@ class Programs:
         else:
             family.send(sorted(find()), number)
 
-    def kill_all(self) -> None:
+    def _marked(self, prefix: str) -> set[int]:
         if self.marks:
-            family.kill(lambda: set(family.marks(self.tag)))
-        else:
-            family.kill(lambda: family.descendants(self._groups, groups=True))
+            return set(family.marks(prefix))
+        groups = {group for group, mark in self._groups.items() if mark.startswith(prefix)}
+        return family.descendants(groups, groups=True)
+
+    def kill_all(self) -> None:
+        family.kill(lambda: self._marked(self.tag))

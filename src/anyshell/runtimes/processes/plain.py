@@ -6,7 +6,8 @@ import errno
 import os
 from collections import deque
 from contextlib import suppress
-from threading import Semaphore, Thread
+from threading import Lock, Semaphore, Thread
+from weakref import WeakSet
 
 from ...errors import SandboxUnavailable, UnknownLanguage
 from ...sandbox.execution import to_bytes
@@ -137,6 +138,7 @@ class _PlainProgram(Program):
 
     def release(self) -> None:
         self._released = True
+        self._inbox.put(())
         self._wanted.release()
         self._channel.close()
 
@@ -149,6 +151,8 @@ class PlainAgent(PlainFiles):
         super().__init__(facts)
         self._place, self._env, self._keeper = place, env, keeper
         self._closed = False
+        self._programs: WeakSet[_PlainProgram] = WeakSet()
+        self._lock = Lock()
         if place.resident:
             cleanup = self._cleanup(True, abandoned)
             with suppress(OSError):
@@ -161,7 +165,14 @@ class PlainAgent(PlainFiles):
         with suppress(SandboxUnavailable):
             while self._keeper.receive():
                 pass
+        self._let_go()
+
+    def _let_go(self) -> None:
         self._closed = True
+        with self._lock:
+            programs = list(self._programs)
+        for program in programs:
+            program.release()
         self._keeper.close(1)
 
     @property
@@ -174,6 +185,8 @@ class PlainAgent(PlainFiles):
         token = Token()
         script = as_line(self._start_script(launch, token))
         program = _PlainProgram(self._place, self._place.connect(SHELL), token, launch)
+        with self._lock:
+            self._programs.add(program)
         program.write(script)
         if not launch.input:
             feed(program, to_bytes(launch.code or ""))
@@ -252,4 +265,4 @@ class PlainAgent(PlainFiles):
             self._run_apart(self._cleanup(kill, remove))
             if self._place.resident:
                 self._keeper.send(b"\n")
-        self._keeper.close(1)
+        self._let_go()

@@ -56,9 +56,13 @@ printf 'umask '; umask
 """
 _LEAVING = r"""
 set +aeuvx; trap; trap - DEBUG ERR RETURN
-jobs -p >|@FOLDER@/jobs; [ ! -s @FOLDER@/jobs ] || echo '__anyshell_jobs=jobs'
-for __anyshell_fd in @FDS@; do (: >&$__anyshell_fd) && echo '__anyshell_fds=descriptors'; done
-unset __anyshell_fd
+jobs -p >|@FOLDER@/jobs
+command -p sleep 0  # while it waits for this, the shell reaps the jobs that were killed
+while IFS= read -r __anyshell_it; do
+  kill -0 "$__anyshell_it" && echo __anyshell_jobs=jobs
+done <@FOLDER@/jobs
+for __anyshell_it in @FDS@; do true >&$__anyshell_it && echo __anyshell_fds=descriptors; done
+unset __anyshell_it
 """
 # Unlike bash, sh runs its EXIT trap only if it exits by itself.
 _SH_TRAPS = "trap 'exit 154' VTALRM; trap 'exit 130' INT; trap 'exit 143' TERM"
