@@ -11,6 +11,7 @@ from ..sandbox.base import Sandbox
 from ..sandbox.network import Network
 from ..sandbox.settings import Files, Limits, Mounts
 from .processes.clients import ProcessChannel
+from .processes.following import uncancellable
 from .processes.place import Channel, Place
 from .processes.relay import Relay
 from .processes.runtime import ProcessRuntime
@@ -90,7 +91,8 @@ class CustomSandbox(_Own):
 
     def _run_script(self, script: str) -> str:
         try:
-            status, *streams = self.execute(script)
+            with uncancellable():  # half a script would leave the relay in doubt
+                status, *streams = self.execute(script)
         except SandboxUnavailable:
             raise
         except Exception as error:

@@ -10,12 +10,23 @@ from threading import Thread
 from time import monotonic
 
 from ...errors import SandboxUnavailable
+from ...sandbox.cancellation import current_scope
 from ...sandbox.job import SIGKILL, Feed, Job
 from .agent import Agent, Event, Launch, Program, Target
 
 SMALL_INPUT = 1 << 15
 """So much can be written to a program without waiting for it to read."""
 _TIME_TO_DIE = 30.0
+
+
+@contextmanager
+def uncancellable() -> Iterator[None]:
+    """For the work that a cancellation itself calls for."""
+    outer = current_scope.set(None)
+    try:
+        yield
+    finally:
+        current_scope.reset(outer)
 
 
 class Follower(ABC):
@@ -49,12 +60,13 @@ class Follower(ABC):
     def follow(self) -> int:
         self.job.on_signal(self._post)
         try:
-            return self._until_the_end()
+            with uncancellable():  # a cancellation comes as a signal
+                return self._until_the_end()
         except BaseException as error:
             # Ctrl-C, or the caller's `on_output`: the command must not outlive its call.
             if self.agent.alive and (self.pid is not None or not isinstance(error, Exception)):
                 self._muted, self.job.gate = True, None
-                with suppress(Exception):
+                with suppress(Exception), uncancellable():
                     self._abandon(isinstance(error, SandboxUnavailable))
             raise
         finally:
@@ -146,6 +158,5 @@ def staged(agent: Agent, data: bytes) -> Iterator[str]:
     try:
         yield path
     finally:
-        # A cancelled call has no way to do more; then the file goes with its folder.
-        with suppress(OSError, SandboxUnavailable):
+        with suppress(OSError, SandboxUnavailable), uncancellable():
             agent.remove(path)

@@ -1,0 +1,108 @@
+"""The real SDK against a loopback service; and against the live one, where it is asked for."""
+
+import os
+
+import pytest
+
+import anyshell
+from anyshell import Limits, NetworkPolicy, SandboxUnavailable, Unsupported
+from anyshell.testing.support import until
+from tests.runtimes import fake_vercel
+
+
+def create(service, **options):
+    return anyshell.open("vercel", **service.options | options)
+
+
+def test_it_is_created_as_asked_and_destroyed(vercel):
+    with create(
+        vercel, lifetime=90, ports=[8000], limits=Limits(cpus=2), env={"KEY": "secret"}
+    ) as box:
+        remote = vercel.boxes[box.name]
+        assert remote.body["networkPolicy"] == {"mode": "deny-all"}
+        assert (remote.body["timeout"], remote.body["resources"]["vcpus"]) == (90_000, 2)
+        assert box.url(8000) == "https://8000.example.invalid"
+        box.extend(30)
+        box.set_network(True)
+        assert (remote.extended, remote.body["networkPolicy"]) == (30_000, {"mode": "allow-all"})
+        assert box.run("echo $KEY").stdout == "secret\n" and box.describe().network == "open"
+        assert "secret" not in repr([remote.body, *(it.body for it in vercel.commands.values())])
+        assert fake_vercel.TOKEN not in repr(vars(box._runtime.place))
+    assert not vercel.boxes
+
+
+def test_a_policy_is_translated_or_refused(vercel):
+    headers = {"https://api.example.com": {"Authorization": "key"}}
+    with create(
+        vercel, network=NetworkPolicy(["https://api.example.com/"], headers=headers)
+    ) as box:
+        refusal, injection = vercel.boxes[box.name].body["networkPolicy"]["allow"][
+            "api.example.com"
+        ]
+        assert "POST" in refusal["match"]["method"] and "GET" not in refusal["match"]["method"]
+        assert injection["transform"] == [{"headers": {"Authorization": "key"}}]
+        assert box.describe().network == "only api.example.com"
+    for options in (
+        {"network": NetworkPolicy(["https://example.com/docs/"])},
+        {"network": NetworkPolicy(["https://example.com/"], max_bytes=1000)},
+        {"limits": Limits(memory=1 << 20)},
+        {"limits": Limits(disk=1 << 30)},
+    ):
+        with pytest.raises(Unsupported):
+            create(vercel, **options)
+    with pytest.raises(SandboxUnavailable, match="forbidden"):
+        create(vercel, token="wrong")
+
+
+@pytest.mark.parametrize("stopper", ["caller", "service"])
+def test_a_stopped_sandbox_resumes_and_the_model_is_told(vercel, stopper):
+    with create(vercel) as box:
+        bash = anyshell.tools.bash(box)
+        bash(command="kept=yes; echo text > file")
+        if stopper == "caller":
+            box.stop()
+        else:
+            vercel.boxes[box.name].stop()
+            until(lambda: not box._runtime.connected)
+        assert vercel.boxes[box.name].status == "stopped"
+        result = bash(command="cat file; echo ${kept-unset}")
+        assert result["stdout"] == "text\nunset\n" and "are gone" in result["stderr"]
+
+
+def test_detach_attach_and_destroy(vercel):
+    box = create(vercel, files={"file": b"\xff\0"})
+    box.detach()
+    with anyshell.attach(box.id, **vercel.options) as again:
+        assert again.read_bytes("file") == b"\xff\0" and again.describe().network == "none"
+        again.stop()
+    anyshell.attach(box.id, **vercel.options).destroy()
+    with pytest.raises(SandboxUnavailable, match="not_found"):
+        anyshell.attach(box.id, **vercel.options)
+
+
+def test_native_snapshots_and_forks(vercel):
+    with create(vercel, files={"file": "first"}) as box:
+        saved = box.native_snapshot()
+        box.write_text("file", "second")
+        with create(vercel, snapshot=saved) as restored, box.native_fork() as twin:
+            box.write_text("file", "third")
+            assert [it.read_text("file") for it in (restored, twin, box)] == [
+                "first",
+                "second",
+                "third",
+            ]
+    assert not vercel.boxes
+
+
+@pytest.mark.skipif(
+    not {"VERCEL_TOKEN", "VERCEL_OIDC_TOKEN"} & os.environ.keys(), reason="no Vercel credentials"
+)
+def test_the_live_service():
+    data = bytes(range(256)) * 4096
+    with anyshell.open("vercel", lifetime=120, files={"data": data}) as box:
+        session = box.session()
+        assert session.run("kept=yes; pwd").stdout == "/workspace\n"
+        assert box.run("cat data").stdout_bytes == data
+        assert box.run("sleep 60", timeout=2).timed_out
+        box.stop()
+        assert box.read_bytes("data") == data and "gone" in session.run("true").notice
