@@ -9,7 +9,10 @@ from ..options import Options, command
 from .layout import PACKAGES, STANDARD_LIBRARY, VERSION
 
 _TAKES_A_VALUE = "cmWX"
-_MISSING_X_OPTIONS = ("importtime", "showrefcount", "perf", "perf_jit", "no_debug_ranges")
+_MISSING_X_OPTIONS = (
+    *("cpu_count", "faulthandler", "frozen_modules", "gil", "importtime", "no_debug_ranges"),
+    *("perf", "perf_jit", "pycache_prefix", "showrefcount", "warn_default_encoding"),
+)
 
 
 def _end_options_at_program(words: list[str]) -> list[str]:

@@ -36,7 +36,7 @@ _WASM_STACK = THREAD_STACK - (8 << 20)
 _MAP_FIXED = 0x10
 _HOST_ARGUMENTS = struct.Struct("<" + "q8x" * 7)
 _RawValues = c_int64 * 14  # seven values of 16 bytes
-_C_STRING = re.compile(rb"[^\0]*")
+_C_STRING = re.compile(rb"[^\0]{0,16777216}")  # far past any path or variable that is allowed
 
 _mmap = ctypes.CDLL(None, use_errno=True).mmap
 _mmap.restype = c_void_p

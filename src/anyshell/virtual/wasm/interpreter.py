@@ -17,8 +17,6 @@ from errno import EAGAIN, EINTR
 from time import monotonic, thread_time_ns
 from typing import Any, NamedTuple, TypeVar
 
-from greenlet._greenlet import enable_optional_cleanup
-
 from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
 from ..kernel.budget import MIB, in_mib
 from ..kernel.scheduler import NEVER, Hub, Task
@@ -32,9 +30,6 @@ _STARTING_COST = 4 * MIB
 _TICK = 0.005
 _RESCUE_TIME = 0.1
 _stack_size_lock = _thread.allocate_lock()
-
-# When a thread ends during a collection, this guess at a leak frees a greenlet that a hub holds.
-enable_optional_cleanup(False)
 
 
 class HostCall(NamedTuple):

@@ -47,6 +47,7 @@ _EXPORTS = (
     "run_program",
     "run_thread",
 )
+_IMMORTAL = 5 << 28  # a reference count
 _WORLD = "package anyshell:python;\nworld seed { export unused: func(); }\n"
 # componentize-py runs this once, with its standard library at /python and its folder at /0.
 _SEED = """
@@ -176,6 +177,10 @@ def take_snapshot(folder: str) -> None:
     def save(thread: Thread) -> None:
         addresses = thread.interpreter.image.addresses | thread.interpreter.part(Launch).settings
         thread.memory.store("<i", MAXSIZE_OBJECT, addresses.pop("maxsize"))
+        objects = thread.memory.load(f"<{addresses.pop('count')}i", addresses.pop("objects"))
+        for address in objects:
+            if thread.memory.load("<I", address)[0] < _IMMORTAL:
+                thread.memory.store("<I", address, _IMMORTAL)
         save_memory(Path(folder), bytes(thread.memory.view), addresses)
 
     _run(folder, _RELOCATE + "_sandbox.snapshot.prepare()", {}, save)

@@ -73,7 +73,8 @@ def use_semaphore(thread: Thread, action: str, name: str, amount: float) -> int:
         while not semaphore.value:
             if monotonic() >= until:
                 return False
-            semaphore.waiters.append(thread.waiter.task)
+            if thread.waiter.task not in semaphore.waiters:
+                semaphore.waiters.append(thread.waiter.task)
             thread.wait(until)
         semaphore.value -= 1
         return True

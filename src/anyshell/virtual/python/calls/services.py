@@ -28,6 +28,7 @@ Service = TypeVar("Service", bound=Callable[..., Any])
 _SERVICES: dict[str, Callable[..., Any]] = {}
 _LONGEST_REQUEST = 8 << 20
 _MARSHAL_VERSION = 4
+_VARIABLE_COST = 200
 
 
 def service(handler: Service) -> Service:
@@ -92,14 +93,18 @@ def report(thread: Thread, message: str) -> None:
 @replaces("setenv")
 def setenv(thread: Thread, name: int, value: int) -> None:
     environment, string = _launch(thread).environment, thread.memory.string
-    thread.interpreter.charge(len(string(value)) - len(environment.get(string(name), "")))
-    environment[string(name)] = string(value)
+    key, text = string(name), string(value)
+    freed = len(environment[key]) if key in environment else -len(key) - _VARIABLE_COST
+    thread.interpreter.charge(len(text) - freed)
+    environment[key] = text
     _note_time_zone(thread)
 
 
 @replaces("unsetenv")
 def unsetenv(thread: Thread, name: int) -> None:
-    _launch(thread).environment.pop(thread.memory.string(name), None)
+    key = thread.memory.string(name)
+    if (text := _launch(thread).environment.pop(key, None)) is not None:
+        thread.interpreter.charge(-len(key) - len(text) - _VARIABLE_COST)
 
 
 # Files

@@ -15,6 +15,8 @@ _NOT_BUILT = "_ctypes _curses _dbm _gdbm _ssl _tkinter _zstd curses mmap readlin
 
 
 def advice_for(error: BaseException) -> str | None:
+    if type(error).__module__ == "sqlite3" and str(error).startswith("no such module: "):
+        return f"this SQLite has no full-text search or R-trees; use LIKE, or the {_ELSEWHERE}"
     if isinstance(error, ModuleNotFoundError):
         name = error.name or ""
     elif isinstance(error, SystemExit) and isinstance(error.code, str):

@@ -80,7 +80,7 @@ def prepare() -> None:
         from . import host, system
 
         system.install()
-        from . import shutdown, startup
+        from . import pages, shutdown, startup
 
         for name in _COMMON_MODULES.split():
             __import__(name)
@@ -91,6 +91,8 @@ def prepare() -> None:
     entries = startup.begin, shutdown.conclude, shutdown.shut_down, shutdown.flush
     addresses = {entry.__name__: id(entry) for entry in entries}
     vars(sys)["maxsize"] = system.MAXSIZE
-    host.ask("publish", addresses | {"maxsize": id(sys.maxsize)})
     gc.collect()
-    gc.freeze()  # so that a collection touches, and so copies, none of the image's pages
+    start, count = pages.list_objects()
+    host.ask("publish", addresses | {"maxsize": id(sys.maxsize), "objects": start, "count": count})
+    pages.fill_gaps()
+    gc.freeze()
