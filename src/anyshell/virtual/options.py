@@ -26,6 +26,8 @@ from .kernel import Exit, Process
 
 T = TypeVar("T")
 _NO_VALUE, _NEEDS_VALUE, _MAY_HAVE_VALUE = range(3)
+_MOST_WORDS = 256
+_LONGEST_WORD = 64
 OPERAND = ""
 """The key under which `Options.ordered` lists operands."""
 
@@ -77,6 +79,9 @@ class _Option(NamedTuple):
     supported: bool
 
 
+_Word = tuple[list[tuple[str, str]], str]
+"""The keys and values in one argument, and the key that takes the next argument, if one does."""
+
 Body = Callable[[Process, Options], int]
 
 
@@ -123,6 +128,7 @@ class Command:
         self.version = traits.get("version", "(GNU coreutils) 9.1")
         self.differences = traits.get("differences", "")
         self._spellings: dict[str, _Option] = {}
+        self._words: dict[str, _Word] = {}
 
     def __call__(self, process: Process) -> int:
         try:
@@ -167,33 +173,53 @@ class Command:
             words = self.rewrite(words)
         rest = iter(words)
         for word in rest:
-            if len(word) < 2 or word[0] != "-" or word == "--":
-                if word == "--":
-                    found = list(rest)
-                else:
-                    found = [word, *rest] if self.stop_at_operand else [word]
-                operands += found
-                ordered += [(OPERAND, operand) for operand in found]
-                continue
-            following = word[1:]
-            while following:
-                value: str | None
-                if word[1] == "-":
-                    option, value = self._long(process, word)
-                    following = ""
-                else:
-                    option, value, following = self._short(process, following)
-                if value is None and (value := next(rest, None)) is None:
-                    raise UsageError(
-                        f"option '{self._full_name(word)}' requires an argument"
-                        if word[1] == "-"
-                        else f"option requires an argument -- '{word[-1]}'"
-                    )
-                if option.key in ("help", "version") and option.takes == _NO_VALUE:
-                    self._answer(process, option.key)
-                parsed[option.key] = value
-                ordered.append((option.key, value))
+            if word[:1] != "-" or word == "-":
+                operands.append(word)
+                ordered.append((OPERAND, word))
+                if self.stop_at_operand:
+                    break
+            elif word == "--":
+                break
+            else:
+                pairs, wanting = self._words.get(word) or self._read(process, word)
+                if wanting:
+                    pairs = [*pairs, (wanting, self._value(word, next(rest, None)))]
+                parsed.update(pairs)
+                ordered += pairs
+        for word in rest:
+            operands.append(word)
+            ordered.append((OPERAND, word))
         return parsed
+
+    def _read(self, process: Process, word: str) -> _Word:
+        """Takes one argument apart, and remembers it for the loops that repeat a command."""
+        pairs, wanting, following = [], "", word[1:]
+        while following:
+            if word[1] == "-":
+                option, value = self._long(process, word)
+                following = ""
+            else:
+                option, value, following = self._short(process, following)
+            if option.key in ("help", "version") and option.takes == _NO_VALUE:
+                self._answer(process, option.key)
+            if value is None:
+                wanting = option.key
+            else:
+                pairs.append((option.key, value))
+        if len(word) <= _LONGEST_WORD:
+            if len(self._words) >= _MOST_WORDS:
+                self._words.clear()
+            self._words[word] = pairs, wanting
+        return pairs, wanting
+
+    def _value(self, word: str, following: str | None) -> str:
+        if following is None:
+            raise UsageError(
+                f"option '{self._full_name(word)}' requires an argument"
+                if word[1] == "-"
+                else f"option requires an argument -- '{word[-1]}'"
+            )
+        return following
 
     def _full_name(self, start: str) -> str:
         return min(spelling for spelling in self._spellings if spelling.startswith(start))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from errno import EBADF, EINVAL, EISDIR, ENOSPC, ESPIPE
-from stat import S_IFIFO
+from stat import S_IFIFO, S_IFREG
 from time import time_ns
 from typing import Self
 
@@ -176,6 +176,7 @@ class NodeFile(OpenFile):
 class MemoryFile(NodeFile):
     __slots__ = ()
     node: File
+    kind = S_IFREG
 
     def _data(self) -> bytes | bytearray:
         if self.flags & _ACCESS == os.O_WRONLY:
@@ -322,9 +323,12 @@ class Outlet(OpenFile):
     """The writing end of a pipe whose reader is a function, such as the caller's or `$(...)`."""
 
     __slots__ = ("receive",)
+    kind = S_IFIFO
 
     def __init__(self, turn: Turn, receive: Callable[[bytes], object]) -> None:
-        OpenFile.__init__(self, turn, os.O_WRONLY)
+        self.turn = turn
+        self.flags = os.O_WRONLY
+        self.references = 1
         self.receive = receive
 
     def write(self, data: bytes) -> None:

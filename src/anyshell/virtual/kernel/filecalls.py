@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _CHANGES = os.O_WRONLY | os.O_RDWR
+_KEEPS_LINK = os.O_EXCL | os.O_NOFOLLOW
+_MUST_CREATE = os.O_EXCL | os.O_CREAT
 _NEEDS = {os.O_RDONLY: os.R_OK, os.O_WRONLY: os.W_OK, os.O_RDWR: os.R_OK | os.W_OK}
 
 Call = TypeVar("Call", bound=Callable[..., Any])
@@ -136,27 +138,33 @@ class FileCalls:
         except OSError:
             return False
 
-    @_names_its_path
     def open(self, path: str, flags: int = os.O_RDONLY, mode: int = 0o666) -> OpenFile:
         """Takes `os.O_*` flags, or this module's `WRITE` and `APPEND`. Close what it returns."""
-        place = self._locate(path, not flags & (os.O_EXCL | os.O_NOFOLLOW))
-        node = place[2]
-        if node is None:
-            if not flags & os.O_CREAT:
-                raise os_error(ENOENT)
-            if path[-1] == "/":
-                raise os_error(EISDIR)
-            files = self.kernel.files
-            node = files.create(place, File(mode & ~self.umask))
-            if isinstance(node, Stored):
-                return StoredFile(self.kernel.turn, flags, files, node)
-            return MemoryFile(self.kernel.turn, flags, files, node)
-        if flags & os.O_EXCL and flags & os.O_CREAT:
-            raise os_error(EEXIST)
-        return self.open_node(node, flags)
+        try:
+            place = self._locate(path, not flags & _KEEPS_LINK)
+            if place[2] is None:
+                return self._create(path, place, flags, mode)
+            if flags & _MUST_CREATE == _MUST_CREATE:
+                raise os_error(EEXIST)
+            return self.open_node(place[2], flags)
+        except OSError as error:  # as `_names_its_path`, without its cost on the commonest call
+            raise OSError(error.errno, error.strerror, path) from None
+
+    def _create(self, path: str, place: Place, flags: int, mode: int) -> OpenFile:
+        if not flags & os.O_CREAT:
+            raise os_error(ENOENT)
+        if path[-1] == "/":
+            raise os_error(EISDIR)
+        files = self.kernel.files
+        node = files.create(place, File(mode & ~self.umask))
+        if isinstance(node, Stored):
+            return StoredFile(self.kernel.turn, flags, files, node)
+        return MemoryFile(self.kernel.turn, flags, files, node)
 
     def open_node(self, node: Node, flags: int) -> OpenFile:
         turn, files = self.kernel.turn, self.kernel.files
+        if not flags and type(node) is File and node.mode & 0o400 and node.uid == USER_ID:
+            return MemoryFile(turn, flags, files, node)
         writes = flags & _CHANGES
         if node.kind == S_IFDIR:
             if writes:

@@ -31,7 +31,8 @@ _NODE_COST = 1024
 _MAX_LINKS = 40
 _MAX_NAME = 255
 _MAX_PATH = 4096
-_MAX_PLACES = 64
+_SHORT_NAME = _MAX_NAME // 4  # so many characters always fit
+_MOST_WALKED = 256
 
 Place = tuple[Node, list[str], Node | None]
 """The directory that holds a path's last name, the path's real names, and what it names."""
@@ -39,7 +40,7 @@ Place = tuple[Node, list[str], Node | None]
 
 class FileSystem:
     __slots__ = (
-        "_places",
+        "_walked",
         "baselines",
         "capacity",
         "latest",
@@ -59,8 +60,11 @@ class FileSystem:
         self.baselines: dict[tuple[Store, str], Stat | None] = {}
         """How each mounted file looked when the sandbox first changed it; `None` if absent."""
         self.mount_points: tuple[Node, ...] = ()
-        self._places: dict[str, Place] = {}
-        """Paths lately resolved in memory alone. Any change to a name or a mode forgets them."""
+        self._walked: dict[str, tuple[Node, list[str]]] = {}
+        """By path, directories reached in memory and without a link, and their real names.
+
+        Emptied whenever a directory goes, moves, is covered or has its mode set.
+        """
 
     def fork(self) -> FileSystem:
         """An independent copy. Both sides give up their nodes, and copy one when they write it."""
@@ -77,8 +81,20 @@ class FileSystem:
 
     def locate(self, path: str, follow: bool = True) -> Place:
         """Resolves an absolute path. Only its last name may be missing."""
-        if follow and (known := self._places.get(path)) is not None:
-            return known
+        folder, _, name = path.rpartition("/")
+        known = self._walked.get(folder)
+        if known is not None:
+            latest = self.latest
+            directory = latest.get(known[0], known[0])
+            node = directory.children.get(name)  # type: ignore[attr-defined]
+            if node is not None:
+                if node.kind != S_IFLNK or not follow:
+                    return directory, [*known[1], name], latest.get(node, node)
+            elif name not in ("", ".", "..") and len(name) <= _SHORT_NAME and "\0" not in name:
+                return directory, [*known[1], name], None
+        return self._walk(path, folder, follow)
+
+    def _walk(self, path: str, folder: str, follow: bool) -> Place:
         if len(path) >= _MAX_PATH:
             raise os_error(ENAMETOOLONG)
         if "\0" in path:
@@ -90,7 +106,7 @@ class FileSystem:
         parts = path.split("/")
         parts.reverse()
         links = 0
-        lasting = follow
+        lasting = len(folder) < _MAX_PATH - _MAX_NAME - 1  # nothing outside can change the way
         while parts:
             name = parts.pop()
             if not name:
@@ -102,6 +118,10 @@ class FileSystem:
                     raise os_error(EACCES)
                 if node.lower is not None:
                     lasting = False
+                elif lasting and not parts:
+                    if len(self._walked) >= _MOST_WALKED:
+                        self._walked.clear()
+                    self._walked[folder] = node.origin or node, names.copy()
             elif node.kind != S_IFDIR:
                 raise os_error(ENOTDIR)
             else:
@@ -115,15 +135,19 @@ class FileSystem:
                 continue
             child = node.lookup(name)
             if child is None:
-                if len(name) > 63 and len(name.encode(errors="surrogateescape")) > _MAX_NAME:
+                if (
+                    len(name) > _SHORT_NAME
+                    and len(name.encode(errors="surrogateescape")) > _MAX_NAME
+                ):
                     raise os_error(ENAMETOOLONG)
                 if any(parts):
                     raise os_error(ENOENT)
                 names.append(name)
-                return self._keep(path, (node, names, None)) if lasting else (node, names, None)
+                return node, names, None
             child = latest.get(child, child)
             if child.kind == S_IFLNK and (parts or follow):
                 links += 1
+                lasting = False
                 if links > _MAX_LINKS:
                     raise os_error(ELOOP)
                 target = child.read_link()
@@ -134,14 +158,7 @@ class FileSystem:
             above.append(node)
             names.append(name)
             node = child
-        place = above[-1] if above else root, names, node
-        return self._keep(path, place) if lasting else place
-
-    def _keep(self, path: str, place: Place) -> Place:
-        if len(self._places) >= _MAX_PLACES:
-            self._places.clear()
-        self._places[path] = place
-        return place
+        return above[-1] if above else root, names, node
 
     def require_room(self, size: int) -> None:
         if size > 0 and self.used + size > self.capacity:
@@ -177,7 +194,6 @@ class FileSystem:
         twin.origin = origin
         twin.owner = self.token
         self.latest[origin] = twin
-        self._places.clear()
         return twin
 
     def _pin(self, node: Stored) -> None:
@@ -222,7 +238,6 @@ class FileSystem:
 
     def _name(self, directory: Directory, name: str, node: Node) -> None:
         directory.children[name] = node.origin or node
-        self._places.clear()
         if isinstance(lower := directory.lower, Stored):
             self.baselines.setdefault((lower.store, f"{lower.path}/{name}"), None)
 
@@ -272,7 +287,6 @@ class FileSystem:
         else:
             parent.drop(names[-1])
             self._release(parent, node)
-            self._places.clear()
 
     def _check_removable(self, node: Node, names: list[str], directory: bool) -> None:
         if directory != (node.kind == S_IFDIR):
@@ -289,7 +303,9 @@ class FileSystem:
 
     def _release(self, parent: Directory, node: Node) -> None:
         """Accounts for one name of `node` having gone."""
-        parent.nlink -= node.kind == S_IFDIR
+        if node.kind == S_IFDIR:
+            parent.nlink -= 1
+            self._walked.clear()
         if isinstance(node, Stored):
             self._remember(node)
             return
@@ -333,8 +349,10 @@ class FileSystem:
             self._release(new_parent, replaced)
         old_parent.drop(old_names[-1])
         self._name(new_parent, new_names[-1], node)
-        old_parent.nlink -= is_directory
-        new_parent.nlink += is_directory
+        if is_directory:
+            old_parent.nlink -= 1
+            new_parent.nlink += 1
+            self._walked.clear()
 
     def change(self, node: Node, mode: int | None, times: tuple[int, int] | None) -> None:
         """Sets a node's mode, or its access and modification times."""
@@ -349,7 +367,8 @@ class FileSystem:
             return
         if mode is not None:
             node.mode = mode & 0o7777
-            self._places.clear()
+            if node.kind == S_IFDIR:
+                self._walked.clear()
         if times is not None:
             node.atime, node.mtime = times
         node.ctime = time_ns()
@@ -372,7 +391,7 @@ class FileSystem:
         assert isinstance(directory, Directory)
         directory.nlink += node.kind == S_IFDIR and directory.lookup(name) is None
         directory.children[name] = node
-        self._places.clear()
+        self._walked.clear()
 
     def mount(self, path: str, store: Store) -> None:
         node = Stored(store, "", store.stat("").kind)

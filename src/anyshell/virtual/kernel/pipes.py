@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from errno import EBADF, EPIPE
+from stat import S_IFIFO
 from time import monotonic
 
 from .descriptors import CHUNK, OpenFile
@@ -12,6 +13,7 @@ from .scheduler import NEVER, Task, Turn, wake_all
 
 _CAPACITY = 1 << 16
 _SIGPIPE = 13
+_WRITES = os.O_WRONLY | os.O_RDWR
 
 
 class Pipe:
@@ -34,6 +36,7 @@ class Pipe:
 
 class PipeEnd(OpenFile):
     __slots__ = ("_reads", "_writes", "pipe")
+    kind = S_IFIFO
 
     def __init__(self, turn: Turn, flags: int, pipe: Pipe) -> None:
         self.turn = turn
@@ -41,7 +44,7 @@ class PipeEnd(OpenFile):
         self.references = 1
         self.pipe = pipe
         self._reads = not flags & os.O_WRONLY
-        self._writes = bool(flags & (os.O_WRONLY | os.O_RDWR))
+        self._writes = flags & _WRITES != 0
         pipe.readers += self._reads
         pipe.writers += self._writes
 

@@ -377,7 +377,10 @@ class Process(FileCalls):
             self.reap()
         self.status = status
         for file in self.fds.values():
-            file.close()
+            if file.references > 1:
+                file.references -= 1
+            else:
+                file.close()
         self.fds = {}
         self.kernel.processes.pop(self.pid, None)
         if self.waiters:

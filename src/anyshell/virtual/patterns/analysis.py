@@ -57,6 +57,11 @@ class Ambiguity:
         return not (self.opaque or self.degree or self.stops_early) and self.factor == 1
 
     @property
+    def is_quadratic(self) -> bool:
+        """Whether the worst that a search can do is to read on from every start."""
+        return self.loops and not (self.opaque or self.degree) and self.factor == 1
+
+    @property
     def safe_length(self) -> int:
         """The longest subject on which a search is sure to be brief."""
         if self.opaque or self.factor > _STEP_LIMIT:
@@ -267,6 +272,22 @@ def leading_run(tree: Node) -> Chars | Text | None:
         if isinstance(item, Chars) or (isinstance(item, Text) and len(item.text) == 1):
             return item
     return None
+
+
+def first_spelled_out(node: Node) -> Node:
+    """`x+` at the start as `xx*`: only then does `re` skip ahead to where a match can begin."""
+    if isinstance(node, Sequence):
+        return sequence([first_spelled_out(node.items[0]), *node.items[1:]])
+    if isinstance(node, Group) and node.opener in _PLAIN:
+        return Group(first_spelled_out(node.item), node.opener)
+    if isinstance(node, Repeat) and node.low and isinstance(node.item, Text | Chars):
+        rest = Repeat(node.item, node.low - 1, node.high and node.high - 1, node.mode)
+        return node.item if node.high == 1 else Sequence([node.item, rest])
+    return node
+
+
+def starts_with_choice(tree: Node) -> bool:
+    return isinstance(_flat(tree)[0], Choice)
 
 
 def empties_are_plain(tree: Node) -> bool:

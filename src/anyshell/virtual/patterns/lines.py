@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 _find: Any = stringzilla.find
 find_byte: Callable[[bytes, bytes], int] = stringzilla.find
-_find_back: Any = stringzilla.rfind
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
 _LONGEST_TAIL = 100
 _MAX_NEEDLES = 32
 _BATCH = 256
 _SAMPLE = 32
+_WORTH_A_TRY = 1 << 15
 
 
 def count_lines(block: bytes, delimiter: bytes = b"\n") -> int:
@@ -54,6 +54,7 @@ class LineFinder:
         "_needles",
         "_picks",
         "_regex",
+        "_selective",
         "_tail",
         "delimiter",
     )
@@ -81,6 +82,7 @@ class LineFinder:
             self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
+        self._selective = min(map(len, self._needles), default=0) > 2
 
     def _study(self) -> None:
         from .analysis import required, tail_length
@@ -156,11 +158,11 @@ class LineFinder:
         """How many lines `select` would give."""
         if self._exact and len(self._needles) == 1:
             haystack = _lowered(block) if self._fold else block
-            find, needle, delimiter = _find, self._needles[0], self.delimiter
+            find, after, needle, delimiter = _find, block.find, self._needles[0], self.delimiter[0]
             total = end = 0
             while end >= 0 and (at := find(haystack, needle, end)) >= 0:
                 total += 1
-                end = find(haystack, delimiter, at)
+                end = after(delimiter, at)
         else:
             total = len(self.select(block, False, False)[0])
         if not invert:
@@ -200,14 +202,15 @@ class LineFinder:
         haystack = _lowered(block) if self._fold else block
         starts: list[int] = []
         lines: list[bytes] = []
-        find, find_back, delimiter = _find, _find_back, self.delimiter
-        patience = _SAMPLE
+        # StringZilla is quicker over long stretches, and the built-in methods over short ones.
+        find, before, after, delimiter = _find, block.rfind, block.find, self.delimiter[0]
+        patience = _SAMPLE if self._selective else 1
         for needle in needles:
             at = find(haystack, needle)
             while at >= 0:
-                start = find_back(block, delimiter, 0, at) + 1
+                start = before(delimiter, 0, at) + 1
                 starts.append(start)
-                end = find(block, delimiter, at)
+                end = after(delimiter, at)
                 if end < 0:
                     lines.append(block[start:])
                     break
@@ -215,7 +218,7 @@ class LineFinder:
                 at = find(haystack, needle, end)
                 patience -= 1
                 if not patience and self._crowded(haystack):
-                    return None
+                    return None if self._exact else self._scan(block)
         if not lines:
             return [], []
         if len(needles) > 1 and len(lines) > 1:
@@ -235,7 +238,10 @@ class LineFinder:
 
     def _scan(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """As `_few`, with the pattern itself leading from one matching line to the next."""
-        if not self._regex.flags & LINES or self._tail or len(block) < 200:
+        if not self._regex.flags & LINES or len(block) < 200:
+            return None
+        # With needles it is here because they are everywhere, so a short block is not worth a try.
+        if len(block) < _WORTH_A_TRY or self._anchored if self._needles else self._tail:
             return None
         engine, text = self._regex.tester(block)
         newline = b"\n" if text is block else "\n"
@@ -269,16 +275,15 @@ class LineFinder:
         """As `_marks`, by running the pattern on each line."""
         if not lines:
             return []
-        program = self._regex.program
-        longest = max(map(len, lines))
+        program, joined = self._regex.program, b"".join(lines)
+        longest = 0 if program.safe_length >= len(joined) else max(map(len, lines))
         marks = self._tested(program.engine(True, True, longest, TESTING), lines)
-        if not program.reads_bytes:
-            wide = [index for index, line in enumerate(lines) if not line.isascii()]
-            if wide:
-                texts = [lines[index].decode("utf-8", "surrogateescape") for index in wide]
-                engine = program.engine(False, False, longest, TESTING)
-                for index, mark in zip(wide, self._tested(engine, texts), strict=True):
-                    marks[index] = mark
+        if not (program.reads_bytes or joined.isascii()):
+            wide = list(compress(count(), map(not_, map(bytes.isascii, lines))))
+            texts = [lines[index].decode("utf-8", "surrogateescape") for index in wide]
+            engine = program.engine(False, False, longest, TESTING)
+            for index, mark in zip(wide, self._tested(engine, texts), strict=True):
+                marks[index] = mark
         return marks
 
     def _tested(self, engine: re.Pattern[Any], subjects: list[Any]) -> list[Any]:

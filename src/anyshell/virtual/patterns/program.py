@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import count, repeat
 from typing import Any
 
 from . import analysis
@@ -50,10 +51,13 @@ from .tree import (
 
 _MANY_WORDS = 100  # so many are worth a trie even if the order of alternatives is lost
 _MAX_UNROLLED = 300_000
+_WINDOW = 256
+_LARGEST_BLOCK = 300_000
 
 
 class Program:
     __slots__ = (
+        "_bound_by_lines",
         "_engines",
         "_reads_bytes",
         "_searches_longest",
@@ -77,7 +81,9 @@ class Program:
         self.names: dict[str, int] = {}
         self.warnings: list[str] = []
         self.words: list[str] = []  # the pattern's alternatives, if each is a literal
-        self.safe_length = analysis.Ambiguity(tree, self.fold).safe_length
+        ambiguity = analysis.Ambiguity(tree, self.fold)
+        self.safe_length = ambiguity.safe_length
+        self._bound_by_lines = bool(flags & LINES) and ambiguity.is_quadratic
         self._reads_bytes: bool | None = True if flags & C_LOCALE else None
         self._searches_longest: bool | None = None if flags & LONGEST else False
         self._engines: dict[tuple[bool, bool, bool, int], re.Pattern[Any]] = {}
@@ -128,6 +134,18 @@ class Program:
             self._searches_longest = not analysis.greedy_is_longest(self.tree, self.fold, by_line)
         return self._searches_longest
 
+    def reach(self, subject: str | bytes) -> int:
+        """The length that bounds a search: the subject's, or a line's if they are all short."""
+        size = len(subject)
+        if not (self._bound_by_lines and self.safe_length < size <= _LARGEST_BLOCK):
+            return size
+        if analysis.starts_with_choice(self.tree):  # which the bounded engine finds sooner
+            return size
+        find: Any = subject.find
+        starts = range(0, size - _WINDOW, _WINDOW)
+        newlines = repeat("\n" if isinstance(subject, str) else b"\n")
+        return size if -1 in map(find, newlines, starts, count(_WINDOW, _WINDOW)) else 2 * _WINDOW
+
     def engine(self, binary: bool, narrow: bool, length: int, shape: int) -> re.Pattern[Any]:
         """The compiled pattern for subjects of a type and length; `narrow` ones are ASCII."""
         key = (binary, narrow, length > self.safe_length, shape)
@@ -147,6 +165,8 @@ class Program:
             and (run := analysis.leading_run(tree))
         ):
             tree = Sequence([Group(run, "(?<!"), tree])
+        if not slow:
+            tree = analysis.first_spelled_out(tree)
         captured = bool(shape & CAPTURED)
         emitter = Emitter(
             narrow=narrow,

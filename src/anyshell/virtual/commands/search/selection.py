@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from ...kernel import CHUNK, OpenFile, Process
 from ...patterns import LINES, Regex
+from ...patterns.columns import find_in_lines
 from ...patterns.lines import LineFinder, count_lines
 from ...streams import blocks, split_lines
 
 UNLIMITED = 1 << 62
+_FEW = 10
+_GLANCE = 400
 
 
 def file_blocks(process: Process, file: OpenFile, delimiter: bytes) -> Iterable[bytes]:
@@ -69,8 +72,12 @@ class Rows:
 
     def matches(self, regex: Regex, delimiter: bytes) -> Rows:
         """A row for each match that is not empty. No row may be mere context."""
-        if not self.numbers and regex.flags & LINES:
-            return Rows(regex.findall(delimiter.join(self.lines)), [], [], [])
+        if regex.flags & LINES:
+            block = delimiter.join(self.lines)
+            if not self.numbers:
+                return Rows(regex.findall(block), [], [], [])
+            texts, places = find_in_lines(regex, block)
+            return Rows(texts, list(map(self.numbers.__getitem__, places)), [], [])
         found = list(map(regex.findall, self.lines))
         numbers = chain.from_iterable(map(repeat, self.numbers, map(len, found)))
         return Rows(list(chain.from_iterable(found)), list(numbers), [], [])
@@ -117,13 +124,17 @@ class Selection:
             self._leave_block()
         self._block = block
         indexed = numbered or with_offsets or limit < UNLIMITED
+        room = limit - self.count
         if only_matches and not (indexed or invert):
             lines, indices = finder.around_matches(block), list[int]()
         else:
-            lines, indices = finder.select(block, invert, indexed)
+            # The few lines that a limit allows are often at the very start.
+            start = block.find(finder.delimiter, _GLANCE) + 1 if room < _FEW else 0
+            lines, indices = finder.select(block[:start] or block, invert, indexed)
+            if start and len(lines) < room:
+                lines, indices = finder.select(block, invert, indexed)
         if not lines and not self._owed:
             return None
-        room = limit - self.count
         if len(lines) >= room:
             lines, indices = lines[:room], indices[:room]
             if room:

@@ -11,6 +11,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
+from ....patterns.columns import replace_in_lines
 from ....patterns.lines import count_lines
 from ....streams import decode, encode, split_lines
 from .addresses import Range
@@ -65,11 +66,13 @@ def _substitute(pattern: Pattern, instruction: Instruction, text: bytes) -> byte
     template = command.template
     if pattern.finder.absent(text):
         return text
-    if not command.skip:
+    if not (command.skip or callable(template)):
         if not command.most:
             return regex.substitute(template, text[:-1])[0] + b"\n"
-        if not callable(template) and (done := regex.substitute_in_lines(template, text)):
+        if done := regex.substitute_in_lines(template, text):
             return done
+    if done := replace_in_lines(regex, template, text, command.most, command.skip):
+        return done
     edit = pattern.regex.substitute
     lines = [edit(template, line, command.most, command.skip)[0] for line in split_lines(text)]
     return b"\n".join([*lines, b""])

@@ -1,0 +1,86 @@
+"""Finds or replaces matches throughout a block of lines, with each group as one list.
+
+Patterns must have the LINES flag.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, chain, compress, pairwise, repeat
+from operator import contains
+from typing import Any
+
+from .budget import check_budget, reserve
+from .dialects import CAPTURED, EXACT
+from .expression import Regex
+
+Expand = Callable[[Any], bytes]
+"""Makes a replacement from something that gives each group's text by its number."""
+
+_NEWLINE = 10
+_LARGEST_BLOCK = 1 << 20
+_LARGE_RESULT = 1 << 20
+
+
+def _columns(regex: Regex, block: bytes) -> list[list[Any]] | None:
+    """The text around the matches, that of the matches, and that of each group."""
+    if regex.nullable or len(block) > _LARGEST_BLOCK or regex.program.self_referring:
+        return None
+    engine, text = regex.tester(block, EXACT | CAPTURED)
+    parts = engine.split(text)
+    if text is not block:
+        parts = [part.encode("utf-8", "surrogateescape") if part else b"" for part in parts]
+    stride = regex.groups + 2
+    return [parts[start::stride] for start in range(stride)]
+
+
+def find_in_lines(regex: Regex, block: bytes) -> tuple[list[bytes], list[int]]:
+    """The text of each match that is not empty, and the place of its line in the block."""
+    if columns := _columns(regex, block):
+        return columns[1], list(accumulate(map(bytes.count, columns[0][:-1], repeat(_NEWLINE))))
+    found = list(map(regex.findall, block.split(b"\n")))
+    places = chain.from_iterable(map(repeat, range(len(found)), map(len, found)))
+    return list(chain.from_iterable(found)), list(places)
+
+
+def replace_in_lines(
+    regex: Regex, template: Sequence[bytes | int] | Expand, block: bytes, count: int, skip: int
+) -> bytes | None:
+    """As `Regex.substitute` on each line, or None if one scan cannot do that."""
+    columns = _columns(regex, block)
+    if columns is None:
+        return None
+    gaps, texts = columns[:2]
+    chosen = _chosen(gaps, count, skip)
+    rows = list(zip(*[map(column.__getitem__, chosen) for column in columns[1:]], strict=True))
+    expand = template if callable(template) else partial(_expand, template)
+    replacements = dict.fromkeys(rows, b"")  # the same text tends to match again and again
+    size = 0
+    for row in replacements:
+        replacements[row] = text = expand(row)
+        if (size := size + len(text)) > _LARGE_RESULT:
+            reserve(size)
+            check_budget()
+    for index, text in zip(chosen, map(replacements.__getitem__, rows), strict=True):
+        texts[index] = text
+    reserve(sum(map(len, texts)))
+    woven = gaps + texts
+    woven[::2], woven[1::2] = gaps, texts
+    return b"".join(woven)
+
+
+def _chosen(gaps: list[bytes], count: int, skip: int) -> Sequence[int]:
+    """Which of the matches between the gaps are among each line's `count` after its `skip`."""
+    total = len(gaps) - 1
+    if not (count or skip):
+        return range(total)
+    begin_lines = map(contains, gaps[1:], repeat(_NEWLINE))
+    lines = pairwise([0, *compress(range(1, total), begin_lines), total])
+    if count == 1:
+        return [first + skip for first, stop in lines if first + skip < stop]
+    return [at for first, stop in lines for at in range(first + skip, stop)[: count or None]]
+
+
+def _expand(template: Sequence[bytes | int], groups: Any) -> bytes:
+    return b"".join([groups[p] or b"" if isinstance(p, int) else p for p in template])
