@@ -1,9 +1,6 @@
 """Each line of a file in `cases` is a script, which must do here what it does with GNU's tools."""
 
-from pathlib import Path
-
-import pytest
-
+from tests.case_files import each_script
 from tests.oracle import assert_same
 
 OLD = "int main()\n{\n\tone\n  two\n\nthree\n" + "".join(f" {n}\n" for n in range(12)) + "end\n"
@@ -20,15 +17,9 @@ FILES = {
     "x/deep/g": "1\n",
     "y/deep/g": "2\n",
 }
-CASES = [
-    pytest.param(line, id=f"{path.stem}:{number}")
-    for path in sorted(Path(__file__).with_name("cases").iterdir())
-    for number, line in enumerate(path.read_text().splitlines(), 1)
-    if not line.startswith("#")
-]
 
 
-@pytest.mark.parametrize("script", CASES)
-def test_script(script):
+@each_script(__file__)
+def test_script(script, topic):
     same_times = "touch -d '2024-05-06 07:08:09' a b x/* y/* x/*/* y/*/*; "
     assert_same(same_times + script, FILES, needs=("diff", "patch"))

@@ -2,7 +2,8 @@
 
 import shlex
 
-from tests.oracle import ours, real, require_real
+from tests.batches import assert_batch_same
+from tests.case_files import scripts_in
 
 TREE = r"""
 mkdir -p d/e empty; echo one > a; echo second > b; seq 2000 > big.txt; : > .hidden
@@ -16,31 +17,18 @@ show() { find "${@:-.}" -type d -printf '%p %M\n' -o -printf '%p %M %n %s %l\n' 
 odd() { mkdir o; cd o
   touch -d 2020-01-01 $'n\nl' $'bad\xff' é 's p' "it's" 'q"' 'b\s' -- -d '*' $'t\tb'; }
 """
-_MARK = b"\0next\0"
 
 
-def _script(lines):
-    prelude = f"{HELPERS}\nmkdir tree; cd tree\n{TREE}\ncd ..\n"
-    case = (
-        'cp -a tree {0}; (cd {0}; eval {1}); echo "[$?]"; '
-        "printf '\\0next\\0'; printf '\\0next\\0' >&2\n"
+def _in_a_fresh_tree(script, number):
+    return f"cp -a tree w{number}; (cd w{number}; eval {shlex.quote(script)})"
+
+
+def assert_file_same(path):
+    """The file's first line is `# needs` and the real programs that it needs."""
+    header = path.read_text(encoding="utf-8").partition("\n")[0]
+    assert_batch_same(
+        [script for _, script in scripts_in(path)],
+        prelude=f"{HELPERS}\nmkdir tree; cd tree\n{TREE}\ncd ..\n",
+        wrap=_in_a_fresh_tree,
+        needs=header.removeprefix("# needs").split(),
     )
-    cases = "".join(case.format(f"w{n}", shlex.quote(line)) for n, line in enumerate(lines))
-    return f"{prelude}{cases}chmod -R u+rwx ."
-
-
-def differences(path):
-    """A description of each line of the file whose output, errors or status are not GNU's."""
-    header, *lines = path.read_text(encoding="utf-8").splitlines()
-    require_real(*header.removeprefix("# needs").split())
-    script = _script(lines)
-    sides = [
-        list(zip(outcome.stdout.split(_MARK), outcome.stderr.split(_MARK), strict=True))
-        for outcome in (ours(script, timeout=60), real(script, timeout=60))
-    ]
-    assert [len(side) for side in sides] == [len(lines) + 1] * 2
-    return [
-        f"{line}\n  ours: {got}\n  real: {want}"
-        for line, got, want in zip(lines, *sides, strict=False)
-        if got != want
-    ]

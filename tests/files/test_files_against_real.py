@@ -1,13 +1,7 @@
-from pathlib import Path
-
-import pytest
-
-from tests.files.comparing import differences
-
-CASES = sorted(Path(__file__).with_name("cases").glob("*.txt"))
+from tests.case_files import each_file
+from tests.files.comparing import assert_file_same
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+@each_file(__file__)
 def test_each_line_does_what_the_real_programs_do(path):
-    found = differences(path)
-    assert not found, "\n".join(found)
+    assert_file_same(path)

@@ -1,9 +1,6 @@
 """Each line of the files in `cases` is a script that must do here what it does in real bash."""
 
-from pathlib import Path
-
-import pytest
-
+from tests.case_files import each_script
 from tests.oracle import assert_same
 
 FILES = {
@@ -31,13 +28,6 @@ FILES = {
 }
 
 
-def cases():
-    for path in sorted(Path(__file__).with_name("cases").glob("*.txt")):
-        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-            if line and not line.startswith("#"):
-                yield pytest.param(line, path.stem, id=f"{path.stem}:{number}")
-
-
-@pytest.mark.parametrize(("script", "program"), list(cases()))
-def test_agrees_with_the_real_program(script, program):
-    assert_same(script, FILES, needs=[program])
+@each_script(__file__)
+def test_agrees_with_the_real_program(script, topic):
+    assert_same(script, FILES, needs=[topic])

@@ -1,6 +1,6 @@
-"""Compares many short scripts with the real programs, in one jail."""
+"""The files on which the text filters are compared with the real programs."""
 
-from tests.oracle import ours, real, require_real
+from tests.batches import assert_batch_same
 
 PROSE = (
     "The quick brown fox jumps over the lazy dog.  It was not amused (at all), said Dr. Lee; and\n"
@@ -31,43 +31,8 @@ FILES = {
     "dir/inner": "x\n",
     "a b": "spaced\n",
 }
-_MARK = "@@ next @@"
-
-
-def differences(scripts, files=FILES):
-    """Each script on which the two sides disagree, with both outcomes."""
-    require_real()
-    batch = "".join(
-        f"(\n{script}\n) </dev/null\necho \"[$?]{_MARK}\"; echo '{_MARK}' >&2\n"
-        for script in scripts
-    )
-    sides = []
-    for run in (ours, real):
-        outcome = run("bash ./.batch", {**files, ".batch": batch}, timeout=100)
-        streams = (stream.split(_MARK.encode() + b"\n") for stream in outcome[:2])
-        sides.append(list(zip(*streams, strict=True))[:-1])
-    return [row for row in zip(scripts, *sides, strict=True) if row[1] != row[2]]
 
 
 def assert_all_same(scripts, files=FILES):
     """`scripts` is a list, or text with one on each line."""
-    if isinstance(scripts, str):
-        scripts = scripts.strip().split("\n")
-    found = differences(scripts, files)
-    report = [
-        f"{script}\n  ours {_near(got, want)}\n  real {_near(want, got)}"
-        for script, got, want in found
-    ]
-    assert not found, f"{len(found)} of {len(scripts)} differ:\n" + "\n".join(report[:25])
-
-
-def _near(outcome, other):
-    """The parts of an outcome around its first difference from the other."""
-    excerpts = []
-    for one, two in zip(outcome, other, strict=True):
-        if one != two:
-            at = next(
-                (n for n, (a, b) in enumerate(zip(one, two, strict=False)) if a != b), len(one)
-            )
-            excerpts.append(one[max(0, at - 40) : at + 80])
-    return excerpts
+    assert_batch_same(scripts.strip().split("\n") if isinstance(scripts, str) else scripts, files)

@@ -7,18 +7,17 @@ _BYTES = {letter.encode(): bytes([byte]) for byte, letter in _LETTERS.items()}
 QUOTED = rb'"(?:[^"\\]|\\.)*"'
 
 
-def header_name(name: str) -> str:
-    if not re.search(r'[^!-\x7f]|["\\]', name):
+def header_name(name: str, *, quote_spaces: bool = True) -> str:
+    """GNU diff quotes a name for a space in it, and git does not."""
+    if not re.search(r'[^ -\x7f]|["\\]', name) and not (quote_spaces and " " in name):
         return name
-    spelled = (
-        f"\\{_LETTERS[byte]}"
-        if byte in _LETTERS
-        else chr(byte)
-        if 31 < byte < 128
-        else f"\\{byte:03o}"
-        for byte in name.encode("utf-8", "surrogateescape")
-    )
-    return f'"{"".join(spelled)}"'
+    return '"' + "".join(map(_spelled, name.encode("utf-8", "surrogateescape"))) + '"'
+
+
+def _spelled(byte: int) -> str:
+    if byte in _LETTERS:
+        return f"\\{_LETTERS[byte]}"
+    return chr(byte) if 31 < byte < 128 else f"\\{byte:03o}"
 
 
 def read_name(written: bytes) -> str:

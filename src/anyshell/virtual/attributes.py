@@ -8,9 +8,6 @@ from typing import NamedTuple
 
 from .kernel import USER_ID, USER_NAME, Stat
 
-mode_string = filemode
-"""`drwxr-xr-x` for a whole `st_mode`."""
-
 _NAMES = {0: "root", USER_ID: USER_NAME}
 _KINDS = {
     "-": "regular file",

@@ -5,24 +5,17 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
-import os
 import zlib
 from collections.abc import Iterator
 
-from ...linediff import unified_hunks
+from ...linediff import header_name, unified_hunks
 from ..versions import Version
 
-_ESCAPES = {9: b"\\t", 10: b"\\n", 34: b'\\"', 92: b"\\\\"}
 _LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
-def _name(side: bytes, path: str) -> bytes:
-    name = side + os.fsencode(path)
-    escaped = b"".join(
-        _ESCAPES.get(byte) or (bytes([byte]) if 32 <= byte < 127 else b"\\%03o" % byte)
-        for byte in name
-    )
-    return name if escaped == name else b'"%b"' % escaped
+def _name(side: str, path: str) -> bytes:
+    return header_name(side + path, quote_spaces=False).encode()
 
 
 def _mode(version: Version) -> bytes:
@@ -57,7 +50,7 @@ def file_patch(
         return
     if old and new and old.data == new.data and _mode(old) == _mode(new):
         return  # git knows only the owner's execute bit
-    yield b"diff --git %b %b\n" % (_name(b"a/", path), _name(b"b/", path))
+    yield b"diff --git %b %b\n" % (_name("a/", path), _name("b/", path))
     if old is None:
         assert new is not None
         yield b"new file mode %b\n" % _mode(new)
@@ -73,7 +66,7 @@ def file_patch(
     ids = (_object_id(version)[: None if is_binary else 7] for version in (old, new))
     kept_mode = b" " + _mode(old) if old and new and _mode(old) == _mode(new) else b""
     yield b"index %b%b\n" % (b"..".join(ids), kept_mode)
-    names = _name(b"a/", path) if old else b"/dev/null", _name(b"b/", path) if new else b"/dev/null"
+    names = _name("a/", path) if old else b"/dev/null", _name("b/", path) if new else b"/dev/null"
     if is_binary and binary:
         yield b"GIT binary patch\n"
         yield from _literal(after)

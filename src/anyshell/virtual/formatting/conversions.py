@@ -11,9 +11,6 @@ from ..kernel import current_process
 if TYPE_CHECKING:
     from fractions import Fraction
 
-SPECIFICATION = r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?[hlLjzt]*"
-"""Matches up to the conversion's letter. Its groups are flags, width and precision."""
-
 _WORD = (1 << 64) - 1
 _LARGE = 1 << 16
 
@@ -37,7 +34,7 @@ class Conversion:
 
     @classmethod
     def parse(cls, flags: str, width: str, precision: str | None, letter: str) -> Conversion:
-        """From the groups of `SPECIFICATION`, once each `*` is replaced by its number."""
+        """From the parts as a format spells them, once each `*` is replaced by its number."""
         places = -1 if precision is None else _count(precision)
         return cls(letter, flags, _count(width), max(places, -1))
 

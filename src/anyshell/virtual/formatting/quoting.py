@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..streams import encode
+from ..streams import encode, quote
 from .characters import is_printable
 
 _CONTROLS = dict(zip("\a\b\t\n\v\f\r\\", "abtnvfr\\", strict=True))
@@ -36,4 +36,30 @@ def backslash_quote(text: str) -> str:
 
 def curly_quote(text: str) -> str:
     """As GNU's messages show an argument that is not a file's name."""
-    return f"‘{_escaped(text, _CONTROLS)}’"
+    return f"‘{c_escaped(text)}’"
+
+
+def c_escaped(text: str) -> str:
+    """With C's escapes for backslashes and for what does not print."""
+    return text if text.isprintable() and "\\" not in text else _escaped(text, _CONTROLS)
+
+
+def octal_escaped(text: str) -> str:
+    """With each byte that does not print as a backslash and three digits."""
+    return text if is_printable(text) else _escaped(text, {})
+
+
+def shell_quote(name: str, always: bool = False, escapes: bool = True) -> str:
+    """GNU's `shell` quoting styles. With `escapes`, what does not print goes in `$'...'`."""
+    special = re.search(r"""^$|^[#~]|^[{}]$|[\t\n\r !"$&'()*;<=>?\[\\^`|]""", name)
+    if is_printable(name) or not escapes:
+        if not (always or special):
+            return name
+        return quote(name) if name.isprintable() else "'" + name.replace("'", "'\\''") + "'"
+    return quote(name)
+
+
+def caret_notation(byte: int) -> str:
+    """As `cat -v` shows a byte: ^A, or M-a above 127."""
+    low = byte & 127
+    return "M-" * (byte > 127) + (f"^{chr(low ^ 64)}" if low < 32 or low == 127 else chr(low))

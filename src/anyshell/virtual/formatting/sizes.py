@@ -49,6 +49,14 @@ def parse_size(text: str, suffixes: str = "bkKmMGTPEZY") -> int:
     return size
 
 
+def parse_size_in_any_base(text: str, suffixes: str = "bkKmMGTPEZY") -> int:
+    """As `parse_size`, but digits after 0x are hexadecimal and after 0 octal."""
+    from .conversions import parse_integer
+
+    value, end = parse_integer(text)
+    return parse_size(f"{value}{text[end:]}" if end else text, suffixes)
+
+
 def human_size(size: int, base: int = 1024) -> str:
     """As `ls -h` and `du -h` have it, rounded up: 999, 1.1K, 12M. Base 1000 is `--si`."""
     if size < base:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, AnyStr, Protocol, TypeVar
 
+from ..streams import decode, encode
 from .budget import check_budget, reserve
 from .dialects import (
     BRE,
@@ -71,14 +72,6 @@ def escape_regex(text: str) -> str:
     return text.translate(_ESCAPES)
 
 
-def _decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 class Regex:
     """One pattern for `str` and `bytes` subjects alike."""
 
@@ -118,7 +111,7 @@ class Regex:
         self._words = list(sources) if plain else None
         if plain and len(sources) == 1 and sources[0] and not flags & (IGNORE_CASE | WORD | WHOLE):
             self.literal = sources[0]
-            self._bytes = _encode(sources[0])
+            self._bytes = encode(sources[0])
         elif not plain:
             program = self.program
             self.groups, self.names, self.warnings = program.groups, program.names, program.warnings
@@ -172,14 +165,14 @@ class Regex:
             return program.engine(False, subject.isascii(), len(subject), shape), subject
         if subject.isascii() or program.reads_bytes:
             return program.engine(True, True, len(subject), shape), subject
-        return program.engine(False, False, len(subject), shape), _decode(subject)
+        return program.engine(False, False, len(subject), shape), decode(subject)
 
     def tester(self, block: bytes, shape: int = TESTING) -> tuple[re.Pattern[Any], Any]:
         """As `_prepare`, for picking lines out of a block."""
         program = self.program
         if program.reads_bytes or block.isascii():
             return program.engine(True, True, len(block), shape), block
-        return program.engine(False, False, len(block), shape), _decode(block)
+        return program.engine(False, False, len(block), shape), decode(block)
 
     def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
         """The engine itself, for the hottest loops, and the longest subject that it may be given.
@@ -206,7 +199,7 @@ class Regex:
         engine, text = self._prepare(subject, EXACT)
         if text is subject:
             return engine.search(text, start)
-        found: Any = engine.search(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
+        found: Any = engine.search(text, len(decode(subject[:start])))  # type: ignore[arg-type]
         return found and _EncodedMatch(found, 0, 0)
 
     def match(self, subject: AnyStr, start: int = 0) -> Match[AnyStr] | None:
@@ -214,7 +207,7 @@ class Regex:
         engine, text = self._prepare(subject, EXACT)
         if text is subject:
             return engine.match(text, start)
-        found: Any = engine.match(text, len(_decode(subject[:start])))  # type: ignore[arg-type]
+        found: Any = engine.match(text, len(decode(subject[:start])))  # type: ignore[arg-type]
         return found and _EncodedMatch(found, 0, 0)
 
     def finditer(self, subject: AnyStr) -> Iterator[Match[AnyStr]]:
@@ -235,7 +228,7 @@ class Regex:
         found = [each[0] for each in engine.finditer(text)] if self.groups else engine.findall(text)
         if self.nullable:
             found = list(filter(None, found))
-        return found if text is subject else list(map(_encode, found))  # type: ignore[arg-type]
+        return found if text is subject else list(map(encode, found))  # type: ignore[arg-type]
 
     def split(self, subject: AnyStr) -> list[AnyStr]:
         """The text between matches, leaving out groups. An empty match separates nothing."""
@@ -252,7 +245,7 @@ class Regex:
         else:
             pieces = engine.split(text)
             pieces = pieces[:: self.groups + 1] if self.groups else pieces
-        return pieces if text is subject else list(map(_encode, pieces))  # type: ignore[arg-type]
+        return pieces if text is subject else list(map(encode, pieces))  # type: ignore[arg-type]
 
     def substitute(
         self,
@@ -330,7 +323,7 @@ class Regex:
             return self._substitute_each(template, subject, count, 0)
         pieces: Sequence[Any] = template
         if text is not subject:
-            pieces = [_decode(piece) if isinstance(piece, bytes) else piece for piece in template]
+            pieces = [decode(piece) if isinstance(piece, bytes) else piece for piece in template]
         if len(subject) * len(pieces) > 1 << 12:
             fixed = sum(8 if isinstance(piece, int) else 8 + len(piece) for piece in pieces)
             copies = 1 + sum(isinstance(piece, int) for piece in pieces)
@@ -347,7 +340,7 @@ class Regex:
                 if isinstance(piece, int):
                     woven[index::width] = parts[piece + shift :: stride]
             result = text[:0].join(filter(None, woven))
-        return result if text is subject else _encode(result), matches  # type: ignore[return-value]
+        return result if text is subject else encode(result), matches  # type: ignore[return-value]
 
     def _substitute_each(
         self,
@@ -401,7 +394,7 @@ def _without_adjoining_empty(matches: Iterator[re.Match[Any]]) -> Iterator[re.Ma
 def _encoded_matches(matches: Iterator[re.Match[str]], text: str) -> Iterator[Any]:
     index = offset = 0
     for found in matches:
-        offset += len(_encode(text[index : found.start()]))
+        offset += len(encode(text[index : found.start()]))
         index = found.start()
         yield _EncodedMatch(found, index, offset)
 
@@ -418,10 +411,10 @@ class _EncodedMatch:
 
     def __getitem__(self, group: int) -> bytes | None:
         text = self._match[group]
-        return None if text is None else _encode(text)
+        return None if text is None else encode(text)
 
     def groups(self) -> tuple[bytes | None, ...]:
-        return tuple(None if text is None else _encode(text) for text in self._match.groups())
+        return tuple(None if text is None else encode(text) for text in self._match.groups())
 
     def start(self, group: int = 0) -> int:
         return self._byte_offset(self._match.start(group))
@@ -435,5 +428,5 @@ class _EncodedMatch:
     def _byte_offset(self, index: int) -> int:
         text = self._match.string
         if index >= self._index:
-            return self._offset + len(_encode(text[self._index : index]))
-        return -1 if index < 0 else self._offset - len(_encode(text[index : self._index]))
+            return self._offset + len(encode(text[self._index : index]))
+        return -1 if index < 0 else self._offset - len(encode(text[index : self._index]))

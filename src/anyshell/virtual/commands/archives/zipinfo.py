@@ -1,8 +1,8 @@
 from __future__ import annotations
 
+from stat import filemode
 from zipfile import ZIP_DEFLATED, ZipInfo
 
-from ...attributes import mode_string
 from ...kernel import Process
 from ...options import Options, command
 from .unzipping import BAD_USAGE, Reading, each_archive
@@ -60,9 +60,7 @@ def _describe(reading: Reading) -> int:
 
 def _details(reading: Reading, entry: ZipInfo, form: str | None) -> str:
     is_unix = entry.create_system == UNIX
-    mode = (
-        mode_string(mode_of(entry)) if is_unix else "drwx---   " if entry.is_dir() else "-rw----   "
-    )
+    mode = filemode(mode_of(entry)) if is_unix else "drwx---   " if entry.is_dir() else "-rw----   "
     kind = ("t" if entry.internal_attr & 1 else "b") + ("x" if entry.extra else "-")
     method = (
         "def" + "NXFS"[entry.flag_bits >> 1 & 3] if entry.compress_type == ZIP_DEFLATED else "stor"

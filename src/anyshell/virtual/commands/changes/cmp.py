@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from stat import S_IFREG
 
-from ...formatting.sizes import parse_size
+from ...formatting.quoting import caret_notation
+from ...formatting.sizes import parse_size_in_any_base
 from ...kernel import CHUNK, Failure, OpenFile, Process
 from ...options import Options, UsageError, command
 from ...streams import Output, open_operand
@@ -20,7 +21,7 @@ _NO_LIMIT = (1 << 63) - 1
         "-b --print-bytes": "show the bytes that differ",
         "-i --ignore-initial=SKIP1[:SKIP2]": "skip the first bytes of both files, or of each",
         "-l --verbose": "list every byte that differs",
-        "-n --bytes=LIMIT": "compare at most LIMIT bytes",
+        "-n --bytes=LIMIT": "stop after LIMIT bytes",
         "-s --quiet --silent": "print nothing; only set the exit status",
         "-v --version": "show the version",
     },
@@ -52,9 +53,8 @@ def cmp(process: Process, options: Options) -> int:
 
 
 def _size(text: str, option: str) -> int:
-    number = re.fullmatch(r"(0[xX][0-9a-fA-F]+)|(0[0-7]+)", text)
     try:
-        return int(text, 16 if number[1] else 8) if number else parse_size(text, "kKMGTPEZY")
+        return parse_size_in_any_base(text, "kKMGTPEZY")
     except ValueError:
         raise UsageError(f"invalid --{option} value '{text}'") from None
 
@@ -95,11 +95,6 @@ def _aligned(
         left, right, limit = left[size:], right[size:], limit - size
 
 
-def _visible(byte: int) -> str:
-    prefix, byte = "M-" * (byte > 127), byte & 127
-    return prefix + (f"^{chr(byte ^ 64)}" if byte < 32 or byte == 127 else chr(byte))
-
-
 def _differences(left: bytes, right: bytes) -> Iterator[int]:
     bits = int.from_bytes(left) ^ int.from_bytes(right)
     return (found.start() for found in re.finditer(rb"[^\0]", bits.to_bytes(len(left))))
@@ -129,7 +124,8 @@ def _compare(
             old, new, status = left[index], right[index], 1
             pair = f"{old:3o} {new:3o}"
             if shows:
-                pair = f"{old:3o} {_visible(old):{4 if lists else 1}} {new:3o} {_visible(new)}"
+                shown = caret_notation(old).ljust(4 if lists else 1)
+                pair = f"{old:3o} {shown} {new:3o} {caret_notation(new)}"
             if lists:
                 output.print(f"{offset + index + 1:{width}} {pair}")
                 continue

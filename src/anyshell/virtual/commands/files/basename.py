@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from ...kernel import Process
+from ...operands import limit_operands, required_operands
 from ...options import Options, command
 from .paths import base_name
-from .reporting import limit_operands, required_operands
 
 
 @command(
@@ -19,7 +19,7 @@ from .reporting import limit_operands, required_operands
 def basename(process: Process, options: Options) -> int:
     names, suffix = required_operands(options), options.get("suffix")
     if suffix is None and "multiple" not in options:
-        limit_operands(options, 2)
+        limit_operands(options.operands, 2)
         names, suffix = names[:1], "".join(names[1:])
     end = "\0" if "zero" in options else "\n"
     bases = [base.removesuffix(suffix or "") or base for base in map(base_name, names)]

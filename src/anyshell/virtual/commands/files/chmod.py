@@ -1,15 +1,16 @@
 from __future__ import annotations
 
-from stat import S_IFLNK
+from stat import S_IFLNK, filemode
 
-from ...attributes import mode_string, parse_mode
+from ...attributes import parse_mode
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
 from ...kernel.locations import Location
+from ...operands import required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote, quote_if_needed
 from .changing import CHANGE_OPTIONS, change_all
-from .reporting import explained, failure, required_operands
+from .reporting import explained, failure
 from .walking import Walk
 
 
@@ -26,7 +27,7 @@ def _name_dashed_modes(words: list[str]) -> list[str]:
 
 @command(
     "chmod [OPTION]... MODE[,MODE]... FILE...",
-    "Change the mode of each FILE. MODE is octal, or [ugoa]*([-+=]([rwxXst]*|[ugo]))+.",
+    "Set permissions. MODE is octal, as in 644, or symbolic, as in u+x,go-w.",
     {
         **CHANGE_OPTIONS,
         "--mode=MODE": "another way to give a MODE that starts with a dash",
@@ -66,7 +67,7 @@ def chmod(process: Process, options: Options) -> int:
         elif verbosity == "verbose":
             process.print(f"mode of {quote(here.path)} retained as {_show(new)}")
         if "mode" in options and new & ~(naive := mode.apply(old)):
-            surprise = f"new permissions are {mode_string(new)[1:]}, not {mode_string(naive)[1:]}"
+            surprise = f"new permissions are {filemode(new)[1:]}, not {filemode(naive)[1:]}"
             raise Failure(f"{quote_if_needed(here.path)}: {surprise}")
 
     def unreachable(link: Location, error: OSError) -> Failure:
@@ -77,4 +78,4 @@ def chmod(process: Process, options: Options) -> int:
 
 
 def _show(mode: int) -> str:
-    return f"{mode & 0o7777:04o} ({mode_string(mode)[1:]})"
+    return f"{mode & 0o7777:04o} ({filemode(mode)[1:]})"

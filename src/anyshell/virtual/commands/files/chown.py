@@ -7,10 +7,11 @@ from ...attributes import owner_name, owner_number
 from ...formatting.quoting import curly_quote
 from ...kernel import USER_ID, Failure, Process, os_error
 from ...kernel.locations import Location
+from ...operands import required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote
 from .changing import CHANGE_OPTIONS, change_all
-from .reporting import explained, failure, required_operands
+from .reporting import explained, failure
 from .walking import Walk
 
 _OPTIONS = {
@@ -27,7 +28,7 @@ _DIFFERENCES = "there is one user, who is not root, so no file can be given away
 
 @command(
     "chown [OPTION]... [OWNER][:[GROUP]] FILE...",
-    "Change the owner and group of each FILE.",
+    "Give files to another user or group.",
     {**_OPTIONS, "--from=OWNER:GROUP": "change only files that have these owners"},
     differences=_DIFFERENCES,
 )
@@ -37,7 +38,7 @@ def chown(process: Process, options: Options) -> int:
 
 @command(
     "chgrp [OPTION]... GROUP FILE...",
-    "Change the group of each FILE.",
+    "Give files to another group.",
     _OPTIONS,
     differences=_DIFFERENCES,
 )

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from errno import ENOENT, ENOTDIR
 from functools import partial
-from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
+from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, filemode
 
-from ...attributes import mode_string
 from ...kernel import USER_ID, WRITE, Failure, Process, Stat, os_error
 from ...kernel.locations import Location
 from ...options import Options
@@ -52,7 +51,7 @@ class Replacement:
         name = quote(target.path)
         if old.st_mode & 0o200:
             return confirm(self.process, f"overwrite {name}")
-        bits, letters = f"{old.st_mode & 0o7777:04o}", mode_string(old.st_mode)[1:]
+        bits, letters = f"{old.st_mode & 0o7777:04o}", filemode(old.st_mode)[1:]
         if self.moves:
             return confirm(self.process, f"replace {name}, overriding mode {bits} ({letters})")
         return confirm(self.process, f"unwritable {name} (mode {bits}, {letters}); try anyway")

@@ -9,10 +9,11 @@ from errno import ENOTDIR
 from stat import S_IFDIR
 
 from ...kernel import Failure, Process, os_error
+from ...operands import required_operands
 from ...options import Options, UsageError
 from ...streams import quote
 from .paths import base_name, directory_name, join
-from .reporting import explained, required_operands
+from .reporting import explained
 
 DESTINATION_OPTIONS = {
     "--backup[=CONTROL]": "keep what is replaced: none, simple, numbered or existing",

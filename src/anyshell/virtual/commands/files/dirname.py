@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from ...kernel import Process
+from ...operands import required_operands
 from ...options import Options, command
 from .paths import directory_name
-from .reporting import required_operands
 
 
 @command(

@@ -5,12 +5,13 @@ from stat import S_IFDIR, S_IFREG
 from ...attributes import owner_number, parse_mode
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote
 from .copying import Copier
 from .destinations import DESTINATION_OPTIONS, inside, split_operands
 from .mkdir import make_ancestors, make_directory
-from .reporting import explained, for_each, required_operands
+from .reporting import explained, for_each
 
 
 @command(

@@ -5,12 +5,13 @@ from functools import partial
 from stat import S_IFDIR
 
 from ...kernel import Failure, Process
+from ...operands import limit_operands, required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote, quote_if_needed
 from .copying import Replacement
 from .destinations import DESTINATION_OPTIONS, put_in_place, split_operands
 from .paths import base_name, canonical, directory_name, join, relative
-from .reporting import confirm, explained, failure, for_each, limit_operands, required_operands
+from .reporting import confirm, explained, failure, for_each
 
 
 @command(
@@ -125,7 +126,7 @@ class _Linker(Replacement):
 def link(process: Process, options: Options) -> int:
     if len(required_operands(options)) == 1:
         raise UsageError(f"missing operand after ‘{options.operands[0]}’")
-    limit_operands(options, 2)
+    limit_operands(options.operands, 2)
     target, name = options.operands
     with explained("cannot create link {} to {}", name, target):
         process.link(target, name)

@@ -7,10 +7,11 @@ from stat import S_IFDIR
 from ...attributes import parse_mode
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process, os_error
+from ...operands import required_operands
 from ...options import Options, command
 from ...streams import quote
 from .paths import ancestors
-from .reporting import for_each, required_operands
+from .reporting import for_each
 
 
 @command(

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from ...attributes import parse_mode
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, command
-from .reporting import explained, for_each, required_operands
+from .reporting import explained, for_each
 
 
 @command(

@@ -15,7 +15,7 @@ from .rm import Remover
 
 @command(
     "mv [OPTION]... SOURCE... DEST",
-    "Rename SOURCE to DEST, or move each SOURCE into the directory DEST.",
+    "Give a file a new name, or put files in the directory DEST.",
     {
         "-f --force": "overwrite without asking",
         "-i --interactive": "ask before overwriting",

@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, command
 from ...streams import quote_if_needed
 from .paths import Existence, canonical, relative
-from .reporting import for_each, required_operands
+from .reporting import for_each
 
 _MUST_EXIST: dict[str, Existence] = {"canonicalize-existing": "all", "canonicalize-missing": "none"}
 

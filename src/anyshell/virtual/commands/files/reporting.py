@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from ...kernel import Failure, Process
-from ...options import Options, UsageError
 from ...streams import quote
 
 T = TypeVar("T")
@@ -47,17 +46,6 @@ def for_each(process: Process, operands: Iterable[T], act: Callable[[T], object]
             status = problem.status
         process.check()
     return status
-
-
-def required_operands(options: Options, what: str = "operand") -> list[str]:
-    if not options.operands:
-        raise UsageError(f"missing {what}")
-    return options.operands
-
-
-def limit_operands(options: Options, most: int) -> None:
-    if len(options.operands) > most:
-        raise UsageError(f"extra operand ‘{options.operands[most]}’")
 
 
 def confirm(process: Process, question: str) -> bool:

@@ -6,10 +6,11 @@ from stat import S_IFDIR
 from ...attributes import kind_name
 from ...kernel import Failure, Process, os_error
 from ...kernel.locations import Location
+from ...operands import limit_operands, required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote
 from .paths import base_name, directory_name
-from .reporting import confirm, explained, failure, limit_operands, required_operands
+from .reporting import confirm, explained, failure
 from .walking import Step, Walk
 
 _WHEN = {"": "i", "never": "f", "no": "f", "none": "f", "once": "I", "always": "i", "yes": "i"}
@@ -21,7 +22,7 @@ _WHEN = {"": "i", "never": "f", "no": "f", "none": "f", "once": "I", "always": "
     {
         "-f --force": "never ask, and pass over what does not exist",
         "-i": "ask before each removal",
-        "-I": "ask once before removing more than three files, or a tree",
+        "-I": "ask just once, and only for a tree or over three files",
         "--interactive[=WHEN]": "ask never, once or always",
         "--one-file-system": "leave out directories on another mount",
         "--no-preserve-root": "allow removing /",
@@ -143,7 +144,7 @@ def refuse_root(process: Process, directory: Location) -> None:
 def unlink(process: Process, options: Options) -> int:
     if not options.operands:
         raise UsageError("missing operand")
-    limit_operands(options, 1)
+    limit_operands(options.operands, 1)
     with explained("cannot unlink {}", options.operands[0]):
         process.unlink(options.operands[0])
     return 0

@@ -4,10 +4,11 @@ from errno import EINVAL, ENOTDIR, ENOTEMPTY
 from stat import S_IFLNK
 
 from ...kernel import Process, os_error
+from ...operands import required_operands
 from ...options import Options, command
 from ...streams import quote
 from .paths import ancestors, base_name
-from .reporting import failure, for_each, required_operands
+from .reporting import failure, for_each
 
 
 @command(

@@ -3,12 +3,11 @@ from __future__ import annotations
 import os
 from stat import S_IFREG
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import CHUNK, Failure, OpenFile, Process
+from ...operands import count_argument, required_operands
 from ...options import Options, command
 from ...streams import quote_if_needed
-from .reporting import for_each, required_operands
+from .reporting import for_each
 from .volumes import BLOCK
 
 _WAYS = {"": "wipe", "unlink": "unlink", "wipe": "wipe", "wipesync": "wipe"}
@@ -30,8 +29,12 @@ _WAYS = {"": "wipe", "unlink": "unlink", "wipe": "wipe", "wipesync": "wipe"}
     differences="every pass is random, and a file is not renamed before it is removed.",
 )
 def shred(process: Process, options: Options) -> int:
-    passes = _count(options.get("iterations", "3"), "number of passes", "")
-    size = _count(options["size"], "file size", "cbBkKMGTPEZY") if "size" in options else None
+    passes = count_argument(options.get("iterations", "3"), "invalid number of passes")
+    size = (
+        count_argument(options["size"], "invalid file size", suffixes="cbBkKMGTPEZY")
+        if "size" in options
+        else None
+    )
     removes = options.choice("remove", _WAYS)
     total = passes + ("zero" in options)
 
@@ -71,10 +74,3 @@ def shred(process: Process, options: Options) -> int:
             raise Failure(f"{name}: {action}: {error.strerror}") from None
 
     return for_each(process, required_operands(options, "file operand"), destroy)
-
-
-def _count(text: str, what: str, suffixes: str) -> int:
-    try:
-        return parse_size(text, suffixes)
-    except InvalidSize as error:
-        raise Failure(f"invalid {what}: {curly_quote(text)}{error.reason}") from None

@@ -2,17 +2,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from stat import S_IFCHR, S_IFLNK
+from stat import S_IFCHR, S_IFLNK, filemode
 
-from ...attributes import kind_name, mode_string, owner_name
+from ...attributes import kind_name, owner_name
 from ...dates import NANOSECONDS, strftime, zone_of
 from ...formatting.conversions import Conversion
 from ...formatting.escapes import Dialect, unescape
 from ...kernel import Failure, Process, Stat
+from ...operands import required_operands
 from ...options import Options, command
 from .ls.details import DEVICE_NUMBERS
 from .ls.quoting import STYLES
-from .reporting import explained, for_each, required_operands
+from .reporting import explained, for_each
 from .volumes import BLOCK, Volume, volume_of
 
 _ESCAPES = Dialect(rb"[0-7]{1,3}", b'\\abefnrtv"')
@@ -47,7 +48,7 @@ _NUMBERS: dict[str, tuple[str, Callable[[Stat], int]]] = {
     "u": ("u", lambda status: status.st_uid),
 }
 _WORDS: dict[str, Callable[[Stat], str]] = {
-    "A": lambda status: mode_string(status.st_mode),
+    "A": lambda status: filemode(status.st_mode),
     "F": kind_name,
     "G": lambda status: owner_name(status.st_gid),
     "U": lambda status: owner_name(status.st_uid),

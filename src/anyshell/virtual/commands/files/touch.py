@@ -8,8 +8,9 @@ from time import time_ns
 from ...dates import NANOSECONDS, Zone, zone_of
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, UsageError, command
-from .reporting import explained, failure, for_each, required_operands
+from .reporting import explained, failure, for_each
 
 _TIMES = {"atime": "a", "access": "a", "use": "a", "mtime": "m", "modify": "m"}
 

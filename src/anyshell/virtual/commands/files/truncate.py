@@ -6,8 +6,9 @@ from errno import ENOENT
 from ...formatting.quoting import curly_quote
 from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, UsageError, command
-from .reporting import explained, failure, for_each, required_operands
+from .reporting import explained, failure, for_each
 from .volumes import BLOCK
 
 

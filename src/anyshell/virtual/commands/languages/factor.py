@@ -19,7 +19,7 @@ _BATCH = 128
 
 @command(
     "factor [NUMBER]...",
-    "Print the prime factors of each NUMBER, or of those on standard input.",
+    "Factorise each NUMBER, or those on standard input, into primes.",
     differences=f"A number may have {_MAX_DIGITS:,} digits.",
 )
 def factor(process: Process, options: Options) -> int:

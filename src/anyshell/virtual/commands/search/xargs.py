@@ -7,10 +7,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ...formatting.quoting import curly_quote
+from ...formatting.quoting import curly_quote, shell_quote
 from ...kernel import Exit, Failure, OpenFile, Process
 from ...options import Options, UsageError, command
-from ...streams import blocks, decode, encode, quote, split_lines
+from ...streams import blocks, decode, encode, split_lines
 from .children import COMMAND_LINE_LIMIT, explain_failure, prepare, word_size
 
 _SYSTEM_LIMIT = 2097152 - 2048
@@ -192,8 +192,7 @@ class _Items:
         if not self._warned and self._delimiter is None:
             self._warned = True
             self._process.error(
-                "WARNING: a NUL character occurred in the input.  It cannot be passed through in"
-                " the argument list.  Did you mean to use the --null option?"
+                "WARNING: an argument cannot hold the NUL in the input; -0 splits at NULs"
             )
         return [item.partition("\0")[0] for item in items]
 
@@ -305,7 +304,7 @@ class _Runner:
         self.wait_until(self._width - 1)
         self._program = line[0]
         if self._verbose:
-            process.write_error(" ".join(map(_shown, line)) + "\n")
+            process.write_error(" ".join(map(shell_quote, line)) + "\n")
         try:
             child, main = prepare(process, line, self._stdin)
         except OSError as error:
@@ -337,8 +336,3 @@ class _Runner:
             raise Failure(f"{self._program}: exited with status 255; aborting", 124)
         if child.status:
             self.status = 123
-
-
-def _shown(word: str) -> str:
-    plain = word.isprintable() and not re.search(r"""^[{}]?$|^[#~]|[ !"$&'()*;<=>?\[\\^`|]""", word)
-    return word if plain else quote(word)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...kernel import DEFAULT_PATH, Process
+from ...operands import required_operands
 from ...options import Options, command
 from ...streams import decode
-from ..files.reporting import required_operands
 
 _VERSION = "(GNU libc) 2.36"
 _NOT_FOUND = 2

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...formatting.quoting import curly_quote
 from ...kernel import HOSTNAME, Failure, Process
+from ...operands import limit_operands
 from ...options import Options, command
-from ..files.reporting import limit_operands
 
 _MACHINE = "x86_64"
 _UNKNOWN = "unknown"
@@ -39,7 +39,7 @@ _NAMESPACES = {"@dns": 0, "@url": 1, "@oid": 2, "@x500": 4}
     differences="the answers are fixed, whatever the host is.",
 )
 def uname(process: Process, options: Options) -> int:
-    limit_operands(options, 0)
+    limit_operands(options.operands, 0)
     if "all" in options:
         facts = [fact for fact in _FACTS.values() if fact != _UNKNOWN]
     else:
@@ -50,7 +50,7 @@ def uname(process: Process, options: Options) -> int:
 
 @command("arch", "Print the kind of hardware, as uname -m does.")
 def arch(process: Process, options: Options) -> int:
-    limit_operands(options, 0)
+    limit_operands(options.operands, 0)
     process.print(_MACHINE)
     return 0
 
@@ -89,7 +89,7 @@ def hostname(process: Process, options: Options) -> int:
     differences="processes take turns on one processor.",
 )
 def nproc(process: Process, options: Options) -> int:
-    limit_operands(options, 0)
+    limit_operands(options.operands, 0)
     ignored, threads = options.get("ignore", "0"), process.env.get("OMP_NUM_THREADS", "")
     if not ignored.isdecimal():
         raise Failure(f"invalid number: {curly_quote(ignored)}")

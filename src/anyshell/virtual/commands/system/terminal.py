@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...kernel import Failure, Process
+from ...operands import limit_operands, required_operands
 from ...options import Options, command
-from ..files.reporting import limit_operands, required_operands
 
 # Each has the variable that overrides it, and its usual value.
 _NUMBERS = {"cols": ("COLUMNS", "80"), "lines": ("LINES", "24"), "colors": ("", "8")}
@@ -31,7 +31,7 @@ _CODES = {
     usage_status=2,
 )
 def tty(process: Process, options: Options) -> int:
-    limit_operands(options, 0)
+    limit_operands(options.operands, 0)
     if "silent" not in options:
         process.print("not a tty")
     return 1

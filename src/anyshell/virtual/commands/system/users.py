@@ -5,8 +5,9 @@ from __future__ import annotations
 from ...attributes import owner_exists, owner_name, owner_number
 from ...formatting.quoting import curly_quote
 from ...kernel import USER_ID, USER_NAME, Failure, Process
+from ...operands import limit_operands
 from ...options import Options, command
-from ..files.reporting import for_each, limit_operands
+from ..files.reporting import for_each
 
 
 def _number_of(name: str) -> int:
@@ -64,7 +65,7 @@ def groups(process: Process, options: Options) -> int:
 
 
 def _print_user(process: Process, options: Options) -> int:
-    limit_operands(options, 0)
+    limit_operands(options.operands, 0)
     process.print(USER_NAME)
     return 0
 

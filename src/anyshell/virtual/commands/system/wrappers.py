@@ -7,18 +7,13 @@ import re
 from ...formatting.quoting import curly_quote
 from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
+from ...operands import required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote
 from .launching import SIGNALS, become
 
 _FAILED = 125
 _CANNOT_RUN = "failed to run command {}"
-
-
-def _command_of(options: Options) -> list[str]:
-    if not options.operands:
-        raise UsageError("missing operand")
-    return options.operands
 
 
 @command(
@@ -28,7 +23,7 @@ def _command_of(options: Options) -> list[str]:
     stop_at_operand=True,
 )
 def nohup(process: Process, options: Options) -> int:
-    argv = _command_of(options)
+    argv = required_operands(options)
     process.handlers[SIGNALS.index("HUP")] = None
     return become(process, argv, _CANNOT_RUN, quote(argv[0]))
 
@@ -83,7 +78,7 @@ def stdbuf(process: Process, options: Options) -> int:
             parse_size("0" if mode == "L" else mode)
         except InvalidSize as error:
             raise Failure(f"invalid mode {curly_quote(mode)}{error.reason}", _FAILED) from None
-    argv = _command_of(options)
+    argv = required_operands(options)
     if not options:
         raise UsageError("you must specify a buffering mode option")
     return become(process, argv, _CANNOT_RUN)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import WRITE, Failure, OpenFile, Process
+from ...operands import count_argument, limit_operands
 from ...options import Options, UsageError
 from ...streams import decode, open_operand, quote, quote_if_needed, split_lines
 
@@ -19,28 +16,10 @@ def terminator(options: Options) -> bytes:
     return b"\0" if "zero-terminated" in options else b"\n"
 
 
-def count_argument(text: str, complaint: str, minimum: int = 0, suffixes: str = "") -> int:
-    try:
-        count = parse_size(text, suffixes)
-    except InvalidSize as error:
-        raise Failure(f"{complaint}: {curly_quote(text)}{error.reason}") from None
-    if count < minimum:
-        raise Failure(f"{complaint}: {curly_quote(text)}: Numerical result out of range")
-    return count
-
-
 def signed_argument(text: str, complaint: str) -> int:
     if text[:1] == "-" and text[1:].isdigit():
         return -count_argument(text[1:], complaint)
     return count_argument(text, complaint)
-
-
-def limit_operands(operands: Sequence[str], most: int, least: int = 0) -> None:
-    if len(operands) > most:
-        raise UsageError(f"extra operand {curly_quote(operands[most])}")
-    if len(operands) < least:
-        after = f" after {curly_quote(operands[-1])}" if operands else ""
-        raise UsageError(f"missing operand{after}")
 
 
 def only_input(process: Process, options: Options) -> OpenFile:

@@ -9,8 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ...kernel import Failure, Process
+from ...operands import count_argument
 from ...options import Options, UsageError, command
-from .arguments import count_argument, only_input
+from .arguments import only_input
 from .buffers import join_lines
 from .dumps import regroup
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from stat import S_IFREG
 
+from ...formatting.quoting import caret_notation
 from ...kernel import OpenFile, Process
 from ...options import Options, command
 from ...streams import Inputs, quote_if_needed
@@ -53,11 +54,6 @@ def _feeds_itself(source: OpenFile, sink: OpenFile) -> bool:
     return same and source.seek(0, 1) < read.st_size
 
 
-def _visible(byte: int) -> bytes:
-    prefix, low = (b"M-" if byte > 127 else b""), byte & 127
-    return prefix + (b"^%c" % (low ^ 64) if low < 32 or low == 127 else b"%c" % low)
-
-
 class _Decorator:
     """Numbers lines and shows what is invisible, carrying on from one file to the next."""
 
@@ -80,7 +76,7 @@ class _Decorator:
         self.tail = (before + block[-2:])[-2:]
         if self.controls:
             for byte in set(block.translate(None, bytes([9, 10, *range(32, 127)]))):
-                block = block.replace(b"%c" % byte, _visible(byte))
+                block = block.replace(b"%c" % byte, caret_notation(byte).encode())
         if self.tabs:
             block = block.replace(b"\t", b"^I")
         if self.number_text or self.number_all:

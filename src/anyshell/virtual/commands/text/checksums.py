@@ -9,9 +9,9 @@ from typing import Any
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import count_argument
 from ...options import Command, Options, UsageError, command
 from ...streams import Inputs, decode, open_operand, quote_if_needed
-from .arguments import count_argument
 from .buffers import each_line, translate
 
 _BITS = {

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...kernel import Failure, Process
+from ...operands import limit_operands
 from ...options import Options, command
 from ...streams import Output, encode
-from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, terminator
+from .arguments import ZERO_TERMINATED, open_or_fail, terminator
 from .buffers import each_line
 from .sortedness import ORDER_OPTIONS, OrderCheck
 

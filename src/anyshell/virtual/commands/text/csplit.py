@@ -10,9 +10,10 @@ from typing import NamedTuple
 from ...formatting.conversions import Conversion
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import count_argument, limit_operands
 from ...options import Options, command
 from ...patterns import BRE, PatternError, Regex, compile_regex
-from .arguments import count_argument, limit_operands, open_or_fail
+from .arguments import open_or_fail
 from .buffers import all_lines
 
 

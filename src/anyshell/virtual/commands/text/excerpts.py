@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from stat import S_IFDIR
 
 from ...kernel import OpenFile, Process
+from ...operands import count_argument
 from ...options import Options
 from ...streams import quote
-from .arguments import SIZE_SUFFIXES, ZERO_TERMINATED, count_argument, terminator
+from .arguments import SIZE_SUFFIXES, ZERO_TERMINATED, terminator
 from .buffers import count
 
 SHARED_OPTIONS = {

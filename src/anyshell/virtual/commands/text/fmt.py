@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import count_argument
 from ...options import Options, UsageError, command
 from ...streams import Inputs, Output, blocks, encode, split_lines
-from .arguments import count_argument
 from .filling import Filling, Word
 
 _WORD = re.compile(rb"(.\S*+)([ \t]*+)")
@@ -41,7 +41,7 @@ def _modernise(words: list[str]) -> list[str]:
         "-p --prefix=STRING": "fill only the lines that start with STRING, and keep it",
         "-s --split-only": "break long lines, but do not join short ones",
         "-t --tagged-paragraph": "the first line is indented differently from the second",
-        "-u --uniform-spacing": "one space between words, and two after a sentence",
+        "-u --uniform-spacing": "even out the gaps: single, or double after a full stop",
         "-w --width=WIDTH": "the longest line; 75 by default",
         "-g --goal=WIDTH": "the length to aim for; 93% of the width by default",
     },

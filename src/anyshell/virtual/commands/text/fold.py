@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...kernel import Process
+from ...operands import count_argument
 from ...options import Options, command
 from ...streams import Inputs, blocks
-from .arguments import count_argument
 from .buffers import join_lines
 
 _BATCH = 4096

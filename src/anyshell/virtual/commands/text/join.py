@@ -8,9 +8,10 @@ from itertools import chain
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
+from ...operands import limit_operands
 from ...options import OPERAND, Options, UsageError, command
 from ...streams import Output, blocks, decode, encode, quote, split_lines
-from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, terminator
+from .arguments import ZERO_TERMINATED, open_or_fail, terminator
 from .sortedness import ORDER_OPTIONS, OrderCheck
 
 _Fields = list[bytes]

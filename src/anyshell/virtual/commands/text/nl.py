@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import count_argument
 from ...options import Options, UsageError, command
 from ...streams import Inputs, encode, split_lines
-from .arguments import count_argument, signed_argument
+from .arguments import signed_argument
 from .buffers import count, join_lines, number_lines, terminated_blocks
 
 _ALIGNMENTS = {"ln": b"-", "rn": b"", "rz": b"0"}

@@ -9,9 +9,9 @@ from contextlib import closing
 from math import lcm
 from typing import Any, NamedTuple
 
-from ...formatting.conversions import Conversion, parse_integer
+from ...formatting.conversions import Conversion
 from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
+from ...formatting.sizes import InvalidSize, parse_size_in_any_base
 from ...kernel import Exit, Failure, Process
 from ...options import Options, command
 from ...streams import Inputs, Output
@@ -95,9 +95,8 @@ def _amount(options: Options, key: str, flag: str) -> int | None:
     if key not in options:
         return None
     text = options[key]
-    value, end = parse_integer(text)
     try:
-        return parse_size(f"{value}{text[end:]}" if end else text)
+        return parse_size_in_any_base(text)
     except InvalidSize as error:
         raise Failure(error.about(flag, text)) from None
 

@@ -12,9 +12,10 @@ from ...dates import strftime, zone_of
 from ...formatting.characters import display_width
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
+from ...operands import count_argument
 from ...options import Options, UsageError, command
 from ...streams import Inputs, Output, encode
-from .arguments import count_argument, signed_argument
+from .arguments import signed_argument
 from .buffers import each_line
 
 _MARGINS = 10

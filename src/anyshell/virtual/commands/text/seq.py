@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...formatting.conversions import Conversion
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...operands import limit_operands
 from ...options import Options, UsageError, command
 from ...streams import encode
-from .arguments import limit_operands
 
 if TYPE_CHECKING:
     from fractions import Fraction

@@ -11,17 +11,10 @@ from typing import Any
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
+from ...operands import count_argument, limit_operands
 from ...options import Options, UsageError, command
 from ...streams import encode, write_lines
-from .arguments import (
-    ZERO_TERMINATED,
-    count_argument,
-    limit_operands,
-    only_input,
-    open_or_fail,
-    redirect_output,
-    terminator,
-)
+from .arguments import ZERO_TERMINATED, only_input, open_or_fail, redirect_output, terminator
 from .buffers import all_lines, each_line
 
 _Choose = Callable[[int], int]

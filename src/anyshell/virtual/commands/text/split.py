@@ -9,9 +9,10 @@ from stat import S_IFREG
 
 from ...formatting.quoting import curly_quote
 from ...kernel import CHUNK, WRITE, Failure, OpenFile, Process
+from ...operands import count_argument, limit_operands
 from ...options import Options, UsageError, command
 from ...streams import blocks, encode, quote, quote_if_needed, split_lines
-from .arguments import SIZE_SUFFIXES, count_argument, limit_operands, open_or_fail
+from .arguments import SIZE_SUFFIXES, open_or_fail
 from .buffers import all_lines, join_lines
 
 _Pieces = Iterator[tuple[int, bytes]]

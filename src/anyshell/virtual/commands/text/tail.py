@@ -9,9 +9,9 @@ from stat import S_IFIFO, S_IFREG
 from ...formatting.quoting import curly_quote
 from ...kernel import CHUNK, Failure, OpenFile, Process
 from ...kernel.pipes import PipeEnd
+from ...operands import count_argument
 from ...options import Options, command
 from ...streams import open_operand, quote, quote_if_needed
-from .arguments import count_argument
 from .buffers import after_lines
 from .excerpts import SHARED_OPTIONS, Excerpt
 
@@ -46,7 +46,7 @@ def _modernise(words: list[str]) -> list[str]:
         "-F": "the same as --follow=name --retry",
         "--max-unchanged-stats=N": "without effect: a followed name is checked on every look",
         "--pid=PID": "with -f, stop once process PID has ended",
-        "--retry": "keep trying to open a file that is not there",
+        "--retry": "wait for a missing file to appear",
         "-s --sleep-interval=SECONDS": "with -f, the longest wait between looks",
         **SHARED_OPTIONS,
     },

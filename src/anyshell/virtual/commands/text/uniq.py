@@ -9,9 +9,10 @@ from operator import floordiv, itemgetter, ne, sub
 
 from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
+from ...operands import limit_operands
 from ...options import Options, UsageError, command
 from ...streams import quote, split_lines
-from .arguments import ZERO_TERMINATED, limit_operands, open_or_fail, redirect_output, terminator
+from .arguments import ZERO_TERMINATED, open_or_fail, redirect_output, terminator
 from .buffers import LARGE, join_lines, terminated_blocks
 
 _Keys = Callable[[list[bytes]], list[bytes]]

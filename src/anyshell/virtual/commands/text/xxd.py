@@ -10,9 +10,10 @@ from itertools import islice
 
 from ...formatting.conversions import parse_integer
 from ...kernel import CHUNK, Failure, OpenFile, Process
+from ...operands import limit_operands
 from ...options import Options, command
 from ...streams import Output, encode
-from .arguments import limit_operands, open_or_fail, redirect_output
+from .arguments import open_or_fail, redirect_output
 from .buffers import each_line
 from .dumps import PRINTABLE, regroup, window
 

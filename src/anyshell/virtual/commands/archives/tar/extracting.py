@@ -10,9 +10,10 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from tarfile import TarInfo
 
 from ....dates import NANOSECONDS
+from ....formatting.quoting import c_escaped
 from ....kernel import WRITE, os_error
 from ...files.paths import base_name, directory_name
-from .job import Job, escaped, full_name
+from .job import Job, full_name
 from .members import Members
 from .names import Selection, Transformer
 
@@ -198,9 +199,9 @@ class _Extractor:
 
     def compare(self, member: TarInfo, path: str) -> None:
         try:
-            differences = [f"{escaped(path)}: {each}" for each in self._differences(member, path)]
+            differences = [f"{c_escaped(path)}: {each}" for each in self._differences(member, path)]
         except OSError as error:
-            self._job.warn(f"{escaped(path)}: Warning: Cannot stat: {error.strerror}")
+            self._job.warn(f"{c_escaped(path)}: Warning: Cannot stat: {error.strerror}")
         else:
             if not differences:
                 return

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from stat import filemode
 from tarfile import TarInfo
 
-from ....attributes import mode_string
 from ....dates import UTC, strftime, zone_of
-from ....formatting.quoting import curly_quote
+from ....formatting.quoting import c_escaped
 from ....kernel import Exit, Failure, OpenFile, Process
 from ....options import Options, UsageError
 from ....streams import Output
@@ -22,10 +22,6 @@ _TYPE_LETTERS = {b"1": "h", b"2": "l", b"3": "c", b"4": "b", b"5": "d", b"6": "p
 
 def fatal(message: str) -> Failure:
     return Failure(f"{message}\ntar: {_GIVING_UP}", FATAL)
-
-
-def escaped(name: str) -> str:
-    return name if name.isprintable() and "\\" not in name else curly_quote(name)[1:-1]
 
 
 def full_name(member: TarInfo) -> str:
@@ -71,7 +67,7 @@ class Job:
         try:
             return self.process.open(self.archive, flags)
         except OSError as error:
-            message = f"{escaped(self.archive)}: Cannot open: {error.strerror}"
+            message = f"{c_escaped(self.archive)}: Cannot open: {error.strerror}"
         if self.codec:
             self.process.write_error(f"tar (child): {message}\ntar (child): {_GIVING_UP}\n")
             message = "Child returned status 2"
@@ -81,7 +77,7 @@ class Job:
         try:
             self.process.chdir(directory)
         except OSError as error:
-            raise fatal(f"{escaped(directory)}: Cannot open: {error.strerror}") from None
+            raise fatal(f"{c_escaped(directory)}: Cannot open: {error.strerror}") from None
 
     def number(self, key: str, default: int, what: str) -> int:
         text = self.options.get(key, str(default))
@@ -100,7 +96,7 @@ class Job:
             self.process.error(message)
 
     def fail(self, name: str, what: str, error: OSError | None = None) -> None:
-        self.warn(f"{escaped(name)}: {what}" + (f": {error.strerror}" if error else ""))
+        self.warn(f"{c_escaped(name)}: {what}" + (f": {error.strerror}" if error else ""))
         self.status = FATAL
 
     def relative(self, name: str, what: str = "member names") -> str:
@@ -119,10 +115,10 @@ class Job:
         if self.verbosity > 1:
             link = " -> " if member.issym() else " link to " if member.islnk() else ""
             self.output.print(
-                f"{self._details(member)} {escaped(name)}{link}{escaped(member.linkname)}"
+                f"{self._details(member)} {c_escaped(name)}{link}{c_escaped(member.linkname)}"
             )
         elif self.verbosity:
-            self.output.print(escaped(name))
+            self.output.print(c_escaped(name))
 
     def _details(self, member: TarInfo) -> str:
         numeric = "numeric-owner" in self.options
@@ -139,5 +135,5 @@ class Job:
             time = strftime(layout, self._zone.local(int(member.mtime)))
         except (OverflowError, ValueError):
             time = str(member.mtime)
-        mode = _TYPE_LETTERS.get(member.type, "-") + mode_string(member.mode & 0o7777)[1:]
+        mode = _TYPE_LETTERS.get(member.type, "-") + filemode(member.mode & 0o7777)[1:]
         return f"{mode} {owners}{size.rjust(self._owners_width - len(owners))} {time}"

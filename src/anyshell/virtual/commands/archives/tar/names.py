@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from .... import patterns
 from ....formatting.escapes import Dialect, unescape
+from ....formatting.quoting import c_escaped
 from ....options import UsageError
 from ....streams import decode, open_operand
 from ...files.paths import ancestors
 from ...files.substitutions import delimited, expand
-from .job import Job, escaped, fatal
+from .job import Job, fatal
 
 Matcher = Callable[[str], object]
 
@@ -97,7 +98,7 @@ class Names:
             with open_operand(self._job.process, path) as file:
                 text = decode(file.read_all())
         except OSError as error:
-            raise fatal(f"{escaped(source)}: Cannot stat: {error.strerror}") from None
+            raise fatal(f"{c_escaped(source)}: Cannot stat: {error.strerror}") from None
         return list(
             filter(None, text.split("\0" if "\0" in text or self._switches.get("null") else "\n"))
         )

@@ -10,6 +10,7 @@ from typing import Any
 
 from ....attributes import owner_exists, owner_name, owner_number, parse_mode
 from ....dates import NANOSECONDS, strftime, zone_of
+from ....formatting.quoting import c_escaped
 from ....kernel import CHUNK, WRITE, OpenFile, Stat
 from ....kernel.locations import Location
 from ....options import UsageError
@@ -18,7 +19,7 @@ from ...files.ignoring import GitIgnores
 from ...files.paths import directory_name, join
 from ...files.walking import Step, Walk
 from ..codecs import encoder
-from .job import FATAL, Job, escaped, fatal, full_name
+from .job import FATAL, Job, fatal, full_name
 from .names import Name, Names, Selection, Transformer
 
 _FORMATS: dict[str, Any] = {
@@ -150,7 +151,7 @@ class _Storer:
             if status := process.try_stat(text):
                 return status.st_mtime_ns
             raise UsageError(
-                f"{escaped(text)}: Cannot stat: No such file or directory\n"
+                f"{c_escaped(text)}: Cannot stat: No such file or directory\n"
                 "tar: Date sample file not found"
             )
         from ....dates.parsing import parse_date
@@ -183,12 +184,7 @@ class _Storer:
             entered = len(name.directories)
             self._store_tree(name, sink)
         if self._names.unused:
-            job.warn(
-                "The following options were used after any non-optional arguments in archive "
-                "create or update mode.  These options are "
-                "positional and affect only arguments that follow them.  "
-                "Please, rearrange them properly."
-            )
+            job.warn("These options act only on the names after them, and none follows:")
             for option in self._names.unused:
                 job.warn(f"{option} has no effect")
             job.status = FATAL
@@ -226,10 +222,10 @@ class _Storer:
                 walk.skip()
             if status[1:3] == sink.identity:
                 self._job.warn(
-                    f"{escaped(here.path)}: file is the archive; not dumped", "ignore-archive"
+                    f"{c_escaped(here.path)}: file is the archive; not dumped", "ignore-archive"
                 )
             elif here.kind not in _TYPES:
-                self._job.warn(f"{escaped(here.path)}: socket ignored", "file-ignored")
+                self._job.warn(f"{c_escaped(here.path)}: socket ignored", "file-ignored")
             elif self._is_wanted(here, status):
                 self._store(here, status, sink)
 
@@ -240,7 +236,7 @@ class _Storer:
     def _cannot(self, verb: str, here: Location, error: OSError) -> None:
         if "ignore-failed-read" in self._options:
             self._job.warn(
-                f"{escaped(here.path)}: Warning: Cannot {verb}: {error.strerror}", "failed-read"
+                f"{c_escaped(here.path)}: Warning: Cannot {verb}: {error.strerror}", "failed-read"
             )
         else:
             self._job.fail(here.path, f"Cannot {verb}", error)
@@ -259,7 +255,7 @@ class _Storer:
         if is_old and here.kind != S_IFDIR:
             if self._job.verbosity:
                 self._job.warn(
-                    f"{escaped(here.path)}: file is unchanged; not dumped", "file-unchanged"
+                    f"{c_escaped(here.path)}: file is unchanged; not dumped", "file-unchanged"
                 )
             return False
         return True

@@ -4,11 +4,11 @@ import os
 from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_ISGID, S_ISUID, S_ISVTX
 
 from ....formatting.characters import display_width
+from ....formatting.quoting import octal_escaped
 from ....kernel import Failure, OpenFile, Process, Stat
 from ....options import Options, UsageError, command
 from ....streams import decode, open_operand
 from ..ls.details import DEVICE_NUMBERS
-from ..ls.quoting import octal_escaped
 from .binaries import Verdict, identify_binary
 from .texts import identify_text
 

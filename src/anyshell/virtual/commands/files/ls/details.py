@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from stat import S_IFCHR
+from stat import S_IFCHR, filemode
 from time import time_ns
 
-from ....attributes import mode_string, owner_name
+from ....attributes import owner_name
 from ....dates import NANOSECONDS, strftime, zone_of
 from ....formatting.quoting import curly_quote
 from ....kernel import Stat
@@ -94,7 +94,7 @@ class Details:
         for status, count, size in zip(statuses[:shown], links, sizes, strict=False):
             time = status[field]
             when = show_time(time // precision, now - _HALF_A_YEAR < time <= now)
-            mode = mode_string(status.st_mode)
+            mode = filemode(status.st_mode)
             if not status.st_nlink:
                 mode, when = mode[0] + "?" * 9, "?".rjust(len(when))
             lines.append(f"{mode} {count} {owners[status.st_uid]}{size} {when} ")

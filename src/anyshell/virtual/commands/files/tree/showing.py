@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
+from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, filemode
 from time import time_ns
 
-from ....attributes import mode_string, owner_name
+from ....attributes import owner_name
 from ....dates import NANOSECONDS, strftime, zone_of
 from ....formatting.characters import is_printable
 from ....kernel import Process, Stat
@@ -48,7 +48,7 @@ class Printer:
         columns: dict[str, tuple[object, Callable[[Item], str]]] = {
             "inode": ("inodes" in options, lambda item: f"{item.status.st_ino:7}"),
             "dev": ("device" in options, lambda item: f"{item.status.st_dev:3}"),
-            "prot": ("p" in options, lambda item: mode_string(item.status.st_mode)),
+            "prot": ("p" in options, lambda item: filemode(item.status.st_mode)),
             "user": ("u" in options, lambda item: f"{owner_name(item.status.st_uid):8}"),
             "group": ("g" in options, lambda item: f"{owner_name(item.status.st_gid):8}"),
             "size": (sized, lambda item: self.size(item.size)),

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from ....formatting import characters
 from . import arithmetic, arrays, strings, values
 from .builder import Code
 from .expressions import Expressions, has_effects
@@ -109,7 +110,7 @@ class Calls(Expressions):
             return self.call(arithmetic.shift, name, *map(self.number, args))
         if name in ("tolower", "toupper"):
             first, text = self.hold(self.string(args[0]))
-            general = self.call(getattr(strings, name), text)
+            general = self.call(getattr(characters, name), text)
             return self.choose(self.method(first, "isascii"), self.method(text, name[2:]), general)
         if name in ("close", "fflush", "system"):
             action = getattr(self.runtime.redirections, name.replace("fflush", "flush"))

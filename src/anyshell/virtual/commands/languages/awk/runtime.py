@@ -10,6 +10,7 @@ from math import isfinite
 from types import FrameType
 from typing import Any, NoReturn
 
+from ....formatting.characters import tolower
 from ....kernel import LimitExceeded, Process
 from ....patterns import AWK, IGNORE_CASE, PatternError, Regex, compile_regex
 from . import kinds
@@ -22,7 +23,6 @@ from .record import Record
 from .redirections import Redirections
 from .scopes import Slot
 from .splitters import Blanks, Characters, Contents, Literal, Separators, Splitter, Widths
-from .strings import tolower
 from .tree import BUILTINS, Program
 from .values import (
     UNSET,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -26,23 +25,6 @@ def substr(text: str, start: float, length: float = _LONGEST) -> str:
         return ""
     offset = int(start) - 1 if start >= 1 else 0
     return text[offset : offset + int(length)] if length < _LONGEST else text[offset:]
-
-
-def _by_character(text: str, change: Callable[[str], str]) -> str:
-    """As C does it, one character for one, with no regard to its neighbours."""
-    return "".join([new if len(new := change(old)) == 1 else old for old in text])
-
-
-def toupper(text: str) -> str:
-    changed = text.upper()
-    return changed if len(changed) == len(text) else _by_character(text, str.upper)
-
-
-def tolower(text: str) -> str:
-    changed = text.lower()
-    if len(changed) == len(text) and "Σ" not in text:
-        return changed
-    return _by_character(text.replace("İ", "i"), str.lower)
 
 
 @lru_cache(256)

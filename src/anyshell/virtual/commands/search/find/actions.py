@@ -108,18 +108,10 @@ class Actions:
 
 def _require_absolute_path(search_path: str | None, name: str) -> None:
     for directory in search_path.split(":") if search_path is not None else ():
-        if directory in ("", "."):
-            raise Failure(
-                "The current directory is included in the PATH environment variable, which is"
-                f" insecure in combination with the {name} action of find.  Please remove the"
-                ' current directory from your $PATH (that is, remove ".", doubled colons, or'
-                " leading or trailing colons)"
-            )
         if not directory.startswith("/"):
             raise Failure(
-                f"The relative path {curly_quote(directory)} is included in the PATH environment"
-                f" variable, which is insecure in combination with the {name} action of find. "
-                " Please remove that entry from $PATH"
+                f"{name} changes directory, so it is insecure with the relative entry"
+                f" {curly_quote(directory or '.')} in PATH; take that entry out"
             )
 
 

@@ -66,9 +66,8 @@ def _glob(context: Context, name: str, pattern: str) -> Test:
     if name in ("-name", "-iname"):
         if context.warns and "/" in pattern and pattern != "/":
             context.walk.say(
-                f"warning: ‘{name}’ matches against basenames only, but the given pattern contains"
-                " a directory separator (‘/’), thus the expression will evaluate to false all the"
-                " time.  Did you mean ‘-wholename’?"
+                f"warning: {name} sees only a file's last name, so a pattern with a ‘/’ never"
+                " matches; -path sees the whole path"
             )
         return lambda visit: match(visit.name)
     if name.endswith("lname"):
@@ -220,11 +219,7 @@ def _permissions(context: Context, name: str, text: str) -> Test:
         raise Failure(f"invalid mode {curly_quote(text)}")
     masks = (change.apply(0), change.apply(stat.S_IFDIR))
     if style == "/" and not any(masks):
-        context.walk.say(
-            f"warning: you have specified a mode pattern {text} (which is equivalent to /000). The"
-            " meaning of -perm /000 has now been changed to be consistent with -perm -000; that"
-            " is, while it used to match no files, it now matches all files."
-        )
+        context.walk.say(f"warning: -perm {text} names no permission, so it matches every file")
 
     def test(visit: Visit) -> bool:
         mode, mask = visit.stat().st_mode & 0o7777, masks[visit.kind == stat.S_IFDIR]

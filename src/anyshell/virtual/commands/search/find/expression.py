@@ -67,9 +67,8 @@ class Expression:
             and not {"-depth", "-d"} & {*self._seen}
         ):
             raise Failure(
-                "The -delete action automatically turns on -depth, but -prune does nothing when"
-                " -depth is in effect.  If you want to carry on anyway, just explicitly use the"
-                " -depth option."
+                "-delete implies -depth, under which -prune protects nothing; give -depth"
+                " yourself to go ahead"
             )
         test = _Grammar(tokens).whole() if tokens else _always
         self.test = test if self._acts else _combined("and", [test, actions.printer("print")])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from errno import ELOOP, ENOENT, ENOTDIR
-from stat import S_IFLNK
+from stat import S_IFLNK, filemode
 
-from ....attributes import mode_string, owner_name
+from ....attributes import owner_name
 from ....dates import strftime, zone_of
 from ....formatting.conversions import Conversion
 from ....kernel import Failure
@@ -73,7 +73,7 @@ _FIELDS: dict[str, Field] = {
     "g": lambda visit: owner_name(visit.stat().st_gid),
     "U": lambda visit: str(visit.stat().st_uid),
     "G": lambda visit: str(visit.stat().st_gid),
-    "M": lambda visit: mode_string(visit.stat().st_mode),
+    "M": lambda visit: filemode(visit.stat().st_mode),
     "F": lambda visit: FILESYSTEM_TYPE,
     "Z": lambda visit: "",
 }
@@ -164,7 +164,7 @@ def long_listing(walk: Walk) -> Field:
         date = strftime("%b %e %H:%M" if recent else "%b %e  %Y", zone.local_ns(status.st_mtime_ns))
         target = f" -> {_ls_name(_link_target(visit))}" if visit.kind == S_IFLNK else ""
         return (
-            f"{inode} {blocks} {mode_string(status.st_mode)} {links} {user} {group} {size} {date}"
+            f"{inode} {blocks} {filemode(status.st_mode)} {links} {user} {group} {size} {date}"
             f" {_ls_name(visit.path)}{target}\n"
         )
 

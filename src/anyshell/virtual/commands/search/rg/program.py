@@ -18,7 +18,7 @@ from .walk import Walker
 
 _OPTIONS: dict[str, str | None] = {
     "-e --regexp=PATTERN": "look for PATTERN; may be repeated",
-    "-f --file=FILE": "take patterns from FILE, one on each line",
+    "-f --file=FILE": "each line of FILE is a pattern",
     "-F --fixed-strings": "patterns are plain text",
     "-P --pcre2": "patterns are Perl's, with look-around and back-references",
     "--engine=ENGINE": "default, pcre2, or auto to use pcre2 where a pattern needs it",
@@ -36,7 +36,7 @@ _OPTIONS: dict[str, str | None] = {
     "--null-data": "lines end in a zero byte",
     "--no-unicode": "take each byte as a character",
     "--no-pcre2-unicode": "the same as --no-unicode",
-    "-a --text": "search binary files as if they were text",
+    "-a --text": "treat no file as binary",
     "--binary": "say when a binary file matches, instead of skipping it",
     "-E --encoding=ENCODING": "read files in ENCODING; none turns off looking for a BOM",
     "-z --search-zip": "search inside gzip, bzip2 and xz files",

@@ -18,7 +18,7 @@ _LINE_LENGTH = 70
 
 
 @command(
-    "sed [OPTION]... {script-only-if-no-other-script} [input-file]...",
+    "sed [OPTION]... [SCRIPT] [FILE]...",
     "Edit a stream of text by a script, line by line.",
     {
         "-n --quiet --silent": "print only what the script asks for",
