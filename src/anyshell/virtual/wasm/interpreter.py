@@ -27,6 +27,7 @@ Handlers = dict[int, Callable[[int], object] | None]
 
 SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 2, 9, 11, 13, 14
 _STARTING_COST = 4 * MIB
+_WORTH_WAITING_FOR = 64 * MIB
 _TICK = 0.005
 _RESCUE_TIME = 0.1
 _stack_size_lock = _thread.allocate_lock()
@@ -98,8 +99,7 @@ class Thread:
             hub.run()
         finally:
             hub.leave_turn()
-            if hasattr(self, "instance"):
-                self.instance.close()
+            self._close_instance()
             del task.thread, self.waiter.task  # frees the memory now, without the collector
             task.process = self.task = None
 
@@ -117,7 +117,14 @@ class Thread:
             if flush and not isinstance(interpreter.outcome, Exit):
                 self._rescue_output(flush)
         finally:
+            self._close_instance(len(self.memory.view) > _WORTH_WAITING_FOR)
             self.waiter.take_turn()
+
+    def _close_instance(self, now: bool = True) -> None:
+        """The last instance frees the memory. A call waits for that only if there is much."""
+        if now and hasattr(self, "instance"):
+            self.instance.close()
+            del self.instance
 
     def _rescue_output(self, flush: int) -> None:
         """Has a guest that was stopped in mid-step flush what it printed, if it still can."""
