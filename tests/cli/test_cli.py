@@ -151,3 +151,11 @@ def test_work_that_cannot_be_applied_is_kept_as_a_patch(repo, tmp_path):
     (patch,) = tmp_path.glob("*.patch")
     assert (process.returncode, (repo / "old.txt").read_text()) == (125, "theirs\n")
     assert bytes(patch) in errors and "+ours\n" in patch.read_text()
+
+
+def test_doctor_ls_and_rm_where_no_client_program_is_installed(tmp_path):
+    env = {name: value for name, value in os.environ.items() if not name.startswith("VERCEL")}
+    env["PATH"] = str(tmp_path)
+    assert cli("doctor", env=env).stdout.split()[:2] == ["memory", "works"]
+    assert cli("ls", env=env).stdout == "No sandboxes.\n"
+    assert [cli("rm", *ids, env=env).returncode for ids in ([], ["docker:other"])] == [125, 1]

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import anyshell
+from anyshell.sandbox.aio import made_in_thread
 from anyshell.sandbox.job import Capture
 
 
@@ -157,3 +158,22 @@ def test_an_async_function_runs_on_the_callers_loop_and_is_cancelled():
     with anyshell.open(commands=[nap]) as box:
         assert box.run("nap 0").stdout == "rested\n"
         asyncio.run(main(box))
+
+
+def test_what_is_made_too_late_for_a_cancelled_task_is_ended(box):
+    made = []
+
+    async def cancel_while_it_is_made():
+        loop = asyncio.get_running_loop()
+
+        def spawn():
+            made.append(box.spawn("sleep 60"))
+            loop.call_soon_threadsafe(task.cancel)
+            return made[0]
+
+        task = asyncio.create_task(made_in_thread(spawn))
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    asyncio.run(cancel_while_it_is_made())
+    assert made[0].wait(10).exit_code == 137

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -19,6 +20,20 @@ _LASTING = ("docker", "kubernetes", "vercel")
 
 class _NotSetUp(SandboxUnavailable):
     """The user does not use this runtime, as opposed to one that fails."""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    if parser.get_default("subcommand") == "rm":
+        parser.add_argument("ids", nargs="*", metavar="ID", help="as `anyshell ls` shows it")
+        parser.add_argument("--all", action="store_true", help="all that `anyshell ls` shows")
+
+
+def main(arguments: Namespace) -> int:
+    if arguments.subcommand != "rm":
+        return doctor() if arguments.subcommand == "doctor" else list_sandboxes()
+    if not (arguments.ids or arguments.all):
+        raise ValueError("rm needs the id of a sandbox, or --all")
+    return remove(arguments.ids, arguments.all)
 
 
 def _module(runtime: str) -> ModuleType:
@@ -38,7 +53,7 @@ def _module(runtime: str) -> ModuleType:
 
 
 def _try_here(runtime: str, verdict: str) -> str:
-    with runtimes.sandbox_class(runtime)() as sandbox:  # type: ignore[call-arg]
+    with runtimes.open_sandbox(runtime) as sandbox:
         if (result := sandbox.run("echo ready")).stdout != "ready\n":
             raise SandboxUnavailable(result.stderr.strip() or "a command did not run")
     return verdict

@@ -22,6 +22,9 @@ _SUBCOMMANDS = {
     "agent": ("agent", "have a model work on a task in a new sandbox"),
     "mcp": ("mcp", "serve the tools over the Model Context Protocol"),
     "prepare": ("prepare", "do the one-time build of the in-memory Python now"),
+    "doctor": ("machines", "say which runtimes work here, and how to enable the rest"),
+    "ls": ("machines", "list the sandboxes that anyshell has left running"),
+    "rm": ("machines", "destroy such sandboxes"),
 }
 
 
@@ -35,8 +38,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if name == chosen:
             subcommand = import_module(f"{__package__}.{module}")
+            subparser.set_defaults(main=subcommand.main, subcommand=name)
             subcommand.add_arguments(subparser)
-            subparser.set_defaults(main=subcommand.main)
     return parser
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from .base import Sandbox
@@ -19,6 +20,7 @@ from .session import Session
 P = ParamSpec("P")
 T = TypeVar("T")
 U = TypeVar("U")
+Made = TypeVar("Made", bound=AbstractContextManager[Any])
 
 # Commands mostly wait, so the loop's own small pool would let a few sleepers starve the rest.
 _workers = ThreadPoolExecutor(4096, "anyshell")
@@ -28,20 +30,33 @@ _callers_loop: ContextVar[asyncio.AbstractEventLoop] = ContextVar("anyshell_call
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Awaits blocking anyshell code. Cancelling the task kills the command that it is running."""
+    return await _in_thread(partial(work, *args, **kwargs), None)
+
+
+async def made_in_thread(make: Callable[[], Made]) -> Made:
+    """As `in_thread`. What is made too late for a cancelled task is ended, as by its `with`."""
+    return await _in_thread(make, lambda made: made.__exit__(None, None, None))
+
+
+async def _in_thread(work: Callable[[], T], discard: Callable[[T], object] | None) -> T:
     scope, loop = CancelScope(), asyncio.get_running_loop()
 
     def run() -> T:
         current_scope.set(scope)
         _callers_loop.set(loop)
         checkpoint()
-        return work(*args, **kwargs)
+        return work()
 
     running = _workers.submit(copy_context().run, run)
     try:
         return await asyncio.wrap_future(running)
     except asyncio.CancelledError:
         scope.cancel()
-        ending = asyncio.wrap_future(running)
+        ending: asyncio.Future[Any]
+        if discard is not None:
+            ending = asyncio.wrap_future(_workers.submit(lambda: discard(running.result())))
+        else:
+            ending = asyncio.wrap_future(running)
         ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         await asyncio.wait([ending], timeout=_TIME_TO_DIE)
         raise
@@ -82,15 +97,21 @@ class _Facade(Generic[T]):
 def _awaitable(
     method: Callable[Concatenate[Any, P], T],
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
-    return _awaitable_as(method, lambda value: value)
+    @wraps(method)
+    async def twin(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = await in_thread(getattr(self.sync, method.__name__), *args, **kwargs)
+        return result
+
+    return twin
 
 
-def _awaitable_as(
-    method: Callable[Concatenate[Any, P], T], wrap: Callable[[T], U]
+def _awaitable_maker(
+    method: Callable[Concatenate[Any, P], Made], wrap: Callable[[Made], U]
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, U]]:
     @wraps(method)
     async def twin(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> U:
-        return wrap(await in_thread(getattr(self.sync, method.__name__), *args, **kwargs))
+        make = partial(getattr(self.sync, method.__name__), *args, **kwargs)
+        return wrap(await made_in_thread(make))
 
     return twin
 
@@ -144,8 +165,8 @@ class AsyncRestrictedSandbox(_Facade[RestrictedSandbox]):
     describe = _awaitable(RestrictedSandbox.describe)
     run = _awaitable(RestrictedSandbox.run)
     run_code = _awaitable(RestrictedSandbox.run_code)
-    spawn = _awaitable_as(RestrictedSandbox.spawn, AsyncRunningCommand)
-    session = _awaitable_as(RestrictedSandbox.session, AsyncSession)
+    spawn = _awaitable_maker(RestrictedSandbox.spawn, AsyncRunningCommand)
+    session = _awaitable_maker(RestrictedSandbox.session, AsyncSession)
     read_bytes = _awaitable(RestrictedSandbox.read_bytes)
     read_text = _awaitable(RestrictedSandbox.read_text)
     write_bytes = _awaitable(RestrictedSandbox.write_bytes)
@@ -160,7 +181,7 @@ class AsyncRestrictedSandbox(_Facade[RestrictedSandbox]):
 class AsyncSandbox(AsyncRestrictedSandbox):
     upload = _awaitable(Sandbox.upload)
     download = _awaitable(Sandbox.download)
-    fork = _awaitable(Sandbox.fork)
+    fork = _awaitable_maker(Sandbox.fork, lambda twin: twin)
     checkpoint = _awaitable(Sandbox.checkpoint)
     changes = _awaitable(Sandbox.changes)
     undo = _awaitable(Sandbox.undo)

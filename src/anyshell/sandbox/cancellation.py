@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
+from _thread import LockType, allocate_lock
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,3 +49,9 @@ def checkpoint() -> None:
     scope = current_scope.get()
     if scope is not None and scope.cancelled:
         raise Cancelled
+
+
+def acquire(lock: LockType) -> None:
+    """Waits for the lock, or raises if the work is cancelled first."""
+    while not lock.acquire(timeout=0.05):
+        checkpoint()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from ..errors import SandboxUnavailable
-from .cancellation import checkpoint
+from .cancellation import acquire
 from .execution import Input, perform, require_open, to_input
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, SIGKILL, Job, OnOutput
 from .results import Result
@@ -68,10 +68,6 @@ class Session:
         self._generation = sessions.generation
         self._restarted = self._closed = False
 
-    def _acquire(self) -> None:
-        while not self._lock.acquire(timeout=0.05):
-            checkpoint()
-
     def _current_shell(self) -> Shell:
         sessions = self._sessions
         require_open(sessions.runtime)
@@ -88,7 +84,7 @@ class Session:
     @contextmanager
     def borrow(self) -> Iterator[Shell]:
         """The runtime's shell, between commands. For saving its state."""
-        self._acquire()
+        acquire(self._lock)
         try:
             yield self._current_shell()
         finally:
@@ -117,7 +113,7 @@ class Session:
             max_output=max_output,
             on_output=on_output,
         )
-        self._acquire()
+        acquire(self._lock)
         try:
             shell = self._current_shell()
             self._sessions.latest, self._job = self, job

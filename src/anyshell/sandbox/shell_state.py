@@ -13,6 +13,24 @@ from .job import Job
 from .runtime import Runtime, Shell
 from .trees import below
 
+_BASH_DUMP = r"""
+trap - DEBUG ERR RETURN; unset -f compgen declare mapfile
+printf '%s\0' options "$__flags" "$__options"
+mapfile -t __names <<< "$(compgen -v)"
+for __name in "${__names[@]}"; do
+  __declaration=$(declare -p "$__name")
+  case $__declaration in
+    'declare -- '*) printf '%s\0' plain "$__name" "${!__name}" ;;
+    'declare -x '*) printf '%s\0' exported "$__name" "${!__name}" ;;
+    *) printf '%s\0' variable "$__name" "$__declaration" ;;
+  esac
+done
+mapfile -t __names <<< "$(compgen -A function)"
+for __name in "${__names[@]}"; do
+  [ -z "$__name" ] || printf '%s\0' function "$__name" "$(declare -f -- "$__name")"
+done
+printf '%s\0' setting exported-functions "$(declare -Fx)" setting aliases "$(alias -p)"
+"""
 # Fields end in NUL, and come three to a record. It runs in a subshell so as to change nothing.
 _DUMP = r"""
 __options=$(set +o; shopt -p); __flags=$-; set +aefuvx; unset -f printf
@@ -20,24 +38,9 @@ printf '%s\0' directory '' "$PWD" setting umask "umask $(umask)"
 if [ -z "$BASH_VERSION" ]; then
   printf '%s\0' sh '' "$(set)" exports '' "$(export -p)"
 else
-  trap - DEBUG ERR RETURN; unset -f compgen declare mapfile
-  printf '%s\0' options "$__flags" "$__options"
-  mapfile -t __names <<< "$(compgen -v)"
-  for __name in "${__names[@]}"; do
-    __declaration=$(declare -p "$__name")
-    case $__declaration in
-      'declare -- '*) printf '%s\0' plain "$__name" "${!__name}" ;;
-      'declare -x '*) printf '%s\0' exported "$__name" "${!__name}" ;;
-      *) printf '%s\0' variable "$__name" "$__declaration" ;;
-    esac
-  done
-  mapfile -t __names <<< "$(compgen -A function)"
-  for __name in "${__names[@]}"; do
-    [ -z "$__name" ] || printf '%s\0' function "$__name" "$(declare -f -- "$__name")"
-  done
-  printf '%s\0' setting exported-functions "$(declare -Fx)" setting aliases "$(alias -p)"
+  command eval @BASH@
 fi
-"""
+""".replace("@BASH@", shlex.quote(_BASH_DUMP))  # sh cannot even parse it
 _SHELLS_OWN = re.compile(
     r"BASH\w*|COMP_\w+|EPOCH\w+|HIST(CMD|FILE)|__(options|flags|names?|declaration)|__anyshell\w*"
     r"|_|COLUMNS|DIRSTACK|E?UID|FUNCNAME|GROUPS|LINENO|LINES|OLDPWD|PIPESTATUS|PPID|PWD|S?RANDOM"

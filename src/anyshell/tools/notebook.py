@@ -8,7 +8,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..sandbox.cancellation import Cancelled, checkpoint, current_scope
+from ..sandbox.cancellation import Cancelled, acquire, current_scope
 from ..sandbox.job import Job, OnOutput
 from ..sandbox.restricted import RestrictedSandbox
 from ..sandbox.results import Result, Stream
@@ -129,8 +129,7 @@ class Notebook:
         on_output: OnOutput | None,
     ) -> Result:
         job = Job(code, max_output=max_output, on_output=on_output)
-        while not self._lock.acquire(timeout=0.05):
-            checkpoint()
+        acquire(self._lock)
         try:
             if self._lost or (self._process and self._process.exit_code is not None):
                 job.notice = "This is a new interpreter: the last one ended, with its variables."

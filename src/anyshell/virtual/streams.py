@@ -29,6 +29,12 @@ def open_operand(process: Process, name: str) -> OpenFile:
     return file
 
 
+def read_operand(process: Process, name: str) -> bytes:
+    """All of a file, or of standard input for "-"."""
+    with open_operand(process, name) as file:
+        return file.read_all()
+
+
 class Inputs:
     """Opens each operand in turn, standard input if there is none, and reports those that fail.
 

@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 
 from ..kernel import Failure, Process
 from ..options import Options
-from ..streams import encode, open_operand
+from ..streams import encode, read_operand
 from .protocol import Headers
 
 DATA_OPTIONS = ("data", "data-raw", "data-binary", "data-urlencode", "json")
@@ -18,8 +18,7 @@ DATA_OPTIONS = ("data", "data-raw", "data-binary", "data-urlencode", "json")
 
 def read(process: Process, name: str) -> bytes:
     try:
-        with open_operand(process, name) as file:
-            return file.read_all()
+        return read_operand(process, name)
     except OSError as error:
         raise Failure(f"(26) Failed to read {name}: {error.strerror}", 26) from None
 

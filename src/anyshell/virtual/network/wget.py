@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from ..kernel import APPEND, Failure, Process
 from ..options import Options, UsageError, command
-from ..streams import decode, encode, open_operand
+from ..streams import decode, encode, read_operand
 from .protocol import Request, Response, TransferError, basic_login, exchanges, merged, with_scheme
 
 _VERSION = "1.21.3"
@@ -56,7 +56,7 @@ def _long_forms(words: list[str]) -> list[str]:
 def wget(process: Process, options: Options) -> int:
     urls = options.operands
     if "input-file" in options:
-        urls = urls + decode(_read(process, options["input-file"])).split()
+        urls = urls + decode(read_operand(process, options["input-file"])).split()
     if not urls:
         raise UsageError("missing URL")
     document = options.get("output-document", "-")
@@ -68,11 +68,6 @@ def wget(process: Process, options: Options) -> int:
     return min(failures, default=0)
 
 
-def _read(process: Process, name: str) -> bytes:
-    with open_operand(process, name) as file:
-        return file.read_all()
-
-
 def _number(options: Options, key: str, default: float) -> float:
     if key in options and not re.fullmatch(r"\d{1,9}\.?\d*", options[key]):
         raise Failure(f"--{key}: Invalid number ‘{options[key]}’.", 2)
@@ -80,7 +75,7 @@ def _number(options: Options, key: str, default: float) -> float:
 
 
 def _request(process: Process, options: Options, url: str) -> Request:
-    body = _read(process, options["post-file"]) if "post-file" in options else None
+    body = read_operand(process, options["post-file"]) if "post-file" in options else None
     body = encode(options["post-data"]) if "post-data" in options else body
     headers = [("User-Agent", options.get("user-agent", f"Wget/{_VERSION}")), ("Accept", "*/*")]
     if "user" in options:

@@ -7,7 +7,7 @@ from ....linediff.compare import compare_lines, lines_of
 from ....linediff.hunks import marked
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
-from ...streams import Output, encode, open_operand
+from ...streams import Output, encode, read_operand
 from .diff.command import VERSION, check_operand_count
 from .diff.formats import line_range
 
@@ -75,8 +75,7 @@ def diff3(process: Process, options: Options) -> int:
 
 def _read(process: Process, options: Options, name: str) -> list[bytes]:
     try:
-        with open_operand(process, name) as file:
-            data = file.read_all()
+        data = read_operand(process, name)
     except OSError as error:
         raise Failure(f"{name}: {error.strerror}", 2) from None
     if b"\0" in data[:4096] and "text" not in options:

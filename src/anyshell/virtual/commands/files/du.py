@@ -8,7 +8,7 @@ from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process, Stat
 from ...kernel.locations import Location
 from ...options import Options, UsageError, command
-from ...streams import Output, decode, open_operand, quote, quote_if_needed
+from ...streams import Output, decode, open_operand, quote, quote_if_needed, read_operand
 from .blocks import chosen_block_size, formatter, inherited_block_size
 from .reporting import explained
 from .walking import Step, Walk
@@ -217,8 +217,9 @@ def _exclusions(process: Process, options: Options) -> Callable[[str], bool]:
     patterns = options.all("exclude")
     for source in options.all("exclude-from"):
         try:
-            with open_operand(process, source) as file:
-                patterns += filter(None, map(str.rstrip, decode(file.read_all()).split("\n")))
+            patterns += filter(
+                None, map(str.rstrip, decode(read_operand(process, source)).split("\n"))
+            )
         except OSError as error:
             raise UsageError(f"{quote_if_needed(source)}: {error.strerror}") from None
     return _matcher_of_tails(patterns)

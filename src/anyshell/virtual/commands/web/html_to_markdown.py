@@ -8,7 +8,8 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from ...kernel import Process, current_process
+from ...kernel import Process
+from ...limits import check_budget
 from ...options import Options, command
 from ...streams import Inputs
 
@@ -23,20 +24,15 @@ def _language(block: Tag) -> str:
     return next((name[9:] for name in classes if name and name.startswith("language-")), "")
 
 
-def _poll() -> None:
-    if process := current_process():
-        process.check()
-
-
 class _Soup(BeautifulSoup):
     def handle_starttag(self, *arguments: Any, **options: Any) -> Any:
-        _poll()
+        check_budget()
         return super().handle_starttag(*arguments, **options)
 
 
 class _Converter(MarkdownConverter):
     def process_tag(self, *arguments: Any, **options: Any) -> Any:
-        _poll()
+        check_budget()
         return super().process_tag(*arguments, **options)  # type: ignore[misc]
 
 

@@ -11,7 +11,7 @@ from .... import patterns
 from ....formatting.escapes import Dialect, unescape
 from ....formatting.quoting import c_escaped
 from ....options import UsageError
-from ....streams import decode, open_operand
+from ....streams import decode, read_operand
 from ...files.paths import ancestors
 from ...files.substitutions import delimited, expand
 from .job import Job, fatal
@@ -95,8 +95,7 @@ class Names:
     def _lines(self, source: str) -> list[str]:
         path = source if source == "-" or source[:1] == "/" else f"{self._start}/{source}"
         try:
-            with open_operand(self._job.process, path) as file:
-                text = decode(file.read_all())
+            text = decode(read_operand(self._job.process, path))
         except OSError as error:
             raise fatal(f"{c_escaped(source)}: Cannot stat: {error.strerror}") from None
         return list(

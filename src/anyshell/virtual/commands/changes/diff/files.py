@@ -10,7 +10,7 @@ from .....linediff.compare import compare_lines, lines_of
 from .....linediff.names import header_name
 from ....kernel import Process, Stat
 from ....patterns import IGNORE_CASE, compile_glob
-from ....streams import Output, decode, encode, open_operand
+from ....streams import Output, decode, encode, read_operand
 from .formats import Report
 from .settings import Settings
 
@@ -53,7 +53,9 @@ class Comparison:
         )
         patterns = options.all("exclude")
         for name in options.all("exclude-from"):
-            patterns += filter(None, map(str.rstrip, decode(self._read(name)).split("\n")))
+            patterns += filter(
+                None, map(str.rstrip, decode(read_operand(self._process, name)).split("\n"))
+            )
         self._excluded = [compile_glob(pattern, IGNORE_CASE * self._folds) for pattern in patterns]
         both = "new-file" in options
         self._may_be_absent = both or "unidirectional-new-file" in options, both
@@ -63,10 +65,6 @@ class Comparison:
         self._output.flush()
         self._process.error(message)
         return TROUBLE
-
-    def _read(self, path: str) -> bytes:
-        with open_operand(self._process, path) as file:
-            return file.read_all()
 
     def _side(self, path: str) -> Side:
         if path == "-":
@@ -177,9 +175,13 @@ class Comparison:
 
     def _files(self, old: Side, new: Side, names: list[str]) -> int:
         settings, options, say = self._settings, self._options, self._output.print
-        texts = [self._read(old.path) if old.status else b""]
+        texts = [read_operand(self._process, old.path) if old.status else b""]
         texts.append(
-            texts[0] if new.path == old.path else self._read(new.path) if new.status else b""
+            texts[0]
+            if new.path == old.path
+            else read_operand(self._process, new.path)
+            if new.status
+            else b""
         )
         brief = "brief" in options
         if texts[0] == texts[1] and (brief or not settings.shows_equal_files):

@@ -2,7 +2,7 @@
 
 from ....kernel import Failure, Process
 from ....options import Options, command
-from ....streams import open_operand, quote_if_needed
+from ....streams import quote_if_needed, read_operand
 from .application import Application
 from .files import Files
 from .reader import PatchReader
@@ -72,8 +72,7 @@ def patch(process: Process, options: Options) -> int:
         for folder in options.all("directory"):
             process.chdir(folder)
         doing = "open patch file"
-        with open_operand(process, source) as file:
-            data = file.read_all()
+        data = read_operand(process, source)
         doing = "create file"
         return _apply_all(process, options, data)
     except OSError as error:

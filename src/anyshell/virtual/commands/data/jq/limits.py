@@ -13,11 +13,6 @@ POINTER = 8
 _DEEPEST_MARGIN = 2000  # nothing is written that is nested deeper
 
 
-def poll() -> None:
-    if process := current_process():
-        process.check()
-
-
 def reserve(size: int) -> None:
     if size > LARGE and (process := current_process()):
         process.reserve(size)

@@ -4,7 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .limits import LARGE, POINTER, poll, reserve
+from ....limits import check_budget
+from .limits import LARGE, POINTER, reserve
 from .numbers import EXACT, NAN, NUMBERS, normal, truncated
 from .values import PLAIN_NUMBERS, compare, equal, order_keys, pair_error, type_error
 
@@ -65,7 +66,7 @@ def multiply(left: Any, right: Any) -> Any:
         reserve(len(left) * count)
         return left * count
     elif kind is dict and other is dict:
-        poll()
+        check_budget()
         merged = left | right
         for key, value in right.items():
             if type(value) is dict and type(left.get(key)) is dict:

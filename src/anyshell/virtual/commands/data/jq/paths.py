@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ....limits import check_budget
 from .errors import JqError
-from .limits import LARGE, POINTER, poll, reserve
+from .limits import LARGE, POINTER, reserve
 from .numbers import NUMBERS, truncated
 from .values import CONTAINERS, equal, type_name
 
@@ -187,7 +188,7 @@ def delete_paths(value: Any, paths: Any) -> Any:
 
 def _delete(value: Any, paths: Sequence[Sequence[Any]], depth: int) -> Any:
     """All the paths agree on their first `depth` keys, which lead to `value`."""
-    poll()
+    check_budget()
     doomed: list[Any] = []
     deeper: dict[Any, list[Sequence[Any]]] = {}
     for path in paths:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from .limits import poll, reserve_text
+from ....limits import check_budget
+from .limits import reserve_text
 from .numbers import NUMBERS, Spelled, number_text
 
 DEEPEST = 256
@@ -119,7 +120,7 @@ def _pieces(value: Any, style: Style, depth: int) -> Iterator[str]:
     elif not value:
         yield colour(5 + is_object) + ("{}" if is_object else "[]") + reset
     else:
-        poll()
+        check_budget()
         own = colour(5 + is_object)
         margin = "\n" + style.indent * depth if style.indent else ""
         lead = own + ("{" if is_object else "[")

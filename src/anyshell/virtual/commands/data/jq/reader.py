@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from ....limits import check_budget
 from .errors import InputError, JqError
-from .limits import poll, reserve
+from .limits import reserve
 from .numbers import literal
 from .scanner import Malformed, Scanner
 
@@ -40,7 +41,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 def _holds(data: bytes, part: bytes) -> bool:
     if len(data) < 1 << 16:
         return part in data
-    from stringzilla import contains  # type: ignore[import-not-found, unused-ignore]
+    from stringzilla import contains
 
     return bool(contains(data, part))
 
@@ -140,7 +141,7 @@ def _parse_documents(data: bytes, before: int) -> Iterator[Batch]:
         decode, lines, counted = _careful_decoder(data).raw_decode, before, 0
         last_newline = text.rfind("\n")
         while True:
-            poll()
+            check_budget()
             start = _SPACE.match(text, done).end()  # type: ignore[union-attr]
             if start == len(text):
                 return

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ....limits import check_budget
 from .errors import InputError
-from .limits import poll
 from .numbers import literal
 from .printer import DEEPEST
 
@@ -96,7 +96,7 @@ class Scanner:
         try:
             for count, token in enumerate(_TOKEN.finditer(data, start, stop)):
                 if not count & 255:
-                    poll()
+                    check_budget()
                 end, kind = token.end(), token.lastgroup
                 if kind == "mark":
                     self._punctuation(token["mark"])

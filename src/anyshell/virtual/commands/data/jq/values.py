@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ....limits import check_budget
 from .errors import JqError
-from .limits import poll
 from .numbers import NUMBERS, Spelled
 from .printer import preview
 
@@ -57,12 +57,12 @@ def equal(left: Any, right: Any) -> bool:
     if kind is list:
         if type(right) is not list or len(left) != len(right):
             return False
-        poll()
+        check_budget()
         return left is right or all(map(equal, left, right))
     if kind is dict:
         if type(right) is not dict or left.keys() != right.keys():
             return False
-        poll()
+        check_budget()
         return left is right or all(map(equal, left.values(), map(right.get, left)))
     return left == right and (kind is bool) == (type(right) is bool)
 
@@ -75,10 +75,10 @@ def order_key(value: Any) -> tuple[Any, ...]:
     if kind in NUMBERS:
         return (4, value) if value == value else (3,)
     if kind is list:
-        poll()
+        check_budget()
         return (6, tuple(map(order_key, value)))
     if kind is dict:
-        poll()
+        check_budget()
         keys = tuple(sorted(value))
         return (7, keys, tuple([order_key(value[key]) for key in keys]))
     return (0,) if value is None else (1 + value,)
@@ -90,7 +90,7 @@ def order_keys(values: list[Any]) -> list[Any]:
     if kinds <= PLAIN_NUMBERS or kinds == {str}:
         return values
     if kinds == {list} and len(set(map(len, values))) == 1 and 0 < len(values[0]) < 9:
-        poll()
+        check_budget()
         columns = [order_keys(list(column)) for column in zip(*values, strict=True)]
         return list(zip(*columns, strict=True))
     return list(map(order_key, values))
@@ -110,7 +110,7 @@ def contains(whole: Any, part: Any) -> bool:
         return equal(whole, part)
     if kind is str:
         return part in whole
-    poll()
+    check_budget()
     if kind is list:
         return all(any(contains(item, wanted) for item in whole) for wanted in part)
     if kind is dict:

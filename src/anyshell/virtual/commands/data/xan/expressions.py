@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
 from ....kernel import Failure
-from ..jq.limits import poll
+from ....limits import check_budget
 from .cells import number, text
 from .functions import FUNCTIONS, regex
 from .table import Row
@@ -47,7 +47,7 @@ class Clause(NamedTuple):
 
 
 def _filled(node: Node, value: Node) -> Node:
-    poll()
+    check_budget()
     if node[0] == "call":
         return ("call", node[1], [_filled(argument, value) for argument in node[2]])
     return value if node == CURRENT else node
@@ -226,7 +226,7 @@ class Compiler:
         return run
 
     def _compile(self, node: Node) -> Evaluate:
-        poll()
+        check_budget()
         header, name = self._header, node[1]
         if node[0] == "value":
             return lambda row: name

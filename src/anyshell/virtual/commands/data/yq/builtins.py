@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from ....limits import check_budget
 from ..jq.builtins import registry
 from ..jq.builtins.collections import length
 from ..jq.builtins.control import descend
@@ -12,7 +13,6 @@ from ..jq.builtins.registry import NATIVES, Macro, Native, pure
 from ..jq.code import Code, Scope, Tracker, compile_values, single
 from ..jq.context import clean
 from ..jq.errors import InputError, JqError
-from ..jq.limits import poll
 from ..jq.numbers import NUMBERS
 from ..jq.operators import OPERATORS, add, multiply
 from ..jq.parser import IDENTITY, Node, call, pipe
@@ -238,7 +238,7 @@ def _add(value: Any, left: Any, right: Any) -> Any:
 
 
 def _merged(left: Any, right: Any, flags: str) -> Any:
-    poll()
+    check_budget()
     if type(left) is dict and type(right) is dict:
         added = {} if "?" in flags else right
         return left | {

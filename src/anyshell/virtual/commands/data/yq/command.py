@@ -6,7 +6,7 @@ from typing import Any
 
 from ....kernel import Process
 from ....options import Options, UsageError, command
-from ....streams import open_operand
+from ....streams import read_operand
 from ..jq import program  # noqa: F401 (it registers the compiler's rules)
 from ..jq.code import START, Scope, compile_paths, compile_values
 from ..jq.command import join_values, take_arguments
@@ -113,8 +113,7 @@ def _settings(options: Options) -> Settings:
 
 def _read(process: Process, name: str) -> str:
     try:
-        with open_operand(process, name) as file:
-            data = file.read_all()
+        data = read_operand(process, name)
         process.reserve(len(data) * _BYTES_PER_CHARACTER)
         return data.decode()
     except OSError as error:

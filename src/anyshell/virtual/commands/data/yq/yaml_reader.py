@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from ....limits import check_budget
 from ..jq.errors import InputError
-from ..jq.limits import poll
 from ..jq.numbers import literal, normal
 
 DEEPEST = 120
@@ -153,7 +153,7 @@ class _Reader:
             yield document
 
     def _node(self, event: Any, depth: int, in_flow: bool) -> Origin:
-        poll()
+        check_budget()
         kind = type(event)
         origin = Origin(self._source, self._offset(event.start_mark), self._offset(event.end_mark))
         if kind is yaml.AliasEvent:
@@ -221,7 +221,7 @@ class _Reader:
             sources = value if type(value) is list else [value]
             if key == "<<" and all(type(source) is dict for source in sources):
                 for source in sources:
-                    poll()
+                    check_budget()
                     origin.merged |= {k: v for k, v in source.items() if k not in origin.merged}
                 mapping |= {k: v for k, v in origin.merged.items() if k not in mapping}
             else:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ..jq.limits import poll, reserve_text
+from ....limits import check_budget
+from ..jq.limits import reserve_text
 from ..jq.values import CONTAINERS, equal
 from .yaml_reader import Document, Entry, Origin
 from .yaml_scalars import TIMESTAMP, plain_text, spell, spell_key
@@ -214,7 +215,7 @@ class YamlWriter:
         return name and "*" + name
 
     def _inline(self, member: _Member, margin: str | None = None, comment: str = "") -> str:
-        poll()
+        check_budget()
         value, origin = member.value, self._origin(member)
         if alias := self._alias(member, origin):
             return alias + comment
@@ -319,7 +320,7 @@ class YamlWriter:
             lead = ""
 
     def _entry(self, lead: str, member: _Member, column: int) -> None:
-        poll()
+        check_budget()
         entry, marks = member.entry, self._marks.get(member.place, _NO_MARKS)
         old_column = entry.origin.column(entry.start) if entry else column
         if "head_comment" in marks:

@@ -7,7 +7,7 @@ from ....formatting.characters import display_width
 from ....formatting.quoting import octal_escaped
 from ....kernel import Failure, OpenFile, Process, Stat
 from ....options import Options, UsageError, command
-from ....streams import decode, open_operand
+from ....streams import decode, read_operand
 from ..ls.details import DEVICE_NUMBERS
 from .binaries import Verdict, identify_binary
 from .texts import identify_text
@@ -44,8 +44,7 @@ def file(process: Process, options: Options) -> int:
     paths: list[str] = []
     for source in options.all("files-from"):
         try:
-            with open_operand(process, source) as names:
-                paths += filter(None, decode(names.read_all()).split("\n"))
+            paths += filter(None, decode(read_operand(process, source)).split("\n"))
         except OSError as error:
             raise Failure(f"Cannot open `{source}' ({error.strerror})") from None
     paths += options.operands

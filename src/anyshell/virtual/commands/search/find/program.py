@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....formatting.quoting import curly_quote
 from ....kernel import Failure, Process
 from ....options import Options, command
-from ....streams import decode, split_lines
+from ....streams import decode, read_operand, split_lines
 from .actions import Actions
 from .expression import Expression, Question, starts_expression
 from .walk import Stop, Walk
@@ -79,7 +79,7 @@ def _listed_starts(walk: Walk, name: str, operands: list[str]) -> list[str]:
         process.error(f"extra operand {curly_quote(operands[0])}")
         raise Failure("file operands cannot be combined with -files0-from")
     try:
-        data = process.stdin.read_all() if name == "-" else process.read_file(name)
+        data = read_operand(process, name)
     except OSError as error:
         raise Failure(f"cannot open {curly_quote(name)} for reading: {error.strerror}") from None
     starts = list(map(decode, split_lines(data, b"\0")))

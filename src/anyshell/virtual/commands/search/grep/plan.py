@@ -8,7 +8,7 @@ from .... import patterns
 from ....kernel import Failure, Process
 from ....options import Options, UsageError
 from ....patterns.lines import line_finder
-from ....streams import decode
+from ....streams import decode, read_operand
 from ..selection import UNLIMITED, Query
 from .output import Layout, Palette
 
@@ -127,7 +127,7 @@ class Plan:
 
 def _read_list(process: Process, name: str) -> list[str]:
     try:
-        data = process.stdin.read_all() if name == "-" else process.read_file(name)
+        data = read_operand(process, name)
     except OSError as error:
         raise Failure(f"{name}: {error.strerror}", 2) from None
     return decode(data).removesuffix("\n").split("\n") if data else []

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from .... import patterns
 from ....kernel import Failure, Process
 from ....options import Options
-from ....streams import decode
+from ....streams import decode, read_operand
 
 _SWITCHES = """
 auto-hybrid-regex binary block-buffered column crlf encoding fixed-strings follow heading hidden
@@ -112,7 +112,7 @@ def given_patterns(process: Process, options: Options) -> list[str]:
     texts = options.all("regexp")
     for name in options.all("file"):
         try:
-            data = process.stdin.read_all() if name == "-" else process.read_file(name)
+            data = read_operand(process, name)
         except OSError as error:
             raise Failure(f"{name}: {error.strerror} (os error {error.errno})", 2) from None
         texts += decode(data).replace("\r\n", "\n").removesuffix("\n").split("\n") if data else []

@@ -8,7 +8,7 @@ from stat import S_IFREG
 from .... import patterns
 from ....kernel import Failure, OpenFile, Process
 from ....options import Options, command
-from ....streams import decode
+from ....streams import decode, read_operand
 from .inputs import Reader
 from .machine import Machine, Settings
 from .outputs import Writer
@@ -94,7 +94,7 @@ def sed(process: Process, options: Options) -> int:
 
 def _script_file(process: Process, name: str) -> Source:
     try:
-        data = process.stdin.read_all() if name == "-" else process.read_file(name)
+        data = read_operand(process, name)
     except OSError as error:
         raise Failure(f"couldn't open file {name}: {error.strerror}", 4) from None
     return Source(decode(data), name)

@@ -6,10 +6,11 @@ from functools import reduce
 from itertools import chain, product, repeat
 from typing import Any
 
+from .....limits import check_budget
 from ..code import Code, Env, Scope, compile_values, single
 from ..errors import JqError
 from ..expressions import object_key
-from ..limits import POINTER, gather, poll, reserve
+from ..limits import POINTER, gather, reserve
 from ..numbers import EXACT, NUMBERS, normal, truncated
 from ..operators import add, negate, otherwise
 from ..parser import Node
@@ -92,7 +93,7 @@ def _sum(value: Any) -> Any:
     if kinds == {dict}:
         merged: dict[str, Any] = {}
         for item in items:
-            poll()
+            check_budget()
             merged |= item
         return merged
     return reduce(add, items, None)
@@ -132,7 +133,7 @@ def _transpose(value: Any) -> list[Any]:
 def _combinations(value: Any) -> Iterator[list[Any]]:
     sets = [index(value, at) for at in range(truncated(length(value)))]
     for chosen in product(*map(members, sets)):
-        poll()
+        check_budget()
         yield list(chosen)
 
 

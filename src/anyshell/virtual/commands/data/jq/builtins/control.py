@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from .....limits import check_budget
 from ..code import (
     Code,
     Env,
@@ -20,7 +21,7 @@ from ..code import (
 )
 from ..editing import compile_until
 from ..errors import JqError
-from ..limits import gather, poll
+from ..limits import gather
 from ..numbers import EXACT, NUMBERS, Spelled, truncated
 from ..operators import add
 from ..parser import EMPTY, IDENTITY, Node, call, pipe
@@ -77,7 +78,7 @@ _selector("normals", is_normal)
 
 def _strides(numbers: range) -> Iterator[range]:
     while stride := numbers[:_STRIDE]:
-        poll()
+        check_budget()
         yield stride
         numbers = numbers[_STRIDE:]
 
@@ -85,7 +86,7 @@ def _strides(numbers: range) -> Iterator[range]:
 def _steps(value: Any, stop: Any, step: Any) -> Iterator[Any]:
     direction = compare(step, 0)
     while direction and compare(stop, value) == direction:
-        poll()
+        check_budget()
         yield value
         value = add(value, step)
 
@@ -229,7 +230,7 @@ def descend(value: Any, path: Path = (), env: Env = ()) -> Iterator[tuple[Any, A
         return
     stack = [(iter(children(value)), path)]
     while stack:
-        poll()
+        check_budget()
         remaining, above = stack[-1]
         for key, item in remaining:
             place = (*above, key)
@@ -301,7 +302,7 @@ def _to_stream(value: Any) -> Iterator[Any]:
         return
     stack, path = [iter(children(value))], [None]
     while stack:
-        poll()
+        check_budget()
         for path[-1], item in stack[-1]:
             if item and type(item) in CONTAINERS:
                 stack.append(iter(children(item)))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import inf, nan
 from typing import Any
 
-from ..limits import poll
+from .....limits import check_budget
 from ..numbers import EXACT, NUMBERS, normal, truncated
 from ..values import type_error
 from .registry import function
@@ -53,7 +53,7 @@ def _round_half_away(x: float) -> float:
 
 
 def _simpson(curve: Callable[[float], float], end: float, steps: int) -> float:
-    poll()
+    check_budget()
     width = end / steps
     inner = math.fsum((4 if n % 2 else 2) * curve(n * width) for n in range(1, steps))
     return (curve(0) + inner + curve(end)) * width / 3

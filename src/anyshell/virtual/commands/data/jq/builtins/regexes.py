@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any
 
 from ..... import patterns
+from .....limits import check_budget
 from .....patterns import Match, Regex
 from ..code import Code, Env, Scope, combinations, compile_values, single
 from ..errors import JqError
 from ..formats import join
-from ..limits import gather, poll
+from ..limits import gather
 from ..operators import add
 from ..parser import NULL, Node
 from ..paths import ABSENT, index
@@ -65,7 +66,7 @@ def _scan_on(regex: Regex, subject: str) -> Iterator[Match[str]]:
     """After an empty match jq moves on a character, where Python looks for a longer one."""
     start = 0
     while start <= len(subject) and (found := regex.search(subject, start)):
-        poll()
+        check_budget()
         yield found
         start = found.end() + (not found[0])
 
@@ -149,7 +150,7 @@ def _substitute(subject: Any, pattern: Any, modifiers: Any, new: Code, env: Env)
     results: list[list[str]] = []
     start = 0
     for match in _matches(regex, subject, modifiers):
-        poll()
+        check_budget()
         gap = subject[start : match.start()]
         for number, text in enumerate(new.many(_named(regex, match), env)):
             if number == len(results):
