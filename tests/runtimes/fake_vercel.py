@@ -79,7 +79,9 @@ class Box:
         mode = self.body.get("networkPolicy", {}).get("mode", "custom")
         sandbox = {"name": self.body["name"], "currentSessionId": self.session, "createdAt": 1}
         return {
-            "sandbox": sandbox | state | {"tags": self.body.get("tags"), "networkPolicy": {"mode": mode}},
+            "sandbox": sandbox
+            | state
+            | {"tags": self.body.get("tags"), "networkPolicy": {"mode": mode}},
             "session": {"id": self.session} | state,
             "routes": [
                 {"url": f"https://{port}.example.invalid", "port": port, "subdomain": str(port)}
@@ -160,12 +162,19 @@ class Service(ThreadingHTTPServer):
             if "logs" not in query:
                 return command.record()
             last = (command.record() for _ in range(1))
-            return itertools.chain([{"command": command.record()["command"] | {"exitCode": None}}], command.lines(), last)
+            return itertools.chain(
+                [{"command": command.record()["command"] | {"exitCode": None}}],
+                command.lines(),
+                last,
+            )
         if action.startswith("cmd/"):
             _, name, verb = action.split("/")
             return self.to_command(self.commands[name], verb, body)
         if action == "extend-timeout":
             box.extended += body["duration"]
+            return box.record()
+        if action == "network-policy":
+            box.body["networkPolicy"] = body
             return box.record()
         box.stop()
         if action == "stop":

@@ -15,7 +15,7 @@ def inspect(container):
 
 
 def exists(container):
-    return container in run("docker", "ps", "--all", "--format", "{{.Names}}").split()
+    return container in run("docker", "ps", "--all", "--no-trunc").split()
 
 
 @pytest.fixture
@@ -48,9 +48,9 @@ def test_attaching_leaves_the_container_as_it_was(theirs):
         box.session().run("true")
     assert inspect(theirs)["State"]["Running"] and not processes.running(sleep)
     assert run("docker", "exec", theirs, "find", "/tmp", "/dev/shm", "-mindepth", "1") == ""
-    with DockerSandbox(theirs, user="nobody", working_dir="/tmp") as box:
-        with anyshell.attach(box.id) as again:
-            assert again.run("whoami; pwd").stdout == "nobody\n/tmp\n"
+    box = DockerSandbox(theirs, user="nobody", working_dir="/tmp")
+    with box, anyshell.attach(box.id) as again:
+        assert again.run("whoami; pwd").stdout == "nobody\n/tmp\n"
     for options in ({"network": False}, {"limits": Limits(cpus=1)}, {"image": debian()}):
         with pytest.raises(Unsupported):
             DockerSandbox(theirs, **options)

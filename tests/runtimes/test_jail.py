@@ -120,7 +120,7 @@ def test_it_says_how_to_get_or_allow_bubblewrap(tmp_path, monkeypatch):
         "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
     )
     banned.chmod(0o755)
-    with pytest.raises(SandboxUnavailable, match="uid map(.|\n)*user namespaces"):
+    with pytest.raises(SandboxUnavailable, match=r"(?s)uid map.*user namespaces"):
         anyshell.open("jail")
 
 

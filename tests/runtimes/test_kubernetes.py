@@ -123,7 +123,7 @@ def test_a_pod_that_cannot_start_gives_the_clusters_reason(namespace, options, r
 def test_without_a_cluster_it_says_so(monkeypatch, tmp_path):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
-    with pytest.raises(SandboxUnavailable, match="(?i)kubeconfig"):
+    with pytest.raises(SandboxUnavailable, match=r"(?i)kubeconfig"):
         KubernetesSandbox()
 
 

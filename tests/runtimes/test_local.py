@@ -5,6 +5,7 @@ import pytest
 import anyshell
 from anyshell import Limits, Mount, NetworkPolicy, Unsupported
 from anyshell.testing.support import until
+from tests.runtimes import processes
 
 
 def test_a_named_folder_stays_and_a_temporary_one_goes(tmp_path):
@@ -83,3 +84,34 @@ def test_a_restart_is_mentioned_only_for_what_it_lost():
             )
             or os.uname().sysname == "Darwin"
         )
+
+
+def test_ctrl_c_at_the_worst_moment_does_not_put_a_session_out_of_step(monkeypatch):
+    from anyshell.runtimes.processes import shell
+
+    def interrupt(call):
+        raise KeyboardInterrupt
+
+    with anyshell.open("local") as box:
+        session = box.session()
+        session.run("kept=yes")
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(shell._Call, "follow", interrupt)
+            session.run("sleep 60; (exit 3)")
+        assert session.run("echo $kept", timeout=30)[:2] == (0, b"yes\n")
+
+
+def test_a_fork_of_the_client_cannot_disturb_the_sandbox():
+    code = """if True:
+        import os
+        with anyshell.open("local") as box:
+            if not os.fork():
+                try:
+                    box.run("true")
+                except anyshell.SandboxUnavailable:
+                    print("refused")
+                raise SystemExit
+            os.wait()
+            print(box.run("echo works").stdout, end="")
+    """
+    assert processes.client(code).communicate()[0] == "refused\nworks\n"

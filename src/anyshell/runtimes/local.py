@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 
-from ..errors import Unsupported
 from ..sandbox.base import Sandbox
 from ..sandbox.network import Network
 from ..sandbox.settings import Files, HostPath, Limits, Mounts
@@ -56,8 +55,6 @@ class LocalSandbox(Sandbox):
         network: Network = True,
         preload: Iterable[str] = (),
     ) -> None:
-        if os.name != "posix":
-            raise Unsupported("the local runtime needs Linux or macOS; use memory or docker")
         require_unconfined("local", limits, network)
         folder = None if workdir is None else os.path.abspath(os.path.expanduser(workdir))
         variables = {**passed_on(["PATH"]), **passed_on(pass_env), **(env or {})}

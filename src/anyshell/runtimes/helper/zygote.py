@@ -177,8 +177,9 @@ def _run(code: bytes, namespace: "dict[str, Any]") -> int:
 
 def _flush_files() -> None:
     """Those that the code left open. Frozen objects, which are the zygote's, are not listed."""
-    file_type = sys.modules["_io"]._IOBase
-    opened = [thing for thing in gc.get_objects() if issubclass(type(thing), file_type)]
+    io = sys.modules["_io"]
+    buffered = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    opened = [thing for thing in gc.get_objects() if issubclass(type(thing), buffered)]
     for file in [*reversed(opened), sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]:
         try:
             if file is not None and file.writable():

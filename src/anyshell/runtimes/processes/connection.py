@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from queue import SimpleQueue
-from threading import Event, Lock, Thread
+from threading import Event, RLock, Thread
 from time import monotonic
 from typing import Any
 
@@ -31,7 +31,7 @@ class Connection:
         self._channel, self.unavailable = channel, unavailable
         self._numbers = count()
         self._streams: dict[int, Stream] = {}
-        self._lock = Lock()
+        self._lock = RLock()  # the collector may close a dropped sandbox on any thread
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._heard = monotonic()
         self._asked: float | None = None

@@ -53,7 +53,8 @@ else facts='-c%f %s %Y %h %n/'; fi
 regular() { [ -f "$1" ] && return; stat -L "$1" >/dev/null || exit
   [ -d "$1" ] && fail 'Is a directory'; fail 'Not a regular file'; }
 folder() { [ -d "$1" ] && return; stat -L "$1" >/dev/null || exit; fail 'Not a directory'; }
-parents() { [ -d "$1" ] && return; [ -e "${1%/}" ] && fail 'Not a directory'; mkdir -p "$1" || exit; }
+parents() { [ -d "$1" ] && return; [ -e "${1%/}" ] && fail 'Not a directory'
+  mkdir -p "$1" || exit; }
 resolve() { real=$(readlink -f "$1" && echo .) || real=$1..; real=${real%??}; }
 """
 _WRITE = r"""

@@ -50,6 +50,8 @@ class _Link:
 
     def agent(self) -> Agent:
         """Connects again if the connection has dropped. What was running then has failed."""
+        if os.getpid() != self._owner:
+            raise self.place.unavailable("it belongs to the process that this one was forked from")
         if (agent := self.current) is not None and agent.alive and not self._ended:
             return agent
         with self._lock:

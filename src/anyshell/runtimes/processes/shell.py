@@ -41,10 +41,13 @@ class _Process:
         self.out, self.err = (198, 199) if facts.has_bash else (8, 9)
         self.pid: int | None = None
         self.ended = False
+        self.busy = False
+        """A script has been sent whose records have not come back."""
         argv = [facts.shell, "--norc", "-s"] if facts.has_bash else [facts.shell, "-s"]
         self.program = agent.start(Launch(argv, mark + "00000", input=True))
 
     def send(self, script: str, record: str = "$?", then: str = "") -> None:
+        self.busy = True
         # The record has a line of its own, since some errors make bash drop the rest of one.
         ending = f"{self.token.print(record)} >&{self.out}; {self.token.print('-')} >&{self.err}"
         self.program.write(to_bytes(f"{script}\n{ending}; {then}{saving.after_call(self.files)}\n"))
@@ -77,6 +80,7 @@ class _Call(Follower):
                 else:
                     self.output(event.kind, part)
             if len(self._records) == 2 and not self.killed:
+                process.busy = False
                 return self._status()
         return None
 
@@ -115,13 +119,10 @@ class ProcessShell(runtime.Shell):
         with ExitStack() as files:
             process = self._ready(job)
             self._calls += 1
-            mark = f"{process.mark}{self._calls % 99_999 + 1:05}"
+            mark = self._mark(process)
             process.send(self._script(process, job, mark, files))
             try:
                 self._status = _Call(process, job, mark).follow()
-            except SandboxUnavailable:
-                process.ended = True
-                raise
             finally:
                 process.program.set_idle(True)
         if process.ended:
@@ -129,6 +130,10 @@ class ProcessShell(runtime.Shell):
                 self._status = 128 + SIGKILL
             self._restart(process.agent, job)
         return self._status
+
+    def _mark(self, process: _Process) -> str:
+        """That of the latest call."""
+        return f"{process.mark}{self._calls % 99_999 + 1:05}"
 
     def _script(self, process: _Process, job: Job, mark: str, files: ExitStack) -> str:
         agent = process.agent
@@ -159,6 +164,11 @@ class ProcessShell(runtime.Shell):
             try:
                 while not process.ended and (event := process.program.next(0)):
                     between.take(event)
+                if process.busy and not process.ended:
+                    # The last call was broken off. Its records must not pass for this one's.
+                    broken = _Call(process, Job(""), self._mark(process))
+                    broken.job.signal(SIGKILL)
+                    broken.follow()
             except SandboxUnavailable:
                 process.ended = True
             if not process.ended:
