@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from ...errors import SandboxUnavailable
 from ...sandbox.base import Sandbox
 from ...sandbox.settings import Files, LazyFile, Limits, Mounts, check_environment, check_mounts
 from ...virtual.image import ENVIRONMENT, WORKSPACE, boot, programs_of
-from ...virtual.kernel import Budget, Main
+from ...virtual.kernel import Budget, Failure, Main
 from .runtime import MemoryRuntime
 
 if TYPE_CHECKING:
@@ -62,11 +63,17 @@ class MemorySandbox(Sandbox):
         super().__init__(runtime, files=files)
 
     @staticmethod
-    def prepare() -> None:
-        """Does the one-time build of the in-memory Python now, rather than in the first call."""
+    def prepare(python_packages: Iterable[str] = (), *, javascript: bool = False) -> None:
+        """Does the one-time builds for these options now, rather than in the first call."""
+        from ...virtual import javascript as quickjs
         from ...virtual import python
 
-        python.prepare()
+        try:
+            python.prepare(python_packages)
+            if javascript:
+                quickjs.prepare()
+        except Failure as failure:
+            raise SandboxUnavailable(failure.message) from failure
 
     def _add_lazy_file(self, path: str, file: LazyFile) -> None:
         self._runtime.add_lazy_file(self.absolute(path), file)
