@@ -1,6 +1,7 @@
 """Seeded generators of small scripts, to compare with real bash in bulk."""
 
 import random
+import re
 import shlex
 
 SETUP = r"""
@@ -125,3 +126,20 @@ def batch(scripts):
     """One script that runs each in a subshell, and ends each one's output with a marker."""
     runs = [f'(eval {shlex.quote(script)}) 2>/dev/null; echo "#$?#"' for script in scripts]
     return SETUP + "\n".join(runs)
+
+
+_FRAGMENTS = [*"()[]{}<>|&;'\"`$\\#!*?~=@%:/-+^, \n", "$(", "${", "((", "))", "<<", "é", "\udcff"]
+_FRAGMENTS += ["-1", "0", "9" * 20, "9" * 5000, "²", "''", "[@]", " -- ", "do ", "esac"]
+
+
+def mutated(rng, scripts):
+    """A few commands of one of the scripts, with a few pieces dropped, doubled or replaced."""
+    commands = rng.choice(scripts).split("; ")
+    start = rng.randrange(len(commands))
+    kept = commands[:1] * (start > 0) + commands[start : start + rng.randint(1, 4)]
+    tokens = re.findall(r"(?s)\w+|.", "; ".join(kept))
+    for _ in range(rng.randint(1, 3)):
+        place = rng.randrange(len(tokens) + 1)
+        new = rng.choice([[], [rng.choice(_FRAGMENTS)], [rng.choice(tokens or [""])]])
+        tokens[place : place + rng.randint(0, 1)] = new
+    return "".join(tokens)

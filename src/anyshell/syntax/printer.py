@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from anyshell.syntax import tree
-from anyshell.syntax.parser import delimiter_of
+from anyshell.syntax.tokens import delimiter_of
 from anyshell.syntax.tree import Command, Redirect, Test, Word
 
 
@@ -196,7 +196,7 @@ class _Printer:
                 self.write(heading(node))
                 self.indent += self.step
                 for patterns, body, ending in node.arms:
-                    self.newline(_words(patterns, " | ") + ")")
+                    self.newline("(" * (patterns[0].text == "esac") + _words(patterns, " | ") + ")")
                     if body is None:
                         self.write("\n")
                     else:

@@ -47,11 +47,6 @@ def _add(parts: list[Part], kind: type[Part], text: str) -> None:
         parts.append(kind(text))
 
 
-def _recoverable(error: ParseError) -> ParseError:
-    error.status = 1
-    return error
-
-
 def _plain_value(parts: list[Part]) -> str | None:
     value = ""
     for part in parts:
@@ -63,7 +58,7 @@ def _plain_value(parts: list[Part]) -> str | None:
 
 
 class WordReader:
-    """The half of the parser that works below the level of commands."""
+    """The lowest layer of the parser. A substitution in a word calls back up for commands."""
 
     __slots__ = ("_counted", "_line", "_not_arithmetic", "extglob", "position", "posix", "text")
 
@@ -464,6 +459,13 @@ class WordReader:
 
     def array_literal(self) -> tuple[list[Word], Word]:
         """Reads `(...)`: the elements, and the same as one word."""
+        try:
+            return self._elements()
+        except ParseError as error:
+            error.status = 1
+            raise
+
+    def _elements(self) -> tuple[list[Word], Word]:
         start = self.position
         self.position += 1
         elements: list[Word] = []
@@ -471,10 +473,10 @@ class WordReader:
         while (char := self.skip_lines()) != ")":
             if char == END:
                 self.position = start
-                raise _recoverable(self.unclosed(")"))
+                raise self.unclosed(")")
             element = self.assignment("", spaced=True) if char == "[" else self.word()
             if not element.text or self.text[self.position] == "(":
-                raise _recoverable(self.unexpected())
+                raise self.unexpected()
             if elements:
                 parts.append(Quoted(" "))
             parts += element.parts

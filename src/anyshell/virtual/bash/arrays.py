@@ -14,7 +14,7 @@ class Array:
     __slots__ = ("items", "owner")
     items: dict[Any, str]
     owner: object
-    first: int | str
+    first: Any
     """The key that the array's bare name stands for."""
 
     def copy(self, owner: object) -> Self:
@@ -37,7 +37,7 @@ class Indexed(Array):
     """Sparse. `end` is one past the highest index, and the items are sorted only when listed."""
 
     __slots__ = ("_sorted", "end")
-    first = 0
+    first: Any = 0
 
     def __init__(self, values: Iterable[str] = (), owner: object = None) -> None:
         self.items = dict(enumerate(values))
@@ -90,7 +90,7 @@ class Indexed(Array):
 
 class Associative(Array):
     __slots__ = ("_order",)
-    first = "0"
+    first: Any = "0"
 
     def __init__(self, owner: object = None) -> None:
         self.items = {}

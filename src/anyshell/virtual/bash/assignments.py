@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from ...syntax import tree
 from ...syntax.tree import Assignment, Word
+from ...syntax.words import assignment_start
+from .arguments import arguments_of, fields_of, has_braces
 from .arrays import Indexed
 from .faults import ArithmeticFault
 from .variables import ASSOCIATIVE, DYNAMIC, LARGE, Subscript
-from .words import arguments_of, fields_of, has_braces, number_of, text_of
+from .words import number_of, text_of
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -60,8 +62,14 @@ class ArrayValue:
             index = where + 1 if isinstance(where, int) else 0
 
 
+def _looks_assigned(word: Word) -> bool:
+    """`name=~` expands as an argument, but not as an element. Without its source it does not."""
+    return "~" in word.text and "{" not in word.text and bool(assignment_start(word.text))
+
+
 def compile_list(words: list[Word]) -> Callable[[Shell, bool], ArrayValue]:
     """The closure is told whether the array is associative, which splits and globs nothing."""
+    words = [Word("", word.parts) if _looks_assigned(word) else word for word in words]
     if not any(isinstance(word, Assignment) for word in words):
         fields = arguments_of(words)
         return lambda sh, associative: ArrayValue(

@@ -93,7 +93,7 @@ def call_function(sh: Shell, function: Function, argv: list[str]) -> int:
         except Return as jump:
             status = jump.status
         if sh.traps:
-            _leave_traps(sh, status, {})
+            _leave_traps(sh, function, status, {})
         return status
     finally:
         sh.leave_frame()
@@ -131,7 +131,7 @@ def _call_with_traps(sh: Shell, function: Function, code: Code) -> int:
             status = sh.process.deepen(code, sh)
         except Return as jump:
             status = jump.status
-        _leave_traps(sh, status, outer)
+        _leave_traps(sh, function, status, outer)
         return status
     finally:
         if hidden:
@@ -139,9 +139,11 @@ def _call_with_traps(sh: Shell, function: Function, code: Code) -> int:
             sh.rewatch()
 
 
-def _leave_traps(sh: Shell, status: int, outer: dict[str, str]) -> None:
+def _leave_traps(sh: Shell, function: Function, status: int, outer: dict[str, str]) -> None:
     if "RETURN" in sh.traps:
-        sh.run_trap("RETURN")
+        last, sh.node = sh.node, function.node.body
+        sh.run_trap("RETURN", last)
+        sh.node = last
     # A trap is not run for the command that set it.
     sh.spared_error = bool(status) and not sh.lenient and "ERR" in sh.traps and "ERR" not in outer
 

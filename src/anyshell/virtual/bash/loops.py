@@ -7,11 +7,12 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from ...syntax import tree
+from .arguments import arguments_of
 from .arithmetic import Number, evaluate
 from .calls import invoke
 from .faults import ArithmeticFault, Break, Continue, Refused
 from .variables import NAMEREF, is_name
-from .words import arguments_of, arithmetic_text, number_of
+from .words import arithmetic_text, number_of
 
 if TYPE_CHECKING:
     from .shell import Code, Shell

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...syntax.tree import Parameter
 from .arrays import Indexed
 from .settings import SET_LETTERS
-from .variables import ARRAY, Subscript
+from .variables import Subscript
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -116,6 +116,23 @@ def fetch_list(node: Parameter) -> Values:
     return keys
 
 
+def _measured_element(name: str, index: str) -> Value:
+    """Its length is zero if the array lacks it, but a bad subscript is an error here."""
+    subscript = Subscript(index)
+
+    def fetch(sh: Shell) -> str:
+        if not sh.has_value(name):
+            if "nounset" in sh.options:
+                raise sh.abort(f"{name}: unbound variable")
+            return ""
+        key = sh.key_of(name, subscript)
+        if key == "" or (type(key) is int and key < 0):
+            raise sh.abort(f"{index}]: bad array subscript")
+        return sh.item(name, key) or ""
+
+    return fetch
+
+
 def fetch_length(node: Parameter) -> Callable[[Shell], int]:
     name = node.name
     if name in ("@", "*"):
@@ -133,12 +150,12 @@ def fetch_length(node: Parameter) -> Callable[[Shell], int]:
             return 0
 
         return count
-    fetch = fetch_value(node)
+    fetch = fetch_value(node) if node.index is None else _measured_element(name, node.index.text)
 
     def length(sh: Shell) -> int:
         value = fetch(sh)
         if value is None:
-            return 0 if node.index and sh.attributes(name) & ARRAY else len(missing(sh, node))
+            return len(missing(sh, node))
         return len(value if value.isascii() else sh.characters(value))
 
     return length

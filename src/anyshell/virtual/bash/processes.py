@@ -156,7 +156,7 @@ def compile_background(node: tree.Background, body: Code) -> Code:
         if sh.watched and isinstance(node.body, tree.Simple):
             sh.before(node.body)
         child = sh.subshell(concurrent=True)
-        child.jobs, child.loops = (), 0
+        child.jobs = ()
         if "monitor" not in sh.options:
             child.process.handlers.update(dict.fromkeys(_IGNORED_BY_JOBS))
             if not sh.redirected_input:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ...syntax import tree
 from ...syntax.parser import Parser
 from ..kernel import Exit, Failure, Process
+from .builtins.options import switch
 from .faults import BuiltinError
 from .settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
 from .shell import Shell
@@ -40,8 +41,6 @@ def sh(process: Process) -> int:
 
 def _read_options(shell: Shell, words: list[str]) -> dict[str, str]:
     """Takes the options off `words`, and returns those that only invocation has."""
-    from .builtins.options import switch
-
     process = shell.process
     own: dict[str, str] = {}
     while words and words[0][:1] in ("-", "+") and words[0] != "+":
@@ -151,6 +150,8 @@ def _input_lines(shell: Shell) -> Iterator[tree.Command]:
 def _start(shell: Shell) -> int:
     words = shell.process.argv[1:]
     shell.name = shell.last_argument = shell.process.argv[0]
+    if "POSIXLY_CORRECT" in shell.values:
+        switch(shell, "posix", True)
     own = _read_options(shell, words)
     if "c" in own:
         if not words:

@@ -63,7 +63,7 @@ def expand_prompt(sh: Shell, text: str) -> str:
         return text
     before = sh.status, sh.substituted
     try:
-        return text_of(parse_document(text))(sh)
+        return text_of(parse_document(text, escapable='$`"\\'))(sh)
     except ParseError:
         sh.error(f"{text}: bad substitution")
     except Abort:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from ...syntax.parser import parse_document
 from ...syntax.tree import ParseError, Redirect
 from ..kernel import APPEND, WRITE, OpenFile, Process
+from .arguments import fields_of
 from .faults import Abort, Refused
-from .words import fields_of, text_of
+from .words import text_of
 
 if TYPE_CHECKING:
     from .shell import Shell

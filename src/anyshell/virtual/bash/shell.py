@@ -18,6 +18,7 @@ from .calls import MAX_DEPTH, Function
 from .faults import Abandon, Abort, Jump, Return
 from .settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
 from .state import FUNCTION_PREFIX, FUNCTION_SUFFIX, State
+from .substitutions import await_consumers
 from .variables import EXPORT, Subscript, is_name
 
 Code = Callable[["Shell"], int]
@@ -80,6 +81,7 @@ class Shell(State):
             try:
                 self.status = self.interpret(script, "-c")
                 self.run_pending_traps()
+                await_consumers(self)
             except Jump as jump:
                 self.status = jump.status
         except Exit as request:
@@ -122,6 +124,8 @@ class Shell(State):
                 if not goes_on and (within or "interactive" not in self.options):
                     raise
                 self._explain(error, within)
+                if error.incomplete:
+                    raise Abort from None
                 parser.skip_rest_of_line()
                 node = tree.Simple(error.line, [], _FAILURE, [])
             finally:
@@ -229,8 +233,7 @@ class Shell(State):
         if self.consumers:
             for number in list(self.process.fds):
                 self.process.set_fd(number, None)
-            for consumer in self.consumers:
-                self.process.wait(consumer)
+            await_consumers(self)
         return status
 
     def adopt(self, child: Process) -> None:

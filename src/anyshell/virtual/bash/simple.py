@@ -9,6 +9,7 @@ from ...syntax import tree
 from ...syntax.parser import DECLARATIONS, Parser
 from ...syntax.words import assignment_start
 from ..kernel import Exit
+from .arguments import ListArgument, arguments_of
 from .assignments import compile_assignment, compile_temporary
 from .calls import find_program, invoke, is_program
 from .faults import Abort, Refused
@@ -16,7 +17,6 @@ from .processes import run_subshell
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
 from .variables import Frame
-from .words import ListArgument, arguments_of
 
 if TYPE_CHECKING:
     from .shell import Code, Shell
@@ -77,11 +77,13 @@ def _assignment_command(node: tree.Simple, checked: bool) -> Code:
 
 
 def _trace(sh: Shell, argv: list[str]) -> None:
-    from .quoting import traced
+    from .quoting import single_quoted, traced
 
     for word in argv:
         if isinstance(word, ListArgument):
-            sh.trace([word.assignment.text])
+            elements = word.assignment.elements or []
+            shown = [single_quoted(each.value) if each.value else each.text for each in elements]
+            sh.trace([f"{word}{'+' * word.assignment.append}=({' '.join(shown)})"])
     sh.trace(list(map(traced, argv)))
     for word in argv[1:] if argv[0] in ("export", "readonly") else ():
         name, equals, value = word.partition("=")
@@ -135,6 +137,7 @@ def _bound(node: tree.Simple, inner: Call) -> Call:
                 try:
                     bind(sh)
                 except Refused:
+                    sh.exit_if_strict(1)
                     if "posix" in sh.options:
                         raise Abort from None
             if sh.watched:

@@ -6,7 +6,7 @@ from time import time
 from typing import TYPE_CHECKING, Any, Self
 
 from ...syntax import tree
-from ..kernel import Exit, Process
+from ..kernel import Exit, OpenFile, Process
 from . import specials
 from .faults import Abandon, Abort
 from .fields import DEFAULT_IFS
@@ -55,8 +55,8 @@ class State(Variables):
     """The descriptors of the running command's process substitutions."""
     private: tuple[int, ...] = ()
     """The descriptors of coprocesses, which jobs do not inherit."""
-    consumers: tuple[Process, ...] = ()
-    """The processes behind `>(...)`, whose output the shell stays for."""
+    consumers: tuple[tuple[Process, OpenFile], ...] = ()
+    """The processes behind `>(...)`, each with the pipe to it."""
     mode = "c"
     """The end of `$-`: `c` for a string, `s` for standard input, nothing for a file."""
     fatal_status = 127

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING
 
 from ...syntax import tree
 from ...syntax.parser import Parser
-from .faults import Abort
 
 if TYPE_CHECKING:
     from .shell import Code, Shell
 
 _FIRST_DESCRIPTOR = 63
+_MOMENT = 0.002
 
 
 def compile_substitution(part: tree.Substitution | tree.Backquoted) -> Callable[[Shell], str]:
@@ -92,7 +93,7 @@ def capture(sh: Shell, code: Code) -> str:
     status = child.process.call(lambda _: child.live(code))
     process.check()
     while outlet.references:  # a job that it started may still write
-        process.sleep(0.001)
+        process.sleep(_MOMENT)
     process.reserve(size)
     sh.status = sh.substituted = status
     data = b"".join(chunks)
@@ -102,14 +103,16 @@ def capture(sh: Shell, code: Code) -> str:
     return data.rstrip(b"\n").decode("utf-8", "surrogateescape")
 
 
+def _free_descriptor(sh: Shell) -> int:
+    for number in chain(range(_FIRST_DESCRIPTOR, 9, -1), range(_FIRST_DESCRIPTOR + 1, 1024)):
+        if number not in sh.process.fds:
+            return number
+    raise sh.abort("cannot make pipe for process substitution: Too many open files")
+
+
 def _connect(sh: Shell, code: Code, reads: bool) -> str:
     """Starts `code` on one end of a pipe, and names the other."""
-    process = sh.process
-    candidates = chain(range(_FIRST_DESCRIPTOR, 9, -1), range(_FIRST_DESCRIPTOR + 1, 1024))
-    number = next((each for each in candidates if each not in process.fds), None)
-    if number is None:
-        sh.error("cannot make pipe for process substitution: Too many open files")
-        raise Abort
+    process, number = sh.process, _free_descriptor(sh)
     child = sh.subshell(concurrent=True)
     child.nesting += 1
     ours, theirs = process.pipe() if reads else process.pipe()[::-1]
@@ -117,13 +120,20 @@ def _connect(sh: Shell, code: Code, reads: bool) -> str:
     process.set_fd(number, ours)
     sh.connections = (*sh.connections, number)
     node = sh.node
-    lasting = isinstance(node, tree.Simple) and any(word.value == "exec" for word in node.words[:1])
-    child.process.start(lambda _: child.live(code), detached=lasting)
+    kept = isinstance(node, tree.Simple) and any(word.value == "exec" for word in node.words[:2])
+    child.process.start(lambda _: child.live(code), detached=kept or not reads)
     sh.adopt(child.process)
     if not reads:
-        sh.consumers = (*(each for each in sh.consumers if each.status is None), child.process)
+        running = [each for each in sh.consumers if each[0].status is None]
+        sh.consumers = (*running, (child.process, ours))
     process.task.pause()
     return f"/dev/fd/{number}"
+
+
+def await_consumers(sh: Shell, patience: float = inf) -> None:
+    """Lets each `>(...)` whose input has ended finish its output."""
+    for consumer, pipe in sh.consumers:
+        sh.process.wait(consumer, _MOMENT if pipe.references else patience)
 
 
 def disconnecting(code: Code) -> Code:
@@ -131,13 +141,15 @@ def disconnecting(code: Code) -> Code:
 
     def run(sh: Shell) -> int:
         outer, sh.connections = sh.connections, ()
+        consumers = sh.consumers
         try:
             status = code(sh)
         finally:
             for number in sh.connections:
                 sh.process.set_fd(number, None)
             sh.connections = outer
-        sh.process.task.pause()  # so that what they print comes before the next command's output
+        if sh.consumers is not consumers:  # a quick one's output comes before the next command's
+            await_consumers(sh, 10 * _MOMENT)
         return status
 
     return run

@@ -180,8 +180,12 @@ class Variables:
         array = self.array(name)
         if array is not None:
             return array.values()
-        value = self.get(name)
+        value = self._as_element(name)
         return [] if value is None else [value]
+
+    def _as_element(self, name: str) -> str | None:
+        """A scalar counts as an array of one, but a nameref to an element does not."""
+        return None if name in self.others and "[" in self.resolve(name) else self.get(name)
 
     def attributes(self, name: str) -> int:
         """Those of the variable that `name` leads to."""
@@ -204,7 +208,7 @@ class Variables:
         array = self.others.get(name)
         if not isinstance(array, Array):
             array = self.array(name)
-        value = array.items.get(key) if array else self.get(name) if key == 0 else None
+        value = array.items.get(key) if array else self._as_element(name) if key == 0 else None
         if value is None and (key == "" or (type(key) is int and key < 0)):
             self.error(f"{name}: bad array subscript")
         return value
@@ -329,8 +333,8 @@ class Variables:
                 old = self.others[name] = old.copy(self.token)
             return old
         flags = self.flags.get(name, 0) & ~(NAMEREF | DYNAMIC)
-        array: Array
-        array = Associative(self.token) if flags & ASSOCIATIVE else Indexed((), self.token)
+        array: Array = Associative() if flags & ASSOCIATIVE else Indexed()
+        array.owner = self.token
         value = self.values.get(name)
         if value is not None and not empty:
             array.put(array.first, str(value))

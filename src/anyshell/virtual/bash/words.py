@@ -1,4 +1,4 @@
-"""Compiles words to closures that expand them: to text, to fields, to a pattern or to a number.
+"""Compiles words to closures that expand them: to text, to pieces, to a pattern or to a number.
 
 Most words are sure to give one piece of text, and get a closure that returns it. The rest add
 pieces, which remember their quoting, to a list that is then split and globbed.
@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...syntax import tree
-from ...syntax.arithmetic import HOLE
 from ...syntax.parser import parse_word
 from ...syntax.tree import DoubleQuoted, Literal, Parameter, ParseError, Part, Quoted, Word
 from ..patterns import escape_glob, escape_regex
-from . import parameters
-from .arithmetic import Number, compile_expression, evaluate, plain_integer
+from . import expressions, parameters
+from .arithmetic import Number
 from .faults import ArithmeticFault
 from .fields import (
     BARE,
@@ -25,8 +24,6 @@ from .fields import (
     SPLIT,
     Pieces,
     has_wildcards,
-    split_value,
-    to_fields,
     to_pattern,
 )
 from .parameters import Text, Values, is_indirect, label, list_mark
@@ -52,23 +49,23 @@ def text_of(word: Word, *, assigned: bool = False) -> Text:
     value = word.value
     if value is not None:
         return lambda sh: value
-    return _concatenation(_parts(word, assigned=assigned))
+    return _concatenation(with_tildes(word, assigned=assigned))
 
 
-def _parts(word: Word, *, assigned: bool = False) -> list[Part]:
+def with_tildes(word: Word, *, assigned: bool = False) -> list[Part]:
     return mark_tildes(word.parts, assigned=assigned) if "~" in word.text else word.parts
 
 
 def _concatenation(parts: list[Part]) -> Text:
     if len(parts) == 1:
-        return _part_text(parts[0])
+        return part_text(parts[0])
     template, holes = [""], []
     for part in parts:
         for inner in part.parts if type(part) is DoubleQuoted else (part,):
             if type(inner) is Literal or type(inner) is Quoted:
                 template[-1] += inner.text
             else:
-                holes.append((len(template), _part_text(inner)))
+                holes.append((len(template), part_text(inner)))
                 template += "", ""
     if len(holes) == 1:
         before, after, only = template[0], template[2], holes[0][1]
@@ -86,7 +83,7 @@ def _concatenation(parts: list[Part]) -> Text:
     return concatenate
 
 
-def _part_text(part: Part) -> Text:
+def part_text(part: Part) -> Text:
     text = part.text
     if isinstance(part, Parameter):
         return _parameter_text(part)
@@ -190,7 +187,7 @@ def _replacement(word: Word) -> Text:
     plain = text_of(word)
     if not any(char in word.text for char in "&$`"):
         return plain
-    emit = _emitter(_parts(word), SPLIT)
+    emit = compile_pieces(with_tildes(word), SPLIT)
 
     def expand(sh: Shell) -> str:
         if "patsub_replacement" not in sh.options:
@@ -222,7 +219,7 @@ def _operated(node: Parameter) -> Text:
 
         def describe(sh: Shell) -> str:
             value = fetch(sh)
-            if value is None:
+            if value is None and not sh.has_value(node.name):
                 parameters.missing(sh, node)
             return "".join(operators.describe(sh, node, [] if value is None else [value]))
 
@@ -274,6 +271,8 @@ def _indirection(node: Parameter, build: Callable[[Parameter], Any]) -> Callable
     def follow(sh: Shell) -> Any:
         name = node.name
         if sh.flags.get(name, 0) & NAMEREF and node.index is None and not node.operator:
+            if name not in sh.others:
+                raise sh.abort(f"{name}: invalid indirect expansion")
             return build(_constant_parameter(sh.resolve(name)))
         text = fetch(sh)
         if text is None or (not text and list_mark(pointer)):
@@ -307,31 +306,39 @@ def _constant_parameter(text: str) -> Parameter:
     return node
 
 
+def whole_list(part: Part) -> Values | None:
+    """For "$@" and its like alone in their quotes, whose elements are the fields."""
+    node = part.parts[0] if isinstance(part, DoubleQuoted) and len(part.parts) == 1 else None
+    if not isinstance(node, Parameter) or list_mark(node) != "@":
+        return None
+    return None if is_indirect(node) or node.operator in _TESTS else _list(node)
+
+
 # Pieces
 
 
-def _is_single(part: Part, quoted: bool) -> bool:
+def is_single(part: Part, quoted: bool) -> bool:
     """Whether the part gives exactly one piece."""
     if isinstance(part, Parameter):
         if is_indirect(part) or ((mark := list_mark(part)) and not (quoted and mark == "*")):
             return False
         if part.operator in _ALTERNATIVES and part.operand is not None:
-            return quoted and all(_is_single(inner, True) for inner in part.operand.parts)
+            return quoted and all(is_single(inner, True) for inner in part.operand.parts)
     elif isinstance(part, DoubleQuoted):
-        return all(_is_single(inner, True) for inner in part.parts)
+        return all(is_single(inner, True) for inner in part.parts)
     return True
 
 
-def _is_inert(part: Part) -> bool:
+def is_inert(part: Part) -> bool:
     """Whether neither splitting nor globbing can touch the part's text."""
     if type(part) is Literal:
         return not has_wildcards(part.text)
     if isinstance(part, tree.Substitution):
         return part.kind != "$"
-    return isinstance(part, Quoted | Tilde | DoubleQuoted) and _is_single(part, False)
+    return isinstance(part, Quoted | Tilde | DoubleQuoted) and is_single(part, False)
 
 
-def _emitter(parts: list[Part], literal: int = BARE) -> Emit:
+def compile_pieces(parts: list[Part], literal: int = BARE) -> Emit:
     """`literal` is the kind of piece that unquoted text gives: QUOTED inside double quotes."""
     emitters = [_part_emitter(part, literal) for part in parts]
     if len(emitters) == 1:
@@ -349,9 +356,9 @@ def _emitter(parts: list[Part], literal: int = BARE) -> Emit:
 
 def _part_emitter(part: Part, literal: int) -> Emit:
     quoted = literal == QUOTED
-    if _is_single(part, quoted):
-        text = _part_text(part)
-        kind = literal if type(part) is Literal else QUOTED if quoted or _is_inert(part) else SPLIT
+    if is_single(part, quoted):
+        text = part_text(part)
+        kind = literal if type(part) is Literal else QUOTED if quoted or is_inert(part) else SPLIT
         return lambda sh, pieces: pieces.append((kind, text(sh)))
     if isinstance(part, DoubleQuoted):
         return _quoted_emitter(part.parts)
@@ -367,7 +374,7 @@ def _part_emitter(part: Part, literal: int) -> Emit:
             return lambda sh, pieces: pieces.append((SPLIT, _keys(sh, values(sh), separator)))
         return lambda sh, pieces: _add_list(sh, pieces, values(sh), mark, quoted)
     choose = _test(part, quoted=quoted)
-    operand = _emitter(_parts(part.operand or _EMPTY), QUOTED if quoted else SPLIT)
+    operand = compile_pieces(with_tildes(part.operand or _EMPTY), QUOTED if quoted else SPLIT)
 
     def emit(sh: Shell, pieces: Pieces) -> None:
         value = choose(sh)
@@ -401,7 +408,7 @@ def _add_list(sh: Shell, pieces: Pieces, values: list[str], mark: str, quoted: b
 
 
 def _quoted_emitter(parts: list[Part]) -> Emit:
-    inner = _emitter(parts, QUOTED)
+    inner = compile_pieces(parts, QUOTED)
 
     def emit(sh: Shell, pieces: Pieces) -> None:
         own: Pieces = []
@@ -417,15 +424,15 @@ def pattern_of(word: Word, *, regex: bool = False) -> Text:
     if not word.parts:
         return lambda sh: ""
     escape = _escape_regex if regex else _escape_glob
-    parts = _parts(word)
+    parts = with_tildes(word)
     if all(type(part) is Literal or type(part) is Quoted for part in parts):
         pieces = [(BARE if type(part) is Literal else QUOTED, part.text) for part in parts]
         constant = _regex(pieces) if regex else to_pattern(pieces, escape)
         return lambda sh: constant
-    if len(parts) == 1 and _is_single(parts[0], False):
-        text = _part_text(parts[0])
-        return (lambda sh: escape(text(sh))) if _is_inert(parts[0]) else text
-    emit = _emitter(parts)
+    if len(parts) == 1 and is_single(parts[0], False):
+        text = part_text(parts[0])
+        return (lambda sh: escape(text(sh))) if is_inert(parts[0]) else text
+    emit = compile_pieces(parts)
 
     def expand(sh: Shell) -> str:
         pieces: Pieces = []
@@ -457,230 +464,16 @@ def _regex(pieces: Pieces) -> str:
     return pattern
 
 
-# Fields
-
-
-def single_field(word: Word) -> Text | None:
-    """For a word that always gives exactly one field."""
-    if word.value is None and has_braces(word):
-        return None
-    return text_of(word) if word.value is not None or all(map(_is_inert, word.parts)) else None
-
-
-def has_braces(word: Word) -> bool:
-    text = word.text
-    if "{" not in text or ("," not in text and ".." not in text):
-        return False
-    return any(type(part) is Literal and "{" in part.text for part in word.parts)
-
-
-def fields_of(word: Word) -> Values:
-    """The list is new, and the caller's to change."""
-    return _brace_fields(word) if has_braces(word) else _fields(word)
-
-
-def _fields(word: Word) -> Values:
-    if all(map(_is_inert, word.parts)):
-        text = text_of(word)
-        return (lambda sh: [text(sh)]) if word.parts else lambda sh: []
-    parts = _parts(word)
-    if len(parts) == 1:
-        only = parts[0]
-        if type(only) is Literal:
-            return lambda sh: sh.glob(only.text, only.text)
-        if _is_single(only, False):
-            text = _part_text(only)
-            return lambda sh: split_value(sh, text(sh))
-        if isinstance(only, DoubleQuoted) and len(only.parts) == 1:
-            node = only.parts[0]
-            listed = isinstance(node, Parameter) and list_mark(node) == "@"
-            if isinstance(node, Parameter) and listed and not is_indirect(node):  # noqa: SIM102
-                if node.operator not in _TESTS:
-                    return _list(node)
-    emit = _emitter(parts)
-
-    def expand(sh: Shell) -> list[str]:
-        pieces: Pieces = []
-        emit(sh, pieces)
-        return to_fields(sh, pieces)
-
-    return expand
-
-
-def _brace_fields(word: Word) -> Values:
-    from ...syntax.braces import expand_braces
-
-    unexpanded = _fields(word)
-
-    def expand(sh: Shell) -> list[str]:
-        if "braceexpand" not in sh.options:
-            return unexpanded(sh)
-        sources = expand_braces(word.text, sh.reserve)
-        joined = "".join(sources)
-        if not any(char in joined for char in "*?[(~'\"\\$`"):
-            return list(filter(None, sources))
-        fields = []
-        for source in sources:
-            sh.process.check()
-            try:
-                fields += _fields(parse_word(source))(sh)
-            except ParseError as error:
-                raise sh.abort(f"bad substitution: {error.message}") from None
-        return fields
-
-    return expand
-
-
-def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
-    """The fields of all the words. Where a command `declares`, assignments stay whole."""
-    constants = [word.value or "" for word in words]
-    singles: list[tuple[int, Text]] = []
-    several: list[tuple[int, Values]] = []
-    steps: list[tuple[int, Callable[[Shell], Any], bool]] = []
-    for place, word in enumerate(words):
-        if word.value is not None:
-            continue
-        if declares and isinstance(word, tree.Assignment) and not _has_braces_in_scalar(word):
-            text: Text | None = _declared(word)
-        else:
-            text = single_field(word)
-        if text is not None:
-            singles.append((place, text))
-            steps.append((place - len(words), text, False))
-        else:
-            several.append((place, fields_of(word)))
-            steps.append((place - len(words), several[-1][1], True))
-    if len(words) == 1 and several:
-        return several[0][1]
-
-    def expand_singles(sh: Shell) -> list[str]:
-        argv = constants.copy()
-        for place, text in singles:
-            argv[place] = text(sh)
-        return argv
-
-    def expand(sh: Shell) -> list[str]:
-        argv = constants.copy()
-        for place, code, spreads in steps:  # places count from the end, which does not move
-            if spreads:
-                argv[place : place + 1 or None] = code(sh)
-                if len(argv) > LARGE:
-                    sh.reserve(len(argv) * 64)
-            else:
-                argv[place] = code(sh)
-        return argv
-
-    return expand if several else expand_singles
-
-
-def _has_braces_in_scalar(word: tree.Assignment) -> bool:
-    return word.elements is None and has_braces(word)
-
-
-class ListArgument(str):
-    """`name=(...)` as an argument of `declare`, which decides how the list is expanded."""
-
-    __slots__ = ("assignment",)
-    assignment: tree.Assignment
-
-
-def _declared(word: tree.Assignment) -> Text:
-    if word.elements is None:
-        return text_of(word)
-    argument = ListArgument(word.name)
-    argument.assignment = word
-    return lambda sh: argument
-
-
 # Numbers
-
-
-def arithmetic_text(word: Word) -> Text:
-    """The expression after expansion. What lands in a subscript is protected from another."""
-    steps = [(_part_text(part), inside) for part, inside in _with_nesting(word)]
-    protect = {ord(char): "\\" + char for char in "[]$`\\'\"~"}
-    return lambda sh: "".join(
-        [text(sh).translate(protect) if inside else text(sh) for text, inside in steps]
-    )
-
-
-def _with_nesting(word: Word) -> list[tuple[Part, bool]]:
-    """Each part, and whether it is an expansion between brackets."""
-    depth, found = 0, []
-    for outer in word.parts:
-        for part in outer.parts if isinstance(outer, DoubleQuoted) else (outer,):
-            written = type(part) is Quoted or type(part) is Literal
-            if written:
-                depth += part.text.count("[") - part.text.count("]")
-            found.append((part, depth > 0 and not written))
-    return found
-
-
-def _template(word: Word) -> tuple[str, list[Parameter]] | None:
-    """The expression with holes for its expansions, if those stand apart and change nothing."""
-    source, holes = "", []
-    for part, inside in _with_nesting(word):
-        if type(part) is Quoted:
-            if source[-1:] == HOLE and part.text[:1] not in " \t\n+-*/%<>=!&|^?:,)":
-                return None
-            source += part.text
-        elif not isinstance(part, Parameter) or any(c in part.text for c in ("(", "`", "=", "++")):
-            return None
-        elif inside:
-            source += part.text if part.text[1] == "{" else "${" + part.name + "}"
-        elif source[-1:] in " \t\n+-*/%<>=!&|^?:,(~":
-            source += HOLE
-            holes.append(part)
-        else:
-            return None
-    return source, holes
 
 
 def number_of(word: Word) -> Number:
     """Raises `ArithmeticFault` when it runs."""
-    template = _template(word)
-    try:
-        code = template and compile_expression(template[0])
-    except ArithmeticFault:
-        code = None
-    if template and code and not template[1]:
-        return code
-    text = arithmetic_text(word)
-    if not template or not code:
-        return lambda sh: evaluate(sh, text(sh))
-    holes = [_hole(part) for part in template[1]]
-
-    def fill(sh: Shell) -> int:
-        numbers = []
-        for hole in holes:
-            number = hole(sh)
-            if number is None:
-                return evaluate(sh, text(sh))
-            numbers.append(number)
-        outer, sh.holes = sh.holes, numbers
-        try:
-            return code(sh)
-        except ArithmeticFault as fault:
-            message = str(fault)
-            for number in numbers:
-                message = message.replace(HOLE, str(number), 1)
-            for number in numbers[len(numbers) - message.count(HOLE) :]:
-                message = message.replace(HOLE, str(number), 1)
-            raise ArithmeticFault(message) from None
-        finally:
-            sh.holes = outer
-
-    return fill
+    return expressions.compile_number(word, part_text)
 
 
-def _hole(part: Parameter) -> Callable[[Shell], int | None]:
-    """The parameter's value if that is a plain number."""
-    if part.prefix == "#":
-        return parameters.fetch_length(part)
-    text, name = _parameter_text(part), part.name
-    if part.prefix or part.operator or part.index or not name.isidentifier():
-        return lambda sh: plain_integer(text(sh))
-    return lambda sh: held if type(held := sh.values.get(name)) is int else plain_integer(text(sh))
+def arithmetic_text(word: Word) -> Text:
+    return expressions.compile_text(word, part_text)
 
 
 def checked_number(word: Word, prefix: str = "") -> Number:

@@ -9,6 +9,7 @@ from ....syntax.parser import parse_word
 from ....syntax.tree import Literal, ParseError, Word
 from ...kernel import HOSTNAME, USER_NAME
 from ...patterns import EXTGLOB, compile_glob, escape_glob
+from ..arguments import fields_of
 from ..calls import invoke
 from ..faults import BuiltinError
 from ..fields import splitter_for
@@ -16,9 +17,8 @@ from ..quoting import single_quoted
 from ..settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
 from ..substitutions import capture
 from ..variables import ARRAY, EXPORT
-from ..words import fields_of
 from . import BUILTINS
-from .arguments import parse_options, print_lines
+from .usage import parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ....syntax.arithmetic import subscript_end
 from ....syntax.parser import parse_array
 from ....syntax.tree import ParseError
+from ..arguments import ListArgument
 from ..assignments import ArrayValue, compile_list, list_of
 from ..calls import Function
 from ..faults import Abort, BuiltinError, Refused
@@ -27,8 +28,7 @@ from ..variables import (
     Subscript,
     is_name,
 )
-from ..words import ListArgument
-from .arguments import parse_options, print_lines
+from .usage import parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
 from ..variables import is_name
-from .arguments import integer, offer_help, parse_options, print_lines
+from .usage import integer, offer_help, parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...kernel import Exit
 from ..faults import Break, BuiltinError, Continue, Return
-from .arguments import integer, offer_help
+from .usage import integer, offer_help
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
 from ..variables import is_name
-from .arguments import integer, parse_options
+from .usage import integer, parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell

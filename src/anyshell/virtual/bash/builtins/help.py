@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
-from .arguments import parse_options, print_lines
+from .usage import parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...kernel import APPEND, WRITE
 from ..faults import BuiltinError
-from .arguments import integer, parse_options, print_lines
+from .usage import integer, parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -12,7 +12,7 @@ from ..calls import after_child, invoke
 from ..faults import BuiltinError
 from ..processes import Job
 from ..settings import SIGNAL_DEATHS
-from .arguments import integer, parse_options
+from .usage import integer, parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell
@@ -131,8 +131,7 @@ def builtin_wait(sh: Shell, argv: list[str]) -> int:
         sh.unset(variable)
     own = [job.process for job in sh.jobs if job.process.pid in sh.children]
     if not operands and "n" not in options:
-        last = sh.children.get(sh.last_job)
-        for child in [*own, last] if last in sh.consumers and last else own:
+        for child in own + [each for each, _ in sh.consumers if each.pid == sh.last_job]:
             if interruption := _wait_until(sh, [child], lambda: child.status is not None):  # noqa: B023
                 return interruption
         for job in sh.jobs:

@@ -13,7 +13,7 @@ from ..calls import search
 from ..faults import BuiltinError
 from ..settings import SPECIAL_BUILTINS
 from . import BUILTINS
-from .arguments import parse_options, print_lines
+from .usage import parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell
@@ -166,10 +166,10 @@ def builtin_unalias(sh: Shell, argv: list[str]) -> int:
     options, names = parse_options(sh, argv, "a")
     if not options and not names:
         raise BuiltinError("", usage=True)
-    unknown = [] if options else [name for name in names if name not in sh.aliases]
+    aliases = sh.aliases = {} if options else sh.aliases.copy()
+    unknown = [name for name in names if aliases.pop(name, None) is None and not options]
     for name in unknown:
         sh.error(f"unalias: {name}: not found")
-    sh.aliases = {} if options else {k: v for k, v in sh.aliases.items() if k not in names}
     return 1 if unknown else 0
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
 from ..settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
-from .arguments import offer_help, parse_options, print_lines
+from .usage import offer_help, parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell
@@ -19,6 +19,8 @@ _RIVALS = {"vi": "emacs", "emacs": "vi"}
 
 
 def switch(sh: Shell, name: str, on: bool) -> None:
+    if name == "posix" and on != ("POSIXLY_CORRECT" in sh.values):
+        sh.rebind("POSIXLY_CORRECT", ("y", 0, None) if on else None)
     if on:
         sh.set_options(sh.options - {_RIVALS.get(name)} | {name, *_BRINGS.get(name, ())})
     elif name in sh.options:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...formatting.printf import BashPrintf
 from ..faults import BuiltinError
 from ..prompts import format_time
-from .arguments import parse_options
+from .usage import parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell

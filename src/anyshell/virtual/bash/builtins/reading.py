@@ -10,7 +10,7 @@ from ...kernel import OpenFile
 from ..faults import BuiltinError
 from ..fields import Splitter, splitter_for
 from ..variables import ASSOCIATIVE, is_name
-from .arguments import integer, parse_options
+from .usage import integer, parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
 from ..timing import duration
-from .arguments import integer, parse_options, print_lines
+from .usage import integer, parse_options, print_lines
 
 if TYPE_CHECKING:
     from ..shell import Shell

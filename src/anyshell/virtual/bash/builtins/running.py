@@ -10,7 +10,7 @@ from ...kernel import Exit
 from ..calls import cannot_execute, explain, find_program, run_program
 from ..faults import ArithmeticFault, BuiltinError, Refused, Return
 from ..variables import Frame
-from .arguments import parse_options
+from .usage import parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell

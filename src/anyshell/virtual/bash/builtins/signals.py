@@ -9,7 +9,7 @@ from ....syntax import tree
 from ...kernel import Process
 from ..faults import BuiltinError
 from ..settings import SIGNALS
-from .arguments import integer, offer_help, parse_options
+from .usage import integer, offer_help, parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell

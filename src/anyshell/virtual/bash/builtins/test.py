@@ -8,7 +8,7 @@ from ....syntax.parser import BINARY_TESTS, UNARY_TESTS
 from ...kernel import Process
 from ..conditions import COMPARISONS, binary_test, unary_test
 from ..faults import BuiltinError
-from .arguments import integer
+from .usage import integer
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..arrays import Associative
 from ..faults import BuiltinError
 from ..variables import DYNAMIC, NAMEREF, READONLY, Subscript, is_name
-from .arguments import parse_options
+from .usage import parse_options
 
 if TYPE_CHECKING:
     from ..shell import Shell
