@@ -15,11 +15,9 @@ _DIFFERENCES = (
 
 
 def _spell_out(words: list[str]) -> list[str]:
-    return (
-        ["-v"]
-        if words[:1] == ["--version"]
-        else ["-p" if w == "-pe" else w for w in words[:1]] + words[1:]
-    )
+    if words[:1] == ["--version"]:
+        return ["-v"]
+    return ["-p", *words[1:]] if words[:1] == ["-pe"] else words
 
 
 @command(

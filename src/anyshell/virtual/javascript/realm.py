@@ -11,8 +11,9 @@ from time import monotonic_ns, time_ns
 from typing import Any
 
 from ..kernel import Process
+from ..kernel.signals import SIGPIPE
 from ..wasm.engine import Image
-from ..wasm.interpreter import SIGPIPE, HostCall, Interpreter, Thread
+from ..wasm.interpreter import HostCall, Interpreter, Thread
 from . import modules
 from .services import Services, encode
 

@@ -13,12 +13,12 @@ from typing import Any
 
 from ..kernel import CHUNK, Exit, OpenFile, os_error
 from ..kernel.scheduler import NEVER
-from ..wasm.interpreter import SIGKILL, Thread
+from ..kernel.signals import SIGKILL, SIGTERM
+from ..wasm.interpreter import Thread
 from . import modules
 
 _ENCODINGS = {"utf8": "utf-8", "latin1": "latin-1", "ascii": "latin-1", "utf16le": "utf-16-le"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_SIGTERM = 15
 _OPEN_FLAGS = {
     "r": 0,
     "w": os.O_CREAT | os.O_TRUNC,
@@ -173,7 +173,7 @@ class Services:
         try:
             until = monotonic() + (options.get("timeout") or NEVER) / 1000
             if waiter.wait(child, until - monotonic()) is None:
-                child.signal(_SIGTERM)
+                child.signal(SIGTERM)
                 waiter.wait(child)
         finally:
             child.signal(SIGKILL)

@@ -17,8 +17,9 @@ from .faults import Killed, LimitExceeded
 from .filesystem import FileSystem
 from .nodes import Device
 from .pipes import Pipe
-from .process import SIGKILL, Main, Process
+from .process import Main, Process
 from .scheduler import NEVER, Hub, Task, Turn
+from .signals import SIGKILL
 
 PROGRAM_MAGIC = b"\x7fELF\0anyshell:"
 """An executable that holds this and a name runs the program of that name, so copies work too."""

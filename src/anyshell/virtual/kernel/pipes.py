@@ -10,9 +10,9 @@ from time import monotonic
 from .descriptors import CHUNK, OpenFile
 from .faults import os_error
 from .scheduler import NEVER, Task, Turn, wake_all
+from .signals import SIGPIPE
 
 _CAPACITY = 1 << 16
-_SIGPIPE = 13
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
@@ -127,7 +127,7 @@ class PipeEnd(OpenFile):
             if pipe.size <= _CAPACITY:
                 return
         task = self.turn.current
-        task.process.signal(_SIGPIPE)
+        task.process.signal(SIGPIPE)
         task.raise_pending()
         raise os_error(EPIPE)
 

@@ -17,6 +17,7 @@ from .filecalls import FileCalls
 from .nodes import File
 from .pipes import Pipe, PipeEnd
 from .scheduler import NEVER, Task, this_thread, wake_all
+from .signals import HARMLESS, SIGKILL
 
 if TYPE_CHECKING:
     from .machine import Call, Kernel
@@ -25,8 +26,6 @@ T = TypeVar("T")
 Main = Callable[["Process"], int]
 
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
-SIGKILL = 9
-_HARMLESS_SIGNALS = frozenset({0, 17, 18, 19, 20, 21, 22, 23, 28})
 _MAX_INTERPRETERS = 4
 
 
@@ -480,7 +479,7 @@ class Process(FileCalls):
             if handler := self.handlers[number]:
                 handler(number)
                 self.task.wake()
-        elif number not in _HARMLESS_SIGNALS:
+        elif number not in HARMLESS:
             pending = self.task.pending
             # Of processes that share a task the oldest is outermost, and takes the others along.
             if not isinstance(pending, Killed) or (self.pid, -(number == SIGKILL)) < (

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 FUNCTION, TABLE, MEMORY, GLOBAL = range(4)
+_CUSTOM_SECTION, _IMPORT_SECTION, _CODE_SECTION = 0, 2, 10
+_FUNCTION_NAMES, _GLOBAL_NAMES = 1, 7
 _CORE_MODULE = 0x11
 I32_CONST, GLOBAL_GET = 0x41, 0x23
 _END, _I32_ADD = 0x0B, 0x6A
@@ -102,49 +104,63 @@ class Module:
 
 def instantiate(name: str, binary: bytes, resolve: Resolver) -> Module:
     module = Module(name)
-    defined: list[Function] = []
     for kind, section in Reader(binary, 8).sections():
-        if kind == 0 and section.name() == "name":
-            for part, names in section.sections():
-                for index, text in names.names().items() if part == 1 else ():
-                    if module.functions[index].module is module:
-                        module.functions[index].name = text
-                for index, text in names.names().items() if part == 7 else ():
-                    module.addresses[text.rpartition(".")[2]] = module.globals[index].value
-        elif kind == 1:
-            for _ in section.each():
-                section.expect(0x60, "a type that is not a function's")
-                module.types.append(Signature(section.blob(), section.blob()))
-        elif kind == 2:
+        if kind == _CUSTOM_SECTION and section.name() == "name":
+            _read_names(module, section)
+        elif kind == _IMPORT_SECTION:
             for _ in section.each():
                 _read_import(module, section, resolve)
-        elif kind == 3:
-            defined = [Function(module.types[section.number()], module) for _ in section.each()]
-            module.functions += defined
-        elif kind == 5:
-            section.expect(1, "several memories")
-            module.memory = bytearray(_limits(section) << 16)
-        elif kind == 6:
-            for _ in section.each():
-                section.position += 2
-                module.globals.append(Global(_constant(module, section)))
-        elif kind == 7:
-            for _ in section.each():
-                export, sort, index = section.name(), section.byte(), section.number()
-                spaces: list[Any] = [module.functions, [module.table], [None], module.globals]
-                module.exports[export] = spaces[sort][index]
-        elif kind == 9:
-            for _ in section.each():
-                _read_elements(module, section)
-        elif kind == 10:
+        elif kind == _CODE_SECTION:
+            defined = [function for function in module.functions if function.module is module]
             for function, body in zip(defined, section.vector(section.blob), strict=True):
                 function.body = body
-        elif kind == 11:
+        elif read_item := _ITEM_READERS.get(kind):
             for _ in section.each():
-                section.expect(0, "passive data")
-                address, data = _constant(module, section), section.blob()
-                module.memory[address : address + len(data)] = data
+                read_item(module, section)
     return module
+
+
+def _read_names(module: Module, reader: Reader) -> None:
+    for part, names in reader.sections():
+        if part == _FUNCTION_NAMES:
+            for index, text in names.names().items():
+                if module.functions[index].module is module:
+                    module.functions[index].name = text
+        elif part == _GLOBAL_NAMES:
+            for index, text in names.names().items():
+                module.addresses[text.rpartition(".")[2]] = module.globals[index].value
+
+
+def _read_type(module: Module, reader: Reader) -> None:
+    reader.expect(0x60, "a type that is not a function's")
+    module.types.append(Signature(reader.blob(), reader.blob()))
+
+
+def _read_function(module: Module, reader: Reader) -> None:
+    module.functions.append(Function(module.types[reader.number()], module))
+
+
+def _read_memory(module: Module, reader: Reader) -> None:
+    if module.memory:
+        raise UnexpectedBinary("several memories")
+    module.memory = bytearray(_limits(reader) << 16)
+
+
+def _read_global(module: Module, reader: Reader) -> None:
+    reader.position += 2  # its type, and whether it can change
+    module.globals.append(Global(_constant(module, reader)))
+
+
+def _read_export(module: Module, reader: Reader) -> None:
+    name, sort, index = reader.name(), reader.byte(), reader.number()
+    spaces: list[Any] = [module.functions, [module.table], [None], module.globals]
+    module.exports[name] = spaces[sort][index]
+
+
+def _read_data(module: Module, reader: Reader) -> None:
+    reader.expect(0, "passive data")
+    address, data = _constant(module, reader), reader.blob()
+    module.memory[address : address + len(data)] = data
 
 
 def _limits(reader: Reader) -> int:
@@ -193,6 +209,18 @@ def _read_elements(module: Module, reader: Reader) -> None:
         reader.expect(0, "elements that are not functions")
     for slot, index in enumerate(reader.vector(reader.number), start):
         module.table[slot] = module.functions[index]
+
+
+# By the number of their section.
+_ITEM_READERS: dict[int, Callable[[Module, Reader], None]] = {
+    1: _read_type,
+    3: _read_function,
+    5: _read_memory,
+    6: _read_global,
+    7: _read_export,
+    9: _read_elements,
+    11: _read_data,
+}
 
 
 def read_component(binary: bytes) -> dict[str, Module]:
@@ -252,7 +280,7 @@ def _makes_core_function(reader: Reader) -> bool:
 
 def _module_names(sections: list[tuple[int, Reader]]) -> dict[int, str]:
     for kind, section in sections:
-        if kind == 0 and section.name() == "component-name":
+        if kind == _CUSTOM_SECTION and section.name() == "component-name":
             for part, names in section.sections():
                 if part == 1 and names.byte() == 0 and names.byte() == _CORE_MODULE:
                     return names.names()

@@ -216,7 +216,7 @@ class Instance:
         """Calls an exported C function that takes, and may return, 32-bit numbers."""
         function = self._exports.get(name) or self._find(name)
         values = _RawValues()
-        values[: 2 * len(arguments) : 2] = arguments
+        values[: 2 * len(arguments) : 2] = arguments  # type: ignore[call-overload]
         failure = _call(self._context, function, values, 7, self._trap_address)
         if failure or self._trap:
             self._raise(ctypes.cast(failure, POINTER(ffi.wasmtime_error_t)))

@@ -20,12 +20,12 @@ from typing import Any, NamedTuple, TypeVar
 from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
 from ..kernel.budget import MIB, in_mib
 from ..kernel.scheduler import NEVER, Hub, Task
+from ..kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
 from .engine import PAGE, THREAD_STACK, Image, Instance, Memory, Stopped
 
 T = TypeVar("T")
 Handlers = dict[int, Callable[[int], object] | None]
 
-SIGINT, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 2, 9, 11, 13, 14
 _STARTING_COST = 4 * MIB
 _WORTH_WAITING_FOR = 64 * MIB
 _TICK = 0.005

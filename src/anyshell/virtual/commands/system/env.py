@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 
 from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
+from ...kernel import Failure, Process, signals
 from ...options import Options, UsageError, command
 from ...streams import quote
-from .launching import SIGNALS, become, signal_number
+from .launching import become, signal_number
 
 _FAILED = 125
 _MAX_SPLITS = 100
@@ -114,7 +114,7 @@ def _set_signals(process: Process, options: Options) -> None:
     for key, value in options.ordered:
         if key not in ("default-signal", "ignore-signal"):
             continue
-        for name in value.split(",") if value else SIGNALS[1:]:
+        for name in value.split(",") if value else signals.NAMES[1:]:
             number = signal_number(name)
             if not number:
                 raise UsageError(f"{curly_quote(name)}: invalid signal")

@@ -7,13 +7,9 @@ from errno import ENOENT
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Exit, Main, Process
+from ...kernel.signals import NAMES
 from ...missing import advice_for
 
-SIGNALS = (
-    *("EXIT", "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV"),
-    *("USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU"),
-    *("URG", "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR", "SYS"),
-)
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -38,11 +34,11 @@ def signal_number(text: str) -> int | None:
     if text.isascii() and text.isdigit():
         return int(text) if len(text) < 3 and int(text) <= 64 else None
     name = text.upper().removeprefix("SIG")
-    return SIGNALS.index(name) if name in SIGNALS else None
+    return NAMES.index(name) if name in NAMES else None
 
 
 def signal_name(number: int) -> str:
-    return SIGNALS[number] if number < len(SIGNALS) else str(number)
+    return NAMES[number] if number < len(NAMES) else str(number)
 
 
 def parse_duration(text: str) -> float | None:

@@ -5,13 +5,13 @@ from time import monotonic
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Process
+from ...kernel.signals import SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM
 from ...options import Options, UsageError, command
-from .launching import SIGNALS, become, parse_duration, signal_name, signal_number
+from .launching import become, parse_duration, signal_name, signal_number
 
 _FAILED = 125
 _TIMED_OUT = 124
-_KILL = SIGNALS.index("KILL")
-_PASSED_ON = [SIGNALS.index(name) for name in ("HUP", "INT", "QUIT", "TERM", "ALRM")]
+_PASSED_ON = (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM)
 
 
 @command(
@@ -46,7 +46,7 @@ def timeout(process: Process, options: Options) -> int:
         if monotonic() >= deadline:
             timed_out = True
             received.append(signal)
-            signal, deadline, grace = _KILL, monotonic() + grace, inf
+            signal, deadline, grace = SIGKILL, monotonic() + grace, inf
         while received:
             number = received.pop(0)
             if "verbose" in options:
@@ -56,10 +56,10 @@ def timeout(process: Process, options: Options) -> int:
             for member in [child, *([] if "foreground" in options else child.descendants())]:
                 member.signal(number)
         process.wait_for_event([child], deadline)
-    if timed_out and child.signalled == _KILL and "foreground" not in options:
-        process.signal(_KILL)  # GNU's signals its own process group, and so itself
+    if timed_out and child.signalled == SIGKILL and "foreground" not in options:
+        process.signal(SIGKILL)  # GNU's signals its own process group, and so itself
         process.check()
-    keeps_status = not timed_out or "preserve-status" in options or child.signalled == _KILL
+    keeps_status = not timed_out or "preserve-status" in options or child.signalled == SIGKILL
     return child.status if keeps_status else _TIMED_OUT
 
 

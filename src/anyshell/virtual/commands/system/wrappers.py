@@ -7,10 +7,11 @@ import re
 from ...formatting.quoting import curly_quote
 from ...formatting.sizes import InvalidSize, parse_size
 from ...kernel import Failure, Process
+from ...kernel.signals import SIGHUP
 from ...operands import required_operands
 from ...options import Options, UsageError, command
 from ...streams import quote
-from .launching import SIGNALS, become
+from .launching import become
 
 _FAILED = 125
 _CANNOT_RUN = "failed to run command {}"
@@ -24,7 +25,7 @@ _CANNOT_RUN = "failed to run command {}"
 )
 def nohup(process: Process, options: Options) -> int:
     argv = required_operands(options)
-    process.handlers[SIGNALS.index("HUP")] = None
+    process.handlers[SIGHUP] = None
     return become(process, argv, _CANNOT_RUN, quote(argv[0]))
 
 

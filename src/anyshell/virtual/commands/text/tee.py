@@ -5,10 +5,10 @@ from __future__ import annotations
 from errno import EPIPE
 
 from ...kernel import APPEND, WRITE, Process
+from ...kernel.signals import SIGINT, SIGPIPE
 from ...options import Options, command
 from ...streams import quote_if_needed
 
-_SIGINT, _SIGPIPE = 2, 13
 _MODES = {mode: mode for mode in ("warn", "warn-nopipe", "exit", "exit-nopipe")}
 
 
@@ -24,9 +24,9 @@ _MODES = {mode: mode for mode in ("warn", "warn-nopipe", "exit", "exit-nopipe")}
 def tee(process: Process, options: Options) -> int:
     mode = options.choice("output-error", {"": "warn-nopipe", **_MODES}, "")
     if "ignore-interrupts" in options:
-        process.handlers[_SIGINT] = None
+        process.handlers[SIGINT] = None
     if mode:
-        process.handlers[_SIGPIPE] = None
+        process.handlers[SIGPIPE] = None
     status = 0
     opened = [(process.fd(1).share(), "standard output")]
     try:

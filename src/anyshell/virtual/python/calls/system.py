@@ -6,14 +6,14 @@ import os
 from errno import ENETUNREACH
 
 from ...kernel import HOSTNAME, Exit, os_error
-from ...wasm.interpreter import SIGKILL, Thread
+from ...kernel.signals import SIGABRT, SIGKILL
+from ...wasm.interpreter import Thread
 from ..errors import linux_number
 from ..guest.linux import ERRORS
 from ..threads import enter
 from .table import replaces
 
 _MESSAGES = {0: "Success", **dict(ERRORS.values())}
-_SIGABRT = 6
 _NAME_UNKNOWN = -3
 _LARGEST_RANDOM = 256
 _NO_NETWORK = "Python has no network in this in-memory sandbox"
@@ -38,8 +38,8 @@ def exit_(thread: Thread, status: int) -> None:
 
 @replaces("abort")
 def abort(thread: Thread) -> None:
-    thread.process.handlers.pop(_SIGABRT, None)
-    raise_signal(thread, _SIGABRT)
+    thread.process.handlers.pop(SIGABRT, None)
+    raise_signal(thread, SIGABRT)
 
 
 @replaces("raise")

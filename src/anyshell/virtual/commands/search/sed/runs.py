@@ -173,16 +173,15 @@ class Runs:
                 command = instruction.substitution
                 if (pattern := self._pattern_of(command)) is None:
                     return None
-                if command.executes or instruction.word or command.prints:
-                    if closing and not (command.executes or instruction.word or command.skip):
-                        edits.append(partial(_filter, pattern, True))
-                        edits.append(partial(_substitute, pattern, instruction))
-                        return len(edits)
-                    if not self._stop_before_match(pattern):
-                        return None
-                else:
+                if not (command.executes or instruction.word or command.prints):
                     edits.append(partial(_substitute, pattern, instruction))
                     whole = not command.adds_lines
+                elif closing and not (command.executes or instruction.word or command.skip):
+                    edits.append(partial(_filter, pattern, True))
+                    edits.append(partial(_substitute, pattern, instruction))
+                    return len(edits)
+                elif not self._stop_before_match(pattern):
+                    return None
             elif letter != "{":
                 return None
         if self._quiet:

@@ -292,16 +292,7 @@ class _Parser:
         elif letter == "{":
             self._blocks.append((instruction, self._place(0)))
         elif letter in "aic":
-            character = self._next_nonblank()
-            if not character or (character != "\\" and self._syntax.posix):
-                self._fail("expected \\ after `a', `c' or `i'")
-            if character != "\\":
-                self._put_back(character)
-                self._read_text(instruction, "")
-            elif character := self._next():
-                self._read_text(instruction, character.strip("\n"))
-            else:
-                self._unfinished = (instruction, "")
+            self._text_argument(instruction)
         elif letter in "btT":
             instruction.word = self._label()
         elif letter in "qQl":
@@ -322,6 +313,18 @@ class _Parser:
             instruction.word = escapes.expand(self._rest_of_line(), escapes.TEXT)
         else:
             self._fail(f"unknown command: `{letter}'")
+
+    def _text_argument(self, instruction: Instruction) -> None:
+        character = self._next_nonblank()
+        if not character or (character != "\\" and self._syntax.posix):
+            self._fail("expected \\ after `a', `c' or `i'")
+        if character != "\\":
+            self._put_back(character)
+            self._read_text(instruction, "")
+        elif character := self._next():
+            self._read_text(instruction, character.strip("\n"))
+        else:
+            self._unfinished = (instruction, "")
 
     def _read_text(self, instruction: Instruction, text: str) -> None:
         parts = [text]
