@@ -180,9 +180,9 @@ class AsyncPool:
         self.sync = sync
 
     async def acquire(self, timeout: float | None = None) -> Sandbox:
-        from .sandbox.aio import in_thread
+        from .sandbox.aio import made_in_thread
 
-        return await in_thread(self.sync.acquire, timeout)
+        return await made_in_thread(partial(self.sync.acquire, timeout))
 
     async def close(self) -> None:
         from .sandbox.aio import in_thread

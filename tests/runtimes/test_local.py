@@ -1,3 +1,4 @@
+import io
 import os
 
 import pytest
@@ -115,3 +116,15 @@ def test_a_fork_of_the_client_cannot_disturb_the_sandbox():
             print(box.run("echo works").stdout, end="")
     """
     assert processes.client(code).communicate()[0] == "refused\nworks\n"
+
+
+def test_input_that_cannot_be_read_is_not_taken_for_its_end():
+    class Broken(io.BytesIO):
+        def read1(self, size):
+            raise OSError("bad disk")
+
+    with anyshell.open("local") as box:
+        for runner in (box, box.session()):
+            with pytest.raises(OSError, match="bad disk"):
+                runner.run("cat; touch finished", stdin=Broken())
+        assert not box.exists("finished")

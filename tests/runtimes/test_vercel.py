@@ -106,3 +106,10 @@ def test_the_live_service():
         assert box.run("sleep 60", timeout=2).timed_out
         box.stop()
         assert box.read_bytes("data") == data and "gone" in session.run("true").notice
+
+
+def test_a_fork_gets_the_policy_that_is_in_force(vercel):
+    with create(vercel, network=True) as box:
+        box.set_network(False)
+        with box.fork() as twin:
+            assert vercel.boxes[twin.name].body["networkPolicy"] == {"mode": "deny-all"}

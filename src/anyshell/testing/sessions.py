@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,7 +24,7 @@ class SessionTests(Suite):
     def test_a_session_keeps_its_state_and_shares_only_files(self, box: Sandbox) -> None:
         session = box.session()
         session.run("mkdir inner; cd inner; plain=1; export shared=2; f() { echo f$1; }; (exit 3)")
-        result = session.run('echo "$? ${PWD##*/} $plain"; sh -c \'echo $shared$plain\'; f 4')
+        result = session.run("echo \"$? ${PWD##*/} $plain\"; sh -c 'echo $shared$plain'; f 4")
         assert result[:3] == (0, b"3 inner 1\n2\nf4\n", b"") and not result.notice
         assert box.session().run('echo "${plain-unset}"; ls').stdout == "unset\ninner\n"
         session.restart()
@@ -34,13 +35,17 @@ class SessionTests(Suite):
         result = session.run('cat; printf %s "$ONCE"', stdin="input ", env={"ONCE": AWKWARD})
         assert result.stdout == f"input {AWKWARD}"
         assert session.run('cat; echo "${ONCE-unset}"', timeout=PATIENCE).stdout == "unset\n"
+        assert session.run("wc -c", stdin=io.BytesIO(bytes(300_000))).stdout.strip() == "300000"
+        assert session.run("echo unread", stdin=io.BytesIO(bytes(300_000))).stdout == "unread\n"
         long = session.run(f"kept=yes; cat <<'END' | wc -c\n{'x' * 200_000}\nEND")
         assert (long.stdout.strip(), session.run("echo $kept").stdout) == ("200001", "yes\n")
 
     def test_state_survives_whatever_ends_a_shell(self, box: Sandbox) -> None:
         session = box.session()
         session.run("mkdir inner; f() { echo function; }; export GONE=1")
-        ending = session.run("cd inner; unset GONE; umask 027; v=$VALUE; exit 9", env={"VALUE": AWKWARD})
+        ending = session.run(
+            "cd inner; unset GONE; umask 027; v=$VALUE; exit 9", env={"VALUE": AWKWARD}
+        )
         assert ending.exit_code == 9
         probe = 'printf "%s|" "${PWD##*/}" "${GONE-unset}" "$(umask)" "$v"'
         kept = f"inner|unset|0027|{AWKWARD}|"
@@ -53,7 +58,7 @@ class SessionTests(Suite):
     def test_a_timeout_kills_that_call_and_no_other(self, box: Sandbox) -> None:
         session = box.session()
         session.run(f"mkdir old; (cd old; {HEARTBEAT}) & kept=yes")
-        call = f"({HEARTBEAT}) & {FIRST_BEAT}; touch \"late$(sleep 60)\"; touch late"
+        call = f'({HEARTBEAT}) & {FIRST_BEAT}; touch "late$(sleep 60)"; touch late'
         result = timed(lambda timeout: session.run(call, timeout=timeout))
         assert (result.exit_code, result.timed_out, result.stdout) == (124, True, "started\n")
         assert_heartbeat_stopped(box)

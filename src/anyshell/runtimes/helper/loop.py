@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Loop:
-    """Only `send` and `fail` may be called from other threads."""
+    """Only the methods that send may be called from other threads."""
 
     def __init__(self, output: int) -> None:
         self._output: int | None = output
@@ -37,7 +37,10 @@ class Loop:
         self.watch(wakeups, woken)
 
     def send(self, kind: int, stream: int, payload: bytes = b"") -> None:
-        data = memoryview(wire.frame(kind, stream, payload))
+        self.send_frames(wire.frame(kind, stream, payload))
+
+    def send_frames(self, frames: bytes) -> None:
+        data = memoryview(frames)
         with self._sending:
             try:
                 while data and self._output is not None:

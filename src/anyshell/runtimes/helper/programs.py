@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _LINGER = 0.05
 """How long to wait for output that is still on its way, as from `> >(tee log)`."""
+_GATHER = 0.01
+"""For how long a new program's frames are held, so that a short one needs only one message."""
 _CROWDED = "The limit on processes was reached, so the command that had most of them was killed."
 
 
@@ -59,15 +61,29 @@ class Program:
         self._in_flight = 0
         self._status: int | None = None
         self._followed = True
+        self._held: list[bytes] | None = None
 
     def _send(self, kind: int, payload: bytes) -> None:
-        self.loop.send(kind, self.stream, payload)
+        if self._held is None:
+            self.loop.send(kind, self.stream, payload)
+        else:
+            self._held.append(wire.frame(kind, self.stream, payload))
+            if kind == wire.DONE or self._in_flight > wire.CHUNK:
+                self._stop_holding()
+
+    def _stop_holding(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self.loop.send_frames(b"".join(held))
 
     def started(self, pid: int, ours: list[int]) -> None:
         self.pid = pid
         self.programs.started(self)
         self._input = Outlet(self.loop, ours[0], self._receipts.consumed)
         self._outputs = {ours[1]: wire.DATA, ours[2]: wire.STDERR}
+        if not self.request["input"]:
+            self._held = []
+            self.loop.later(_GATHER, self._stop_holding)
         self._send(wire.STARTED, wire.encode(pid))
         self._listen()
         for kind, payload in self._early:
@@ -146,6 +162,7 @@ class Programs:
         self.env = {**os.environ, **settings["env"]}
         for name in ("_", "OLDPWD", "SHLVL"):
             self.env.pop(name, None)
+        self.env.setdefault("SHELL", settings["shell"])  # or each bash looks the user up
         self.writing: set[Program] = set()
         """Those whose output something still holds open."""
         self.running: set[int] = set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Thread
 from time import monotonic
@@ -121,17 +121,21 @@ class _CommandFollower(Follower):
         self.agent.signal(Target(self.pid, self._mark), number)
 
 
-def feed(program: Program, source: bytes | Feed) -> None:
+def feed(program: Program, source: bytes | Feed, failed: Callable[[Exception], object]) -> None:
     """Gives a program all its input, without making the caller wait."""
 
     def pump() -> None:
-        with suppress(SandboxUnavailable):
+        try:
             if isinstance(source, bytes):
                 program.write(source)
             else:
                 while (data := source.read()) and program.write(data):
                     pass
             program.close_input()
+        except SandboxUnavailable:
+            pass  # whoever follows the program hears of it
+        except Exception as error:
+            failed(error)
 
     if isinstance(source, bytes) and len(source) <= SMALL_INPUT:
         pump()
@@ -139,13 +143,51 @@ def feed(program: Program, source: bytes | Feed) -> None:
         Thread(target=pump, name="anyshell-stdin", daemon=True).start()
 
 
+@contextmanager
+def _feeding(program: Program, job: Job) -> Iterator[None]:
+    """Input that cannot be read kills the job, which must not take it for the end."""
+    failures: list[Exception] = []
+
+    def failed(error: Exception) -> None:
+        failures.append(error)
+        job.signal(SIGKILL)
+
+    if job.stdin is not None:
+        feed(program, job.stdin, failed)
+    yield
+    if failures:
+        raise failures[0]
+
+
 def run(agent: Agent, launch: Launch, job: Job) -> int:
     program = agent.start(launch)
     try:
-        if job.stdin is not None:
-            feed(program, job.stdin)
-        return _CommandFollower(agent, program, job, launch.mark).follow()
+        with _feeding(program, job):
+            return _CommandFollower(agent, program, job, launch.mark).follow()
     finally:
+        program.release()
+
+
+@contextmanager
+def piped(agent: Agent, job: Job) -> Iterator[str]:
+    """A FIFO in the place, from which the job's input can be read as it arrives."""
+    mark = agent.new_mark()
+    path = f"{agent.facts.state_dir}/.anyshell-input-{mark}"
+    script = 'command -p mkfifo "$0" && echo && command -p cat >"$0"'
+    program = agent.start(Launch(["/bin/sh", "-c", script, path], mark, "/", input=True))
+    pid = None
+    try:
+        while (event := program.next(None)) is None or event.kind == "started":
+            pid = event.number if event else pid
+        if event.kind != "stdout":
+            raise OSError(f"cannot make a pipe for input: {event.data.decode(errors='replace')}")
+        with _feeding(program, job):
+            yield path
+    finally:
+        with suppress(OSError, SandboxUnavailable), uncancellable():
+            if pid is not None:
+                agent.signal(Target(pid, mark), SIGKILL)
+            agent.remove(path)
         program.release()
 
 

@@ -189,7 +189,7 @@ class PlainAgent(PlainFiles):
             self._programs.add(program)
         program.write(script)
         if not launch.input:
-            feed(program, to_bytes(launch.code or ""))
+            feed(program, to_bytes(launch.code or ""), lambda _: program.release())
         return program
 
     def _start_script(self, launch: Launch, token: Token) -> str:

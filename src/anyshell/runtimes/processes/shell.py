@@ -18,7 +18,7 @@ from ...sandbox.job import SIGKILL, Job
 from ...sandbox.session import quote
 from . import saving
 from .agent import Agent, Event, Launch, Target
-from .following import SMALL_INPUT, Follower, staged
+from .following import SMALL_INPUT, Follower, piped, staged
 from .scripts import Splitter, Token, set_mark
 
 if TYPE_CHECKING:
@@ -144,6 +144,8 @@ class ProcessShell(runtime.Shell):
         stdin = "/dev/null"
         if isinstance(job.stdin, bytes):
             stdin = quote(files.enter_context(staged(agent, job.stdin)))
+        elif job.stdin is not None:
+            stdin = quote(files.enter_context(piped(agent, job)))
         out, err = process.out, process.err
         lines = [set_mark(mark)] * agent.facts.marks
         if agent.facts.has_bash:

@@ -21,6 +21,8 @@ from . import policy
 from .channel import as_unavailable
 from .service import Account, OwnRemote, Remote
 
+Rules = sdk.NetworkPolicy | None
+
 
 class VercelSandbox(Sandbox):
     """The Vercel sandbox with this `name`, or else a new one, whose network is denied by default.
@@ -69,7 +71,7 @@ class VercelSandbox(Sandbox):
         else:
             rules, resources = policy.network_policy(network or False), policy.resources(limits)
 
-            def create(client: sdk.SyncSandboxClient) -> sdk.SyncSandbox:
+            def create(client: sdk.SyncSandboxClient, rules: Rules) -> sdk.SyncSandbox:
                 return client.create_sandbox(
                     name=new_name(),
                     image=image,
@@ -86,8 +88,7 @@ class VercelSandbox(Sandbox):
             folders = [workdir or WORKSPACE]
             for source, target, _ in setup.mounts:
                 folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
-            place = OwnRemote(account, create, folders)
-            place.network = policy.phrase(rules)
+            place = OwnRemote(account, create, rules, folders)
         place.id = make_id("vercel", place.box.name, workdir=workdir)
         super().__init__(ProcessRuntime(place, setup), files=files)
 
@@ -138,7 +139,7 @@ class VercelSandbox(Sandbox):
         remote, rules = self._remote, policy.network_policy(network)
         with as_unavailable():
             remote.box.update(network_policy=rules)
-        remote.network = policy.phrase(rules)
+        remote.remember(rules)
 
     def native_snapshot(self, *, expiration: timedelta | None = None) -> str:
         """Has the service save the whole disk, which stops the sandbox. Gives a `snapshot` id."""
@@ -151,12 +152,13 @@ class VercelSandbox(Sandbox):
         self.native_snapshot(expiration=timedelta(days=1))
         remote, runtime = self._remote, self._processes
 
-        def create(client: sdk.SyncSandboxClient) -> sdk.SyncSandbox:
+        def create(client: sdk.SyncSandboxClient, rules: Rules) -> sdk.SyncSandbox:
             tags = {**(remote.box.tags or {}), LABEL: OURS}
-            return client.fork_sandbox(source_sandbox=remote.box.name, name=new_name(), tags=tags)
+            return client.fork_sandbox(
+                source_sandbox=remote.box.name, name=new_name(), tags=tags, network_policy=rules
+            )
 
-        place = OwnRemote(remote.account, create, [self.workdir])
-        place.network = remote.network
+        place = OwnRemote(remote.account, create, remote.rules, [self.workdir])
         place.id = runtime.id.replace(remote.box.name, place.box.name, 1)
         twin = object.__new__(type(self))
         Sandbox.__init__(twin, ProcessRuntime(place, runtime.setup._replace(mounts=())))

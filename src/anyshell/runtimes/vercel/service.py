@@ -34,7 +34,9 @@ class Account(NamedTuple):
         factory: Callable[[], sdk.SandboxCredentials] | None = None
         if self.token or self.team_id or self.project_id:
             fields = ("token", "team_id", "project_id")
-            given = {it: getattr(self, it) or os.environ.get(f"VERCEL_{it.upper()}") for it in fields}
+            given = {
+                it: getattr(self, it) or os.environ.get(f"VERCEL_{it.upper()}") for it in fields
+            }
             if missing := [name for name, value in given.items() if not value]:
                 raise ValueError(f"the vercel runtime also needs {' and '.join(missing)}")
             credentials = sdk.SandboxCredentials(**{it: str(given[it]) for it in fields})
@@ -73,7 +75,7 @@ class Remote(Place):
     name = "vercel"
 
     def __init__(self, account: Account, find: Finder) -> None:
-        self.account, self._find = account, find
+        self.account = account
         self._client = account.client()
         try:
             with as_unavailable():
@@ -83,6 +85,11 @@ class Remote(Place):
             raise
         self.network = policy.phrase(self.box.network_policy)
         self._session: sdk.SyncSandboxRuntimeSession | None = None
+        self.rules: sdk.NetworkPolicy | None = None
+        """The policy now in force, if we set it. The service gives back only an outline."""
+
+    def remember(self, rules: sdk.NetworkPolicy) -> None:
+        self.rules, self.network = rules, policy.phrase(rules)
 
     def prepare(self) -> None:
         """Pins a session, resuming if need be, so that no later request resumes one unnoticed."""
@@ -109,13 +116,20 @@ class Remote(Place):
                     raise
 
 
-class OwnRemote(Remote):
-    """`find` creates it."""
+Creator = Callable[[sdk.SyncSandboxClient, sdk.NetworkPolicy | None], sdk.SyncSandbox]
 
+
+class OwnRemote(Remote):
     private = True
 
-    def __init__(self, account: Account, find: Finder, folders: list[str]) -> None:
-        super().__init__(account, find)
+    def __init__(
+        self, account: Account, create: Creator, rules: sdk.NetworkPolicy | None, folders: list[str]
+    ) -> None:
+        """Without `rules`, it is a fork that inherits its source's."""
+        super().__init__(account, lambda client: create(client, rules))
+        self._create = create
+        if rules is not None:
+            self.remember(rules)
         self.id = make_id("vercel", self.box.name)
         self._folders = folders
         self._stays = False
@@ -129,14 +143,16 @@ class OwnRemote(Remote):
         """Its user is not root, but may use sudo."""
         with as_unavailable():
             script = ["-c", _MAKE_FOLDERS, "sh", *self._folders]
-            if owner := (self.box.run_process("sh", script, capture_output=True).stdout or "").strip():
+            if owner := (
+                self.box.run_process("sh", script, capture_output=True).stdout or ""
+            ).strip():
                 script = ["-c", 'mkdir -p "$@" && chown "$0" "$@"', owner, *self._folders]
                 self.box.run_process("sh", script, sudo=True, capture_output=True, check=True)
 
     def sibling(self) -> Place:
-        other = OwnRemote(self.account, self._find, self._folders)
-        other.network = self.network
-        return other
+        if self.rules is None:
+            return super().sibling()
+        return OwnRemote(self.account, self._create, self.rules, self._folders)
 
     def detach(self) -> None:
         self._stays = True
