@@ -172,7 +172,8 @@ class TokenReader(WordReader):
         active = [(alias, end) for alias, end in self._expanding if end > start]
         if value is None or any(alias == name for alias, _ in active):
             return False
-        is_last = any(end == start + len(name) for _, end in active)  # then the outer one decides
+        # At the end of another alias, that one's own ending decides about the next word.
+        is_last = any(not self.text[start + len(name) : end].strip() for _, end in active)
         blank = value.endswith((" ", "\t")) and not is_last
         growth = len(value) - len(name)
         self._line = self.line() - value.count("\n")

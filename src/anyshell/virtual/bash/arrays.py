@@ -7,6 +7,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
 
+_HASHED_LENGTH = 1024
+"""Past this, a key's place in a listing is not worth the time that hashing it takes."""
+
 
 class Array:
     """Subshells share arrays: only the shell whose token is `owner` may change one."""
@@ -135,7 +138,7 @@ def in_table_order(keys: list[str], buckets: int) -> list[str]:
     Scripts print arrays unsorted all the time. A new key goes to the front of its bucket, and a
     table with two keys a bucket is moved, key by key, to one four times the size.
     """
-    hashes = dict(zip(keys, map(_hash, keys), strict=True))
+    hashes = {key: _hash(key[:_HASHED_LENGTH]) for key in keys}
     order: list[str] = []
     while True:
         order += keys[len(order) : buckets * 2]

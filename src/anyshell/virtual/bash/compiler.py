@@ -13,7 +13,7 @@ from ...syntax.tree import Command, Redirect, Word
 from ..kernel import Exit
 from . import loops, processes
 from .calls import Function
-from .faults import ArithmeticFault, Refused
+from .faults import ArithmeticFault, Break, Refused
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
 from .simple import compile_simple
@@ -131,6 +131,9 @@ def _negated(code: Code) -> Code:
         sh.lenient += spares
         try:
             status = sh.status = 0 if code(sh) else 1
+        except Break as jump:
+            jump.status = 0 if jump.status else 1
+            raise
         finally:
             sh.lenient -= spares
         return status

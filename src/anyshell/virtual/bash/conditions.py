@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...syntax.tree import Test, Word
 from ..kernel import USER_ID, Process, Stat
+from ..patterns import ERE, EXTGLOB, IGNORE_CASE, PatternError, compile_glob, compile_regex
 from .arithmetic import Number, evaluate
 from .arrays import Indexed
 from .faults import ArithmeticFault
@@ -95,29 +96,33 @@ def binary_test(process: Process, symbol: str, left: str, right: str) -> bool:
 
 def compile_matcher(word: Word, *, extended: bool) -> Callable[[Shell, str], bool]:
     """Whether a subject matches the word, as a pattern of `case` or, `extended`, of `[[ ]]`."""
-    from ..patterns import EXTGLOB, IGNORE_CASE, compile_glob
-
     pattern = pattern_of(word)
-    constant = word.value if word.text.isascii() and "$'" not in word.text else None
+    is_constant = not any(char in word.text for char in "$`~")
+    known: tuple[object, Callable[[str], bool]] = None, bool
+    """For a constant pattern: the options that it was last compiled under, and its test."""
 
     def matches(sh: Shell, subject: str) -> bool:
-        options = sh.options
-        if constant is not None and "nocasematch" not in options:
-            return subject == constant
-        text = pattern(sh)
+        nonlocal known
+        options, match = known
+        if options is sh.options and subject.isascii() and not sh.watched:
+            return match(subject)
+        options, text = sh.options, pattern(sh)
         if sh.watched and extended:
             sh.traced_operands.append(text)
+        flags = EXTGLOB * (extended or "extglob" in options) | IGNORE_CASE * (
+            "nocasematch" in options
+        )
         if not subject.isascii():
-            subject, text = sh.characters(subject), sh.characters(text)
-        flags = EXTGLOB if extended or "extglob" in options else 0
-        return compile_glob(text, flags | IGNORE_CASE * ("nocasematch" in options)).match(subject)
+            return compile_glob(sh.characters(text), flags).match(sh.characters(subject))
+        match = compile_glob(text, flags).match
+        if is_constant:
+            known = options, match
+        return match(subject)
 
     return matches
 
 
 def _search(sh: Shell, subject: str, pattern: str) -> int:
-    from ..patterns import ERE, IGNORE_CASE, PatternError, compile_regex
-
     try:
         regex = compile_regex(pattern, ERE, IGNORE_CASE * ("nocasematch" in sh.options))
         match = regex.search(subject)

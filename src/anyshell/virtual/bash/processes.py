@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...syntax import tree
-from ..kernel import Main, OpenFile, Process
+from ..kernel import CHUNK, Main, OpenFile, Process
 from .calls import after_child
 from .variables import is_name
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .shell import Code, Shell
 
 _IGNORED_BY_JOBS = (2, 3)
+_PIPE_CAPACITY = 1 << 16
 _MAX_ENDED_JOBS = 1024
 
 
@@ -52,13 +53,29 @@ def _printer(command: tree.Command) -> str | None:
     return None
 
 
-def _printed(child: Shell, code: Code) -> OpenFile:
-    """Runs a stage that cannot wait for another to its end, which saves it a task."""
+def _printed(sh: Shell, child: Shell, code: Code) -> tuple[Process, OpenFile]:
+    """Runs a stage that cannot wait for another to its end, which saves it a task.
+
+    What would not fit a pipe is left to a process that can meet SIGPIPE, as the stage would have.
+    """
     process = child.process
     chunks: list[bytes] = []
     process.set_fd(1, process.output_to(chunks.append))
-    process.call(_life(child, code))
-    return process.input_from(b"".join(chunks))
+    status = process.call(_life(child, code))
+    data = b"".join(chunks)
+    if len(data) <= _PIPE_CAPACITY:
+        return process, process.input_from(data)
+
+    def write(writer: Process) -> int:
+        for start in range(0, len(data), CHUNK):
+            writer.write(data[start : start + CHUNK])
+        return status
+
+    writer = sh.process.fork()
+    reading, writing = writer.pipe()
+    writer.set_fd(1, writing)
+    writer.start(write)
+    return writer, reading
 
 
 def _start_stages(
@@ -76,7 +93,7 @@ def _start_stages(
                 child.process.set_fd(0, reading)
                 child.redirected_input = True
             elif printer is not None and printer not in sh.functions:
-                reading = _printed(child, code)
+                children[0], reading = _printed(sh, child, code)
                 continue
             reading, writing = process.pipe()
             child.process.set_fd(1, writing)

@@ -48,7 +48,8 @@ def key_text(key: int | str) -> str:
 
 
 def array_text(array: Array) -> str:
-    pairs = [f"[{key_text(key)}]={double_quoted(array.items[key])}" for key in array.keys()]  # noqa: SIM118
+    items = zip(array.keys(), array.values(), strict=True)
+    pairs = [f"[{key_text(key)}]={double_quoted(value)}" for key, value in items]
     return "(" + " ".join(pairs) + (" )" if pairs and isinstance(array, Associative) else ")")
 
 

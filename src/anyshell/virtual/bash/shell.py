@@ -29,7 +29,6 @@ _KEPT_BY_OPTION = {"ERR": "errtrace", "DEBUG": "functrace", "RETURN": "functrace
 _MAX_REMEMBERED_CHILDREN = 4096
 
 
-@lru_cache(maxsize=512)
 def _split_reference(text: str) -> tuple[str, Subscript | None] | None:
     name, bracket, rest = text.partition("[")
     if not is_name(name):
@@ -39,6 +38,9 @@ def _split_reference(text: str) -> tuple[str, Subscript | None] | None:
     if len(rest) < 2 or rest[-1] != "]" or subscript_end(text, len(name)) != len(text) - 1:
         return None
     return name, Subscript(rest[:-1])
+
+
+_split_short_reference = lru_cache(maxsize=512)(_split_reference)
 
 
 class Shell(State):
@@ -302,11 +304,11 @@ class Shell(State):
         """What a `watched` shell does before a command. Says whether to run it."""
         self.run_pending_traps()
         self.node = node
-        if "DEBUG" in self.traps and (status := self.run_trap("DEBUG")):  # noqa: SIM102
-            if "extdebug" in self.options:
-                if status == 2 and self.function_frame():
-                    raise Return
-                return False
+        status = self.run_trap("DEBUG")
+        if status and "extdebug" in self.options:
+            if status == 2 and self.function_frame():
+                raise Return
+            return False
         return "noexec" not in self.options
 
     def failed(self, node: tree.Command) -> None:
@@ -345,7 +347,7 @@ class Shell(State):
         return compiler.compile_command(node)
 
     def split_reference(self, text: str) -> tuple[str, Subscript | None] | None:
-        return _split_reference(text) if "[" in text else (text, None) if is_name(text) else None
+        return (_split_short_reference if len(text) < 256 else _split_reference)(text)
 
     def dynamic(self, name: str) -> Array | str | None:
         return specials.read_dynamic(self, name)

@@ -60,15 +60,20 @@ class State(Variables):
     mode = "c"
     """The end of `$-`: `c` for a string, `s` for standard input, nothing for a file."""
     fatal_status = 127
+    """For an unset parameter and the like. Only a shell that runs a string gives 127."""
     plain_sh = False
+    """Whether it was started as `sh`."""
     subshells = 0
     nesting = 0
     """How many substitutions and evaluations deep the shell is, which a trace shows."""
     redirected_input = False
     """Whether a job reads the shell's standard input, rather than nothing."""
     keeps_redirections = False
+    """Set by `exec` without a command."""
     spared_error = False
+    """Whether the command that has just failed is the one that set the ERR trap."""
     traced_operands: list[str]
+    """The expanded words of the test in `[[ ]]` that is being traced."""
     directory: str
     """The working directory as `cd` reached it, through links."""
 

@@ -136,18 +136,22 @@ def await_consumers(sh: Shell, patience: float = inf) -> None:
         sh.process.wait(consumer, _MOMENT if pipe.references else patience)
 
 
+def _close_connections(sh: Shell, outer: tuple[int, ...]) -> None:
+    for number in sh.connections:
+        sh.process.set_fd(number, None)
+    sh.connections = outer
+
+
 def disconnecting(code: Code) -> Code:
     """Closes the pipes of a command's process substitutions after it."""
 
     def run(sh: Shell) -> int:
-        outer, sh.connections = sh.connections, ()
-        consumers = sh.consumers
+        outer, consumers = sh.connections, sh.consumers
+        sh.connections = ()
         try:
             status = code(sh)
         finally:
-            for number in sh.connections:
-                sh.process.set_fd(number, None)
-            sh.connections = outer
+            _close_connections(sh, outer)
         if sh.consumers is not consumers:  # a quick one's output comes before the next command's
             await_consumers(sh, 10 * _MOMENT)
         return status

@@ -6,11 +6,12 @@ pieces, which remember their quoting, to a list that is then split and globbed.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...syntax import tree
-from ...syntax.parser import parse_word
+from ...syntax.parser import parse_arithmetic_word, parse_word
 from ...syntax.tree import DoubleQuoted, Literal, Parameter, ParseError, Part, Quoted, Word
 from ..patterns import escape_glob, escape_regex
 from . import expressions, parameters
@@ -423,7 +424,7 @@ def pattern_of(word: Word, *, regex: bool = False) -> Text:
     """With what was quoted escaped."""
     if not word.parts:
         return lambda sh: ""
-    escape = _escape_regex if regex else _escape_glob
+    escape = escape_regex if regex else _escape_glob
     parts = with_tildes(word)
     if all(type(part) is Literal or type(part) is Quoted for part in parts):
         pieces = [(BARE if type(part) is Literal else QUOTED, part.text) for part in parts]
@@ -447,19 +448,13 @@ def _escape_glob(text: str) -> str:
     return "\\" + escape_glob(text) if text[:1] in ("#", "%") else escape_glob(text)
 
 
-def _escape_regex(text: str) -> str:
-    return escape_regex(text)
-
-
 def _regex(pieces: Pieces) -> str:
     """Inside a bracket expression a backslash would be a member, so nothing is escaped there."""
-    import re
-
     pattern = ""
     for kind, text in pieces:
         if kind == QUOTED:
             closed = r"(?s)(?:\\.|\[\^?+\]?+(?:\[:\w+:\]|[^\]])*+\]|[^\[])*+"
-            text = _escape_regex(text) if re.fullmatch(closed, pattern) else text
+            text = escape_regex(text) if re.fullmatch(closed, pattern) else text
         pattern += text
     return pattern
 
@@ -490,8 +485,6 @@ def checked_number(word: Word, prefix: str = "") -> Number:
 
 
 def compile_subscript(sh: Shell, subscript: Subscript, associative: bool) -> Callable[[Any], Any]:
-    from ...syntax.parser import parse_arithmetic_word
-
     try:
         if associative:
             subscript.key = _concatenation(parse_word(subscript.text).parts)

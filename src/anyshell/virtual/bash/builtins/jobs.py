@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ....syntax.printer import show
@@ -73,12 +72,12 @@ def builtin_jobs(sh: Shell, argv: list[str]) -> int:
     return 0
 
 
-def _wait_until(sh: Shell, children: list[Process], done: Callable[[], object]) -> int:
+def _wait_for_any(sh: Shell, children: list[Process]) -> int:
     """Zero, or the status for a trapped signal that came first."""
-    while not done():
+    while all(child.status is None for child in children):
         if sh.pending_signals:
             return 128 + sh.pending_signals[0]
-        sh.process.wait_for_event([child for child in children if child.status is None])
+        sh.process.wait_for_event(children)
     return 0
 
 
@@ -98,7 +97,7 @@ def _ended(sh: Shell, job: Job) -> None:
 
 
 def _collect(sh: Shell, child: Process) -> int:
-    if interruption := _wait_until(sh, [child], lambda: child.status is not None):
+    if interruption := _wait_for_any(sh, [child]):
         return interruption
     for job in sh.jobs:
         if job.process is child:
@@ -132,7 +131,7 @@ def builtin_wait(sh: Shell, argv: list[str]) -> int:
     own = [job.process for job in sh.jobs if job.process.pid in sh.children]
     if not operands and "n" not in options:
         for child in own + [each for each, _ in sh.consumers if each.pid == sh.last_job]:
-            if interruption := _wait_until(sh, [child], lambda: child.status is not None):  # noqa: B023
+            if interruption := _wait_for_any(sh, [child]):
                 return interruption
         for job in sh.jobs:
             if job.process.pid in sh.children:
@@ -153,7 +152,7 @@ def builtin_wait(sh: Shell, argv: list[str]) -> int:
         waited = [child for child in own if not operands or child in chosen]
         if not waited:
             return 127
-        if status := _wait_until(sh, waited, lambda: any(c.status is not None for c in waited)):
+        if status := _wait_for_any(sh, waited):
             return status
         chosen = [next(child for child in waited if child.status is not None)]
         status = _collect(sh, chosen[0])
