@@ -36,7 +36,7 @@ def measure(script, timeout, limits=None, calls=1):
         result = session.run(script, timeout=timeout)
         elapsed, computed = time.monotonic() - began, time.process_time() - computed
         errors = (errors + result.stderr[:500] + result.stderr[500:][-500:])[-2000:]
-    answer = session.run("cat /workspace/keep", timeout=_PATIENCE)
+    answer = box.run("cat keep", timeout=_PATIENCE)
     peak = memory_of("self", "VmHWM")
     return {
         "exit_code": result.exit_code,
@@ -47,7 +47,7 @@ def measure(script, timeout, limits=None, calls=1):
         "late": max(0, elapsed - timeout) * min(1, computed / elapsed),
         "peak": peak,
         "growth": peak - before,
-        "intact": answer.stdout.endswith(_KEPT) and box.read_text("keep") == _KEPT,
+        "intact": answer.stdout == _KEPT,
     }
 
 

@@ -22,6 +22,11 @@ class Budget(NamedTuple):
         """The most that one string or buffer may hold, leaving room for a copy of it."""
         return self.memory * 2 // 5
 
+    @property
+    def together(self) -> int:
+        """The most that commands and files may take at once, so that both cannot be full."""
+        return max(self.memory, self.disk) + min(self.memory, self.disk) // 3
+
 
 def in_mib(size: int) -> str:
     return f"{size / MIB:.4g} MiB"
@@ -42,16 +47,23 @@ if sys.platform == "linux":
     _open_counter()
     os.register_at_fork(after_in_child=_open_counter)
 
-    def _sample() -> tuple[int, int, int]:
+    def resident_size() -> int:
+        """Of the whole host process, or zero where that is not known."""
         if _statm < 0:
-            return 0, 0, 0
+            return 0
+        return int(os.pread(_statm, 64, 0).split()[1]) * resource.getpagesize()
+
+    def _sample() -> tuple[int, int, int]:
         return (
-            int(os.pread(_statm, 64, 0).split()[1]) * resource.getpagesize(),
+            resident_size(),
             resource.getrusage(resource.RUSAGE_THREAD).ru_minflt,
             resource.getrusage(resource.RUSAGE_SELF).ru_minflt,
         )
 
 else:
+
+    def resident_size() -> int:
+        return 0
 
     def _sample() -> tuple[int, int, int]:
         return 0, 0, 0

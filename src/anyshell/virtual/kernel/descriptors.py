@@ -244,10 +244,14 @@ class MemoryFile(NodeFile):
         if size < 0:
             raise os_error(EINVAL)
         node = self._grow_to(size)
-        if size <= len(node.data):
-            node.data = node.data[:size]
+        content = node.data
+        if size and isinstance(content, bytearray):
+            del content[size:]
+            _pad(content, size)
+        elif size <= len(content):
+            node.data = content[:size]
         else:
-            node.data = _pad(bytearray(node.data), size)
+            node.data = _pad(bytearray(content), size)
 
 
 def _pad(content: bytearray, size: int) -> bytearray:

@@ -156,9 +156,15 @@ class FileCalls:
         if path[-1] == "/":
             raise os_error(EISDIR)
         files = self.kernel.files
-        node = files.create(place, File(mode & ~self.umask))
+        mode &= ~self.umask
+        lent = 0o600 if isinstance(place[0], Stored) and not place[0].store.copy_on_write else 0
+        node = files.create(place, File(mode | lent))
         if isinstance(node, Stored):
-            return StoredFile(self.kernel.turn, flags, files, node)
+            # Whoever creates a file may use it whatever its mode, but the host opens it anew.
+            file = StoredFile(self.kernel.turn, flags, files, node)
+            if mode & lent != lent:
+                node.store.set_mode(node.path, mode)
+            return file
         return MemoryFile(self.kernel.turn, flags, files, node)
 
     def open_node(self, node: Node, flags: int) -> OpenFile:

@@ -24,7 +24,7 @@ from time import time_ns
 
 from .budget import in_mib
 from .faults import os_error
-from .nodes import USER_ID, Directory, File, Inode, Node, Stat
+from .nodes import USER_ID, Directory, Inode, Node, Stat
 from .stores import Store, Stored
 
 _NODE_COST = 1024
@@ -189,7 +189,7 @@ class FileSystem:
             twin = node.copy(status, with_content=with_content)
             if origin in self.latest:  # a slow store let another task copy it first
                 return self.writable(origin)
-            self.used += twin.size() if isinstance(twin, File) else 0
+            self.used += _content_size(twin)
             self._pin(node)
         twin.origin = origin
         twin.owner = self.token
@@ -250,7 +250,7 @@ class FileSystem:
             path = f"{directory.path}/{names[-1]}"
             directory.store.create(path, new)
             return Stored(directory.store, path, new.kind)
-        self.charge(_NODE_COST + (len(new.data) if isinstance(new, File) else 0))
+        self.charge(_NODE_COST + _content_size(new))
         new.owner = self.token
         self._name(directory, names[-1], new)
         directory.nlink += new.kind == S_IFDIR
@@ -320,8 +320,7 @@ class FileSystem:
             node.nlink = 0 if last else node.nlink - 1
         if last:
             self.latest.pop(origin, None)
-            if isinstance(node, File):
-                self.used -= len(node.data)
+            self.used -= _content_size(node)
 
     def rename(self, source: Place, target: Place) -> None:
         old_parent, old_names, node = source
@@ -397,6 +396,10 @@ class FileSystem:
         node = Stored(store, "", store.stat("").kind)
         self.graft(path, node)
         self.mount_points += (node,)
+
+
+def _content_size(node: Inode) -> int:
+    return 0 if node.kind == S_IFDIR else node.size()
 
 
 def _outside(node: Node) -> Store | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
 import os
+from _thread import allocate_lock
 from collections.abc import Callable, Mapping
 from contextvars import copy_context
 from importlib import import_module
@@ -19,18 +21,20 @@ from .nodes import Device
 from .pipes import Pipe
 from .process import Main, Process
 from .scheduler import NEVER, Hub, Task, Turn
-from .signals import SIGKILL
+from .signals import SIGINT, SIGKILL
 
 PROGRAM_MAGIC = b"\x7fELF\0anyshell:"
 """An executable that holds this and a name runs the program of that name, so copies work too."""
 
 _NULL = Device("null")
 _MAX_NOTICES = 8
+_FRESH = 0.001
+"""Seconds for which a reading of the gauge will do."""
 _loaded: dict[str, Main] = {}
 
 
 class _MeteredHub(Hub):
-    __slots__ = ("_gauge", "kernel", "memory")
+    __slots__ = ("_gauge", "_held", "_read_at", "kernel", "memory")
 
     def __init__(self, kernel: Kernel) -> None:
         Hub.__init__(self, kernel.turn)
@@ -38,16 +42,35 @@ class _MeteredHub(Hub):
         self.memory = 0
         self._gauge: MemoryGauge | None = None
 
-    def on_slice(self, task: Task) -> None:
+    def measure(self) -> None:
+        """The first time starts the gauge, which a short call is spared."""
         kernel = self.kernel
         if self._gauge is None:
             self._gauge = MemoryGauge(kernel.files.used)
-            return
-        grown = self._gauge.read(kernel.files.used) - self.memory
-        self.memory += grown
-        kernel.memory_used += grown
-        if grown > 0 and kernel.memory_used > kernel.budget.memory and task.process is not None:
-            kernel.abort(task.process, LimitExceeded("memory", in_mib(kernel.budget.memory)))
+            self._held = kernel.files.used
+        else:
+            grown = self._gauge.read(kernel.files.used) - self.memory
+            self.memory += grown
+            kernel.memory_used += grown
+        self._read_at = monotonic()
+
+    def measure_if_stale(self) -> None:
+        if self._gauge is None or monotonic() > self._read_at + _FRESH:
+            self.measure()
+
+    def on_slice(self, task: Task) -> None:
+        kernel = self.kernel
+        self.measure()
+        before, self._held = self._held, self.memory + kernel.files.used
+        if self._held > before and task.process is not None:
+            try:
+                kernel.require_memory(0)
+            except LimitExceeded as reason:
+                kernel.abort(task.process, reason)
+
+    def on_nap(self) -> None:
+        if self._gauge is not None and self.turn.current.hub is self:
+            self.on_slice(self.turn.current)
 
     def finish(self) -> None:
         self.kernel.memory_used -= self.memory
@@ -58,12 +81,12 @@ class _MeteredHub(Hub):
 class Call(_MeteredHub):
     """One entry into the machine from outside, run on the caller's thread."""
 
-    __slots__ = ("_notices", "context", "outlets", "timed_out")
+    __slots__ = ("_interrupted", "_notices", "context", "outlets", "timed_out")
 
     def __init__(self, kernel: Kernel, timeout: float | None = None) -> None:
         _MeteredHub.__init__(self, kernel)
         self.deadline = NEVER if timeout is None else monotonic() + timeout
-        self.timed_out = False
+        self.timed_out = self._interrupted = False
         self.context = copy_context()
         """The caller's context variables, for its own code that the call runs."""
         self.outlets: tuple[OpenFile, ...] = ()
@@ -91,8 +114,36 @@ class Call(_MeteredHub):
     ) -> int:
         """Runs `main` as `process` and returns its status.
 
-        A process that `stays` can run again. `last` runs before anything else can.
+        A process that `stays` can run again. `last` runs before anything else can. Ctrl-C kills
+        the call as a timeout does and is raised afterwards, rather than in the midst of the kernel.
         """
+        if not self._catch_ctrl_c():
+            return self._execute(process, main, stays, last)
+        try:
+            return self._execute(process, main, stays, last)
+        finally:
+            _signal.signal(SIGINT, _signal.default_int_handler)
+            if self._interrupted:
+                raise KeyboardInterrupt
+
+    def _catch_ctrl_c(self) -> bool:
+        if _signal.getsignal(SIGINT) is not _signal.default_int_handler:
+            return False  # the application has its own plans
+        try:
+            _signal.signal(SIGINT, self._on_ctrl_c)
+        except ValueError:
+            return False  # only the main thread is interrupted
+        return True
+
+    def _on_ctrl_c(self, *_: object) -> None:
+        if self._interrupted:
+            raise KeyboardInterrupt  # a second one does not wait for a long step to end
+        self._interrupted = True
+        self.post(lambda: self.signal(SIGKILL))
+
+    def _execute(
+        self, process: Process, main: Main, stays: bool, last: Callable[[], object]
+    ) -> int:
         status = 128 + SIGKILL
 
         def body() -> None:
@@ -117,7 +168,7 @@ class Call(_MeteredHub):
                 process.signal(SIGKILL)
             try:
                 self.run()
-            except BaseException:  # Ctrl-C in the caller: leave nothing half-run
+            except BaseException:  # from the caller's own code: leave nothing half-run
                 self.take_turn()
                 self.signal(SIGKILL)
                 self.ready.extend(self._stranded())
@@ -150,6 +201,8 @@ class Kernel:
         """By name: the function, or "module:function" to import when it is first run."""
         self.budget = budget
         self.largest_value = budget.largest_value
+        self.modest_value = budget.memory // 64
+        """A value this small is left to the gauge, which notices it within a slice."""
         self.options = options
         """Settings of the sandbox that programs read, such as `python_packages`."""
         self.turn = Turn()
@@ -182,6 +235,24 @@ class Kernel:
         """`/dev/null`, open both ways."""
         return DeviceFile(self.turn, os.O_RDWR, _NULL)
 
+    def memory_room(self) -> int:
+        """What commands may use in all, given the files."""
+        return min(self.budget.memory, self.budget.together - self.files.used)
+
+    def require_memory(self, size: int) -> None:
+        room = self.memory_room()
+        if self.memory_used + size > room:
+            beside = f" beside {in_mib(self.files.used)} of files" * (room < self.budget.memory)
+            raise LimitExceeded("memory", in_mib(room) + beside)
+
+    def admit(self, process: Process, size: int) -> None:
+        """Refuses a large value before it is made, since the gauge would see it too late."""
+        if size > self.largest_value:
+            raise LimitExceeded("memory", f"one value may hold {in_mib(self.largest_value)}")
+        if isinstance(hub := process.task.hub, _MeteredHub):
+            hub.measure_if_stale()
+        self.require_memory(size)
+
     def abort(self, process: Process, reason: LimitExceeded) -> None:
         """Ends the whole call that `process` belongs to: its loop or its siblings would go on."""
         assert process.origin is not None
@@ -212,6 +283,7 @@ class Kernel:
             hub.greenlet = getcurrent()
             task.greenlet = type(hub.greenlet)(body)
             try:
+                hub.measure()
                 hub.run()
             finally:
                 hub.finish()
@@ -220,12 +292,11 @@ class Kernel:
         task = process.task = Task(hub, body)
         if self.halted or (isinstance(doomed, Killed) and doomed.signal == SIGKILL):
             process.signal(SIGKILL)
-        ticket = self.turn.enqueue()
+        self.turn.enqueue(ticket := allocate_lock())
         try:
             Thread(target=run, name="anyshell-job", daemon=True).start()
         except RuntimeError:
-            assert ticket is not None
-            self.turn.waiting.remove(ticket)
+            self.turn.withdraw(ticket)
             process.exit(128 + SIGKILL)
             raise LimitExceeded("processes", "the host has no more threads") from None
         self.hubs.add(hub)

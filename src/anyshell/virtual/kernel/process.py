@@ -10,7 +10,6 @@ from stat import S_IFREG
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .budget import in_mib
 from .descriptors import OpenFile, Outlet
 from .faults import Exit, Failure, Killed, LimitExceeded, os_error
 from .filecalls import FileCalls
@@ -169,9 +168,8 @@ class Process(FileCalls):
 
     def reserve(self, size: int) -> None:
         """Call this before making a value of `size` bytes that a script can inflate."""
-        if size > self.kernel.largest_value:
-            largest = in_mib(self.kernel.largest_value)
-            raise LimitExceeded("memory", f"one value may hold {largest}")
+        if size > self.kernel.modest_value:
+            self.kernel.admit(self, size)
 
     def deepen(self, function: Callable[..., T], *arguments: Any) -> T:
         """Calls `function` with at least 500 Python frames to spare. Count the depth yourself."""

@@ -8,9 +8,10 @@ turns, so kernel code needs no other lock: it is interrupted only where it block
 from __future__ import annotations
 
 import sys
-from _thread import LockType, _local, allocate_lock
+from _thread import LockType, RLock, _local, allocate_lock
 from collections import deque
 from collections.abc import Callable
+from operator import attrgetter
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -34,53 +35,57 @@ this_thread = _local()
 
 
 class Turn:
-    """A first-come, first-served lock, so that jobs start in the order that they were made."""
+    """A first-come, first-served lock, so that jobs start in the order that they were made.
 
-    __slots__ = ("_guard", "_held", "current", "waiting")
+    Ctrl-C cannot leave it held: taking it undoes itself, and giving it back is one call into C.
+    """
+
+    __slots__ = ("_guard", "_lock", "current", "waiting")
     current: Task
 
     def __init__(self) -> None:
         self._guard = allocate_lock()
-        self._held = False
+        self._lock: Any = RLock()  # not for re-entry: it knows its owner
         self.waiting: list[LockType] = []
+        """The tickets of the threads in line. Only the first is unlocked."""
 
-    def enqueue(self) -> LockType | None:
-        """Takes the turn if it is free, else returns a ticket that `redeem` waits on."""
-        with self._guard:
-            if not self._held:
-                self._held = True
-                return None
-            ticket = allocate_lock()
-            ticket.acquire()
-            self.waiting.append(ticket)
-            return ticket
-
-    def redeem(self, ticket: LockType | None) -> None:
-        if ticket is None:
-            return
-        try:
-            ticket.acquire()
-        except BaseException:
-            with self._guard:
-                granted = ticket not in self.waiting
-                if not granted:
-                    self.waiting.remove(ticket)
-            if granted:
-                self.release()
-            raise
-
-    def acquire(self) -> None:
-        self.redeem(self.enqueue())
-
-    def release(self, *_: object) -> None:
+    def enqueue(self, ticket: LockType) -> None:
         with self._guard:
             if self.waiting:
-                self.waiting.pop(0).release()
-            else:
-                self._held = False
+                ticket.acquire()
+            self.waiting.append(ticket)
+
+    def withdraw(self, ticket: LockType) -> None:
+        with self._guard:
+            if ticket in self.waiting:
+                self.waiting.remove(ticket)
+            if self.waiting and self.waiting[0].locked():
+                self.waiting[0].release()  # harmless if its thread has passed it already
+
+    def redeem(self, ticket: LockType) -> None:
+        ticket.acquire()
+        self._lock.acquire()
+        self.withdraw(ticket)
+
+    def acquire(self) -> None:
+        ticket = None
+        try:
+            if self.waiting or not self._lock.acquire(False):
+                ticket = allocate_lock()
+                self.enqueue(ticket)
+                self.redeem(ticket)
+        except BaseException:
+            if ticket is not None:
+                self.withdraw(ticket)
+            if self._lock._is_owned():
+                self._lock.release()
+            raise
+
+    def release(self) -> None:
+        self._lock.release()
 
     __enter__ = acquire
-    __exit__ = release
+    __exit__: Any = property(attrgetter("_lock.__exit__"))
 
 
 class Task:
@@ -235,6 +240,9 @@ class Hub:
     def on_slice(self, task: Task) -> None:
         """Runs each time that the hub has been busy for a slice, with the task that ran last."""
 
+    def on_nap(self) -> None:
+        """Runs before the hub waits, with every task blocked."""
+
     def take_turn(self) -> None:
         if not self.holds_turn:
             self.turn.acquire()
@@ -266,6 +274,8 @@ class Hub:
             if self.sleepers:
                 rested = [task for task in self.sleepers if task.wake_at <= now]
                 wake_all(sorted(rested, key=lambda task: task.wake_at))
+            if not ready:
+                self.on_nap()
             if not ready:
                 self._nap(now)
                 now = monotonic()

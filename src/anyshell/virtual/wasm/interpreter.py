@@ -18,7 +18,7 @@ from time import monotonic, thread_time_ns
 from typing import Any, NamedTuple, TypeVar
 
 from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
-from ..kernel.budget import MIB, in_mib
+from ..kernel.budget import MIB
 from ..kernel.scheduler import NEVER, Hub, Task
 from ..kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
 from .engine import PAGE, THREAD_STACK, Image, Instance, Memory, Stopped
@@ -255,8 +255,7 @@ class Interpreter:
     def charge(self, size: int) -> None:
         """Counts memory against the sandbox's limit until the interpreter ends."""
         kernel = self.process.kernel
-        if kernel.memory_used + size > kernel.budget.memory:
-            raise LimitExceeded("memory", in_mib(kernel.budget.memory))
+        kernel.require_memory(size)
         kernel.memory_used += size
         self._charged += size
 

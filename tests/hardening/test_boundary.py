@@ -1,0 +1,152 @@
+"""What an in-memory sandbox can reach of the host, and of another sandbox."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import anyshell
+from anyshell.virtual.wasm import cache
+from tests.hardening.children import in_new_interpreter
+from tests.hardening.corpus import FILES, scripts
+
+_REACHING_OUT = [
+    "cat /etc/shadow /proc/self/environ /proc/1/cmdline; ls /root /proc /sys ../../..",
+    "ln -s /../../../etc/group l; cat l /mnt/data/../../../../etc/group /mnt/data/outside",
+    "echo new > /mnt/data/outside; echo new > /mnt/data/inside; rm -r /mnt/data/*",
+    "for TZ in /etc/localtime :/etc/localtime ../../../../../etc/localtime Asia/Tokyo; do "
+    "export TZ; date; done",
+    "echo > /dev/tcp/127.0.0.1/9; curl 127.0.0.1:9; wget 127.0.0.1:9",
+    'awk \'@load "filefuncs"; @include "/etc/group"\'; awk \'BEGIN { system("id") }\'',
+    "jq -n 'include \"/etc/group\"; .'; jq -n 'import \"../../x\" as $x; $x'; sed 'e id' a",
+    """echo '<!DOCTYPE a [<!ENTITY e SYSTEM "file:///etc/group">]><a>&e;</a>' | yq -p xml""",
+    "echo '!!python/object/apply:os.getcwd []' | yq; echo '<img src=/etc/group>' | html-to-markdown",
+    "for c in ../../os idna punycode /etc/group; do iconv -f $c a; done; enable -f /lib/x.so x",
+    "sqlite3 db '.shell id' 'attach \"/etc/group\" as g' \"select load_extension('/lib/x')\"",
+    'python3 -c \'import os; print(os.listdir("/"), os.environ); os.system("id")\'',
+    "python3 -c 'import socket; socket.socket().connect((\"127.0.0.1\", 9))'",
+    'python3 -c \'import os; open(os.path.dirname(os.__file__) + "/../" * 9 + "etc/shadow")\'',
+]
+_READS = ("open", "os.listdir", "os.scandir")
+_FAMILIES = ("os.", "socket.", "subprocess.", "shutil.", "tempfile.", "sqlite3.", "ctypes.dlopen")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+
+
+def audit_the_corpus(mounted):
+    sys.dont_write_bytecode = True
+    anyshell.MemorySandbox.prepare()
+    pattern = anyshell.open(files=FILES, mounts={"/mnt/data": mounted})
+    pattern.run("python3 -c pass")  # loads wasmtime's library
+    ours = [mounted, cache._root(), os.path.dirname(anyshell.__file__)]
+    readable = tuple(os.path.realpath(it) + "/" for it in (*ours, sys.prefix, sys.base_prefix))
+    import_roots = {os.path.realpath(it) + "/" for it in sys.path}
+    breaches, script = set(), ""
+
+    def hook(event, arguments):
+        if event in _READS and not (event == "open" and arguments[2] & _WRITING):
+            if isinstance(arguments[0], int):
+                return
+            path = os.path.realpath(os.fsdecode(arguments[0])) + "/"
+            if path.startswith(readable) or path in import_roots:
+                return
+        if event == "open" or event.startswith(_FAMILIES):
+            breaches.add(f"{event}{arguments} in {script:.100}")
+
+    sys.addaudithook(hook)
+    for script in [*_REACHING_OUT, *scripts()]:
+        with pattern.fork() as box:
+            result = box.run(script, timeout=1 if "sleep" in script else 10)
+        assert "the host's own" not in result.stdout + result.stderr, script
+        assert "internal error" not in result.stderr, script
+    assert not breaches, "\n".join(sorted(breaches))
+    os.listdir("/")
+    assert breaches, "the hook sees nothing"
+
+
+def test_the_corpus_opens_no_host_file_process_or_socket(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOST_SECRET", "the host's own")
+    (tmp_path / "secret").write_text("the host's own")
+    (mounted := tmp_path / "mounted").mkdir()
+    (mounted / "inside").write_text("shared")
+    (mounted / "outside").symlink_to(tmp_path / "secret")
+    in_new_interpreter(audit_the_corpus, str(mounted))
+    assert (tmp_path / "secret").read_text() == "the host's own"
+    assert (mounted / "inside").read_text() == "shared"
+
+
+_LOOK_AROUND = r"""
+declare -p | grep -Ev '^declare \S+ (_|S?RANDOM|EPOCH\w+|SECONDS|BASHPID)\b'
+declare -f; alias; trap; shopt; set -o; umask; ulimit -a; enable -a; hash; complete; history; dirs
+jobs; ps -e -o pid,args; find / -printf '%p %m %s %l\n'; cat /etc/*; date -d @0
+RANDOM=1; echo $RANDOM; awk 'BEGIN { print rand(), length(ENVIRON), length(PROCINFO), OFS, FS }'
+echo abc | sed -n '//p'; echo 'x; scale; last' | bc; jq -nc '[builtins | length], $ENV, input_line_number'
+python3 -c 'import builtins, json, sys; print(len(dir(builtins)), json.dumps(1), sys.path)'
+"""
+_MEDDLE = """
+umask 077; ulimit -n 20; enable -n cd; alias ls=x; complete -F f x; hash -p /x ls; history -s x
+export TZ=Asia/Tokyo; f() { :; }; trap : INT; sleep 100 & pushd /tmp; chmod 700 /opt; touch /tmp/f
+rm /usr/bin/cat; echo x >> /etc/passwd; echo x > /usr/local/bin/ls; BASH_ALIASES[x]=y
+python3 -c 'import builtins, json; builtins.x = json.dumps = 1; open(json.__file__, "w")'
+"""
+
+
+def test_a_new_sandbox_shows_no_trace_of_what_others_did():
+    def look_around():
+        with anyshell.open() as box:
+            return box.run(_LOOK_AROUND)
+
+    before = look_around()
+    with anyshell.open(files=FILES) as other:
+        other.session().run(_MEDDLE)
+        for script in scripts("bash", "languages"):
+            with other.fork() as box:
+                box.run(script, timeout=0.05)
+        after = look_around()
+    assert (after.stdout, after.stderr) == (before.stdout, before.stderr)
+
+
+_SAME_TEXT_TWICE = [
+    'a+=("$V"); declare -A h+=([$V]=1); b=(1 2); b[0]+=$V; f() { echo "${a[@]}" "${!h[@]}" $b; }; f',
+    "echo $((n += ${#V})) $((n++)); [[ $V =~ (.+) ]]; echo ${BASH_REMATCH[1]}; printf '%s\\n' $V",
+    "echo $V | awk '{ seen[$1]++; s = s $1 } END { for (k in seen) print k, s, NR, ENVIRON[\"V\"] }'",
+    "echo $V | sed -n 'H; x; p; 1,/never/p; w out'; cat out",
+    "echo $V | jq -Rc '{a: [1]} as $c | ($c | .a += [env.V]), $c, $ENV.V, ([] | .[0] = env.V)'",
+    'echo "def f: \\"$V\\";" > m.jq; jq -L . -n \'include "m"; f\'',
+    "echo \"a: $V\" | yq '.b += [.a] | .c = strenv(V)'",
+    'echo "function f() { return \\"$V\\" }" > m.awk; awk \'@include "m.awk"\nBEGIN { print f() }\'',
+    "echo \"v = '$V'\" > m.py; python3 -c 'import m; print(m.v)'",
+    "echo $V > .ignore; touch first other; rg --files | grep -vx first | sed s/other/$V/; echo $V",
+]
+
+
+@pytest.mark.parametrize("script", _SAME_TEXT_TWICE)
+def test_compiled_scripts_carry_nothing_between_sandboxes(script):
+    """Parses and compilations are cached by their text, for the whole process."""
+    outputs = []
+    for value in ("first", "later", "first"):
+        with anyshell.open(env={"V": value}) as box:
+            outputs.append(box.run(script).stdout)
+    assert outputs[0] == outputs[2]
+    assert "first" not in outputs[1]
+    assert "later" in outputs[1] or outputs[1] != outputs[0]
+
+
+def test_one_sandbox_cannot_signal_or_starve_another():
+    with anyshell.open() as quiet, anyshell.open(limits=anyshell.Limits(disk=1 << 20)) as loud:
+        session = quiet.session()
+        pid = session.run("sleep 100 & echo $!").stdout.strip()
+        loud.run(f"yes > /tmp/f; pkill sleep; kill -9 {pid}; kill -9 -1; f() {{ f | f; }}; f")
+        assert session.run(f"kill -0 {pid} && echo x > /tmp/f && cat /tmp/f").stdout == "x\n"
+
+
+def test_nothing_in_memory_changes_the_hosts_process():
+    def state():
+        umask = os.umask(0)
+        os.umask(umask)
+        return umask, Path.cwd(), dict(os.environ), sys.getrecursionlimit(), sys.stdout
+
+    before = state()
+    with anyshell.open() as box:
+        box.run(_MEDDLE + "f() { f; }; f")
+    assert state() == before
