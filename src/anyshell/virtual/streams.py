@@ -87,7 +87,7 @@ def blocks(process: Process, file: OpenFile, delimiter: bytes = b"\n") -> Iterat
         if not end:
             held.append(chunk)
             size += len(chunk)
-            process.reserve(size)
+            process.reserve(size * 2)  # a filter makes several copies of a line
         elif held or end < len(chunk):
             block = b"".join([*held, memoryview(chunk)[:end]])
             size = len(chunk) - end
@@ -97,7 +97,8 @@ def blocks(process: Process, file: OpenFile, delimiter: bytes = b"\n") -> Iterat
             yield chunk
         process.check()
     if held:
-        yield b"".join(held)
+        held = [b"".join(held)]
+        yield held.pop()
 
 
 def split_lines(block: bytes, delimiter: bytes = b"\n") -> list[bytes]:
