@@ -275,3 +275,20 @@ def test_env_is_for_one_command_in_a_posix_shell_too(mounted):
     session.run("set -o posix")
     assert session.run("printenv ONCE", cwd=Path("src"), env={"ONCE": "1"}).stdout == "1\n"
     assert session.run('echo "${ONCE-unset}" *').stdout == "unset app.py\n"
+
+
+def test_a_second_apply_takes_back_what_the_first_wrote(mounted, repo):
+    before = tree(repo)
+    mounted.run("cp -p old.txt /tmp; mkdir made; echo new > made/file; echo changed > old.txt")
+    mounted.changes().apply()
+    mounted.run("rm -r made; cp -p /tmp/old.txt .")
+    mounted.changes().apply()
+    assert tree(repo) == before
+
+
+def test_a_folder_takes_the_place_of_a_link_to_another(repo):
+    (repo / "link").symlink_to("src")
+    with opened("jail", mounts=[Mount(repo)]) as box:
+        box.run("rm link; mkdir link; echo own > link/app.py")
+        box.changes().apply()
+    assert (repo / "link/app.py").read_text() == "own\n" != (repo / "src/app.py").read_text()

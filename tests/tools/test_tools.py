@@ -240,3 +240,10 @@ def test_a_set_with_no_sandbox_shares_one_in_memory():
     assert [tool.name for tool in kit] == ["bash", "python_repl", "read", "write", "edit", "job"]
     assert kit["write"](path="a/b", content="1\n2") == "Wrote 2 lines to a/b."
     assert kit["bash"](command="cat a/b")["stdout"] == "1\n2"
+
+
+def test_a_shell_that_cannot_report_its_state_is_an_error_for_the_model(box):
+    both = anyshell.tools.toolset(box)
+    both["bash"](command="shopt -s expand_aliases; alias printf=false")
+    reply = both["job"].reply({"action": "start", "command": "true"})
+    assert reply.is_error and "restart" in reply.text

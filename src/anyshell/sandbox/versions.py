@@ -17,6 +17,10 @@ class Version(NamedTuple):
     mtime_ns: int = 0
 
 
+Applied = dict[str, Version | None]
+"""By path: what a sandbox has itself written to, or removed from, a mounted host folder."""
+
+
 def same(left: Version | None, right: Version | None) -> bool:
     """Times do not count, nor the mode of a link."""
     if left is None or right is None:
@@ -56,5 +60,7 @@ class Checkpoint(ABC):
         return moved
 
     @abstractmethod
-    def differences(self, runtime: object, excluded: Excluded) -> Iterator[Change]:
+    def differences(
+        self, runtime: object, excluded: Excluded, applied: Applied
+    ) -> Iterator[Change]:
         """How `root` in `runtime`, the one that made this or a fork of it, now differs."""

@@ -6,6 +6,7 @@ from itertools import count
 from time import monotonic
 from typing import TYPE_CHECKING, Unpack
 
+from ..errors import SandboxError, SandboxUnavailable
 from ..sandbox.job import DEFAULT_MAX_OUTPUT, Capture, OnOutput
 from .base import Settings, Target, TextTool
 from .schema import Schema, ToolError, field, record
@@ -113,7 +114,12 @@ class Jobs(TextTool):
         if len(self._jobs) >= _MOST_KEPT:
             self._jobs.pop(ended[0].number, None)
         session = self._binding.session
-        state = session.state() if session else ""
+        try:
+            state = session.state() if session else ""
+        except SandboxUnavailable:
+            raise
+        except SandboxError as error:
+            raise ToolError(f"{error}; restart the bash tool's shell") from error
         process = self.sandbox.spawn(f"{state}\n{command}".lstrip("\n"), cwd=self.cwd, max_output=0)
         job = _Job(next(self._numbers), command, process)
         self._jobs[job.number] = job

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...errors import Unsupported
 from ...sandbox.cancellation import checkpoint
-from ...sandbox.versions import Change, Checkpoint, Excluded, Version, same
+from ...sandbox.versions import Applied, Change, Checkpoint, Excluded, Version, same
 from ...virtual.kernel.filesystem import FileSystem
 from ...virtual.kernel.host import HostStore
 from ...virtual.kernel.nodes import Node, Stat
@@ -45,7 +45,7 @@ class ForkedTree(Checkpoint):
         self._files = files
         self._opened_at = time_ns() if opening else None
 
-    def differences(self, runtime: Any, excluded: Excluded) -> Iterator[Change]:
+    def differences(self, runtime: Any, excluded: Excluded, applied: Applied) -> Iterator[Change]:
         if not hasattr(runtime, "frozen"):
             raise Unsupported("this checkpoint is from an in-memory sandbox; use a snapshot")
         before, after = self._files, runtime.frozen().files

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from ..settings import HostPath
-from ..versions import Change, Version
+from ..versions import Applied, Change, Version
 
 
 def _leaf(version: Version | None) -> Version | None:
@@ -17,9 +17,7 @@ def _leaf(version: Version | None) -> Version | None:
 class Changes(Sequence[Change]):
     """The files and links that differ, by path. `str(changes)` is a diff to read."""
 
-    def __init__(
-        self, found: Iterable[Change], source: str | None, applied: dict[str, Version | None]
-    ) -> None:
+    def __init__(self, found: Iterable[Change], source: str | None, applied: Applied) -> None:
         self.with_directories = sorted(found, key=lambda change: change.path)
         """Folders too, which `apply` makes and removes though a patch cannot."""
         leaves = (it._replace(old=_leaf(it.old), new=_leaf(it.new)) for it in self.with_directories)

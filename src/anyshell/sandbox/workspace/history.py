@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..runtime import Runtime
 from ..settings import Mount
-from ..versions import Change, Checkpoint, Version, same
+from ..versions import Applied, Change, Checkpoint, same
 
 if TYPE_CHECKING:
     from .changes import Changes
@@ -58,8 +58,8 @@ class History:
         }
         """By folder: each copy-on-write mount as it was opened, or the initial files."""
         self.last: Checkpoint | None = None
-        self.applied: dict[str, dict[str, Version | None]] = {}
-        """By folder: what this sandbox has itself written to the host."""
+        self.applied: dict[str, Applied] = {}
+        """By folder."""
 
     def copy(self, workdir: str) -> History:
         twin = History(None)
@@ -97,7 +97,8 @@ class History:
 
         start = since or self.starts.get(root) or SavedTree(root, ())
         applied = self.applied.setdefault(root, {})
-        found = [_fresh_if_ours(change, applied) for change in start.differences(runtime, excluded)]
+        differences = start.differences(runtime, excluded, applied)
+        found = [_fresh_if_ours(it, applied) for it in differences]
         sources = (it.source for it in runtime.mounts if it.target == root)
         return Changes(found, next((it for it in sources if isinstance(it, str)), None), applied)
 
@@ -111,6 +112,6 @@ def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
     return re.compile("|".join(map(translate, globs)) or "(?!)").match
 
 
-def _fresh_if_ours(change: Change, applied: dict[str, Version | None]) -> Change:
+def _fresh_if_ours(change: Change, applied: Applied) -> Change:
     ours = change.path in applied and same(applied[change.path], change.old)
     return change._replace(stale=False) if ours else change

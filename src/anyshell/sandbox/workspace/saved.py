@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..runtime import Runtime
 from ..trees import TreeEntry, below, check_relative
-from ..versions import Change, Checkpoint, Excluded, Version, same
+from ..versions import Applied, Change, Checkpoint, Excluded, Version, same
 
 
 def versions(entries: Iterable[TreeEntry], excluded: Excluded) -> Iterator[tuple[str, Version]]:
@@ -67,7 +67,9 @@ class SavedTree(Checkpoint):
         for entry in entries:
             self._spool.add(entry)
 
-    def differences(self, runtime: object, excluded: Excluded) -> Iterator[Change]:
+    def differences(
+        self, runtime: object, excluded: Excluded, applied: Applied
+    ) -> Iterator[Change]:
         assert isinstance(runtime, Runtime)
         gone = dict.fromkeys(self._spool.index)
         for path, new in versions(runtime.read_tree(self.root), excluded):
@@ -132,20 +134,23 @@ class MountedTree(Checkpoint):
         except OSError:
             return None
 
-    def differences(self, runtime: object, excluded: Excluded) -> Iterator[Change]:
+    def differences(
+        self, runtime: object, excluded: Excluded, applied: Applied
+    ) -> Iterator[Change]:
         assert isinstance(runtime, Runtime)
-        gone = dict.fromkeys(self._opening)
+        gone = dict.fromkeys([*self._opening, *filter(applied.get, applied)])
         for path, new in versions(runtime.read_tree(self.root), excluded):
             gone.pop(path, None)
             opening = self._opening.get(path)
             stale = self._now(path) != opening
-            if stale and opening is not None and _untouched(opening, new):
+            if stale and opening and path not in applied and _untouched(opening, new):
                 continue
             if not same(old := host_version(self._source, path), new):
-                yield Change(path, old, new, stale)
+                # What seemed to be at a new path may lie behind a link.
+                yield Change(path, old, new, stale and bool(opening or old))
         for path in gone:
             if not excluded(path) and (old := host_version(self._source, path)):
-                yield Change(path, old, None, self._now(path) != self._opening[path])
+                yield Change(path, old, None, self._now(path) != self._opening.get(path))
 
 
 def _untouched(opening: _Seen, version: Version) -> bool:
