@@ -35,7 +35,7 @@ def measure(script, timeout, limits=None, calls=1):
         began, computed = time.monotonic(), time.process_time()
         result = session.run(script, timeout=timeout)
         elapsed, computed = time.monotonic() - began, time.process_time() - computed
-        errors = (errors + result.stderr[:500] + result.stderr[500:][-500:])[-2000:]
+        errors = (errors + result.notice + result.stderr[:500] + result.stderr[500:][-500:])[-2000:]
     answer = box.run("cat keep", timeout=_PATIENCE)
     peak = memory_of("self", "VmHWM")
     return {

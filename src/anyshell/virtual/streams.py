@@ -78,8 +78,17 @@ class Inputs:
                 file.close()
 
 
-def blocks(process: Process, file: OpenFile, delimiter: bytes = b"\n") -> Iterator[bytes]:
-    """The file in chunks of whole lines. Only the last may lack its final delimiter."""
+INTO_WORDS = 32
+"""The `growth` of a line that is cut into an object for each word."""
+
+
+def blocks(
+    process: Process, file: OpenFile, delimiter: bytes = b"\n", growth: int = 2
+) -> Iterator[bytes]:
+    """The file in chunks of whole lines. Only the last may lack its final delimiter.
+
+    A line is refused if `growth` times its length is more than one value may hold.
+    """
     held: list[bytes] = []
     size = 0
     while chunk := file.read():
@@ -87,7 +96,7 @@ def blocks(process: Process, file: OpenFile, delimiter: bytes = b"\n") -> Iterat
         if not end:
             held.append(chunk)
             size += len(chunk)
-            process.reserve(size * 2)  # a filter makes several copies of a line
+            process.reserve(size * growth)
         elif held or end < len(chunk):
             block = b"".join([*held, memoryview(chunk)[:end]])
             size = len(chunk) - end

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from ..kernel import Process
+from ..kernel.caches import remembered
 from ..streams import decode, encode, quote_if_needed
 from . import escapes
 from .conversions import Conversion, parse_integer
@@ -175,7 +175,7 @@ class Printf:
         return text
 
 
-@lru_cache(maxsize=512)
+@remembered(512)
 def _compile(dialect: type[Printf], template: str) -> tuple[_Step, ...]:
     steps: list[_Step] = []
     literal = ""

@@ -10,7 +10,7 @@ from itertools import accumulate
 from ...formatting.quoting import curly_quote, shell_quote
 from ...kernel import Exit, Failure, OpenFile, Process
 from ...options import Options, UsageError, command
-from ...streams import blocks, decode, encode, split_lines
+from ...streams import INTO_WORDS, blocks, decode, encode, split_lines
 from .children import COMMAND_LINE_LIMIT, explain_failure, prepare, word_size
 
 _SYSTEM_LIMIT = 2097152 - 2048
@@ -198,7 +198,7 @@ class _Items:
 
     def _words(self) -> Iterator[list[str]]:
         held = ""
-        for block in blocks(self._process, self._source):
+        for block in blocks(self._process, self._source, growth=INTO_WORDS):
             text, held = held + decode(block), ""
             if text.endswith(("\\\n", " \n", "\t\n")) and (self._mode or "\\" in text):
                 held = text  # the line goes on in the next block

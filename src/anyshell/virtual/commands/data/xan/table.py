@@ -11,7 +11,7 @@ from typing import Any
 
 from ....kernel import WRITE, Failure, Process
 from ....options import Command, Options, UsageError
-from ....streams import blocks, decode, encode, open_operand
+from ....streams import INTO_WORDS, blocks, decode, encode, open_operand
 from .selection import select_columns
 
 Row = list[str]
@@ -114,7 +114,7 @@ class Run:
             if self.process.execute(["gzip", "-dc"], fds={0: file, 1: outlet}):
                 raise Failure(f"failed to read {name}")
             file = self._stack.enter_context(self.process.input_from(b"".join(inflated)))
-        stream = blocks(self.process, file)
+        stream = blocks(self.process, file, growth=INTO_WORDS)
         return chain([next(stream, b"").removeprefix(b"\xef\xbb\xbf")], stream)
 
     def last_operand(self) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal, localcontext
 
 from ....kernel import OpenFile, Process
 from ....options import Options, command
-from ....streams import Output, blocks, decode
+from ....streams import INTO_WORDS, Output, blocks, decode
 from . import numbers
 from .machine import Halt, Machine
 from .parser import Parser
@@ -53,7 +53,7 @@ def bc(process: Process, options: Options) -> int:
 
 
 def _lines(machine: Machine, file: OpenFile) -> Iterator[str]:
-    for block in blocks(machine.process, file):
+    for block in blocks(machine.process, file, growth=INTO_WORDS):
         yield from re.findall(r"[^\n]*\n|[^\n]+", decode(block))
         machine.output.flush()  # whoever writes the input may be waiting for the answer
 
