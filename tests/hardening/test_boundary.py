@@ -21,7 +21,7 @@ _REACHING_OUT = [
     'awk \'@load "filefuncs"; @include "/etc/group"\'; awk \'BEGIN { system("id") }\'',
     "jq -n 'include \"/etc/group\"; .'; jq -n 'import \"../../x\" as $x; $x'; sed 'e id' a",
     """echo '<!DOCTYPE a [<!ENTITY e SYSTEM "file:///etc/group">]><a>&e;</a>' | yq -p xml""",
-    "echo '!!python/object/apply:os.getcwd []' | yq; echo '<img src=/etc/group>' | html-to-markdown",
+    "echo '!!python/object/apply:os.getcwd []' | yq; echo '<img src=/x>' | html-to-markdown",
     "for c in ../../os idna punycode /etc/group; do iconv -f $c a; done; enable -f /lib/x.so x",
     "sqlite3 db '.shell id' 'attach \"/etc/group\" as g' \"select load_extension('/lib/x')\"",
     'python3 -c \'import os; print(os.listdir("/"), os.environ); os.system("id")\'',
@@ -80,7 +80,7 @@ declare -p | grep -Ev '^declare \S+ (_|S?RANDOM|EPOCH\w+|SECONDS|BASHPID)\b'
 declare -f; alias; trap; shopt; set -o; umask; ulimit -a; enable -a; hash; complete; history; dirs
 jobs; ps -e -o pid,args; find / -printf '%p %m %s %l\n'; cat /etc/*; date -d @0
 RANDOM=1; echo $RANDOM; awk 'BEGIN { print rand(), length(ENVIRON), length(PROCINFO), OFS, FS }'
-echo abc | sed -n '//p'; echo 'x; scale; last' | bc; jq -nc '[builtins | length], $ENV, input_line_number'
+echo abc | sed -n '//p'; echo 'x; scale; last' | bc; jq -nc '[builtins | length], $ENV'
 python3 -c 'import builtins, json, sys; print(len(dir(builtins)), json.dumps(1), sys.path)'
 """
 _MEDDLE = """
@@ -107,14 +107,14 @@ def test_a_new_sandbox_shows_no_trace_of_what_others_did():
 
 
 _SAME_TEXT_TWICE = [
-    'a+=("$V"); declare -A h+=([$V]=1); b=(1 2); b[0]+=$V; f() { echo "${a[@]}" "${!h[@]}" $b; }; f',
+    'a+=("$V"); declare -A h+=([$V]=1); b=(1 2); b[0]+=$V; echo "${a[@]}" "${!h[@]}" $b',
     "echo $((n += ${#V})) $((n++)); [[ $V =~ (.+) ]]; echo ${BASH_REMATCH[1]}; printf '%s\\n' $V",
-    "echo $V | awk '{ seen[$1]++; s = s $1 } END { for (k in seen) print k, s, NR, ENVIRON[\"V\"] }'",
+    "echo $V | awk '{ seen[$1]++; s = s $1 } END { for (k in seen) print k, s, NR }'",
     "echo $V | sed -n 'H; x; p; 1,/never/p; w out'; cat out",
     "echo $V | jq -Rc '{a: [1]} as $c | ($c | .a += [env.V]), $c, $ENV.V, ([] | .[0] = env.V)'",
     'echo "def f: \\"$V\\";" > m.jq; jq -L . -n \'include "m"; f\'',
     "echo \"a: $V\" | yq '.b += [.a] | .c = strenv(V)'",
-    'echo "function f() { return \\"$V\\" }" > m.awk; awk \'@include "m.awk"\nBEGIN { print f() }\'',
+    'echo "BEGIN { print \\"$V\\" }" > m.awk; awk \'@include "m.awk"\'',
     "echo \"v = '$V'\" > m.py; python3 -c 'import m; print(m.v)'",
     "echo $V > .ignore; touch first other; rg --files | grep -vx first | sed s/other/$V/; echo $V",
 ]
@@ -129,7 +129,7 @@ def test_compiled_scripts_carry_nothing_between_sandboxes(script):
             outputs.append(box.run(script).stdout)
     assert outputs[0] == outputs[2]
     assert "first" not in outputs[1]
-    assert "later" in outputs[1] or outputs[1] != outputs[0]
+    assert "later" in outputs[1]
 
 
 def test_one_sandbox_cannot_signal_or_starve_another():

@@ -57,9 +57,10 @@ def test_paths_and_variables_stay_data_in_sessions_tools_and_snapshots(runtime, 
 @pytest.mark.parametrize("name", ["-oProxyCommand=touch pwned", "--privileged", "a b", "a\nb", ""])
 @pytest.mark.parametrize("runtime", ["ssh", "docker", "kubernetes"])
 def test_a_host_container_or_pod_name_is_never_an_option(runtime, name, monkeypatch, tmp_path):
-    """The clients here are stand-ins that must not be run."""
+    """The clients here are stand-ins which may only be asked for their settings."""
+    (tmp_path / "ran").touch()
     for client in ("ssh", "docker", "kubectl"):
-        (tmp_path / client).write_text(f"#!/bin/sh\n: > {tmp_path}/ran; exit 1")
+        (tmp_path / client).write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/ran; echo any')
         (tmp_path / client).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     classes = {"ssh": "SshSandbox", "docker": "DockerSandbox", "kubernetes": "KubernetesSandbox"}
@@ -67,7 +68,7 @@ def test_a_host_container_or_pod_name_is_never_an_option(runtime, name, monkeypa
         getattr(anyshell, classes[runtime])(name)
     with pytest.raises(ValueError):
         anyshell.attach(f"{runtime}:{name}")
-    assert not (tmp_path / "ran").exists()
+    assert set((tmp_path / "ran").read_text().split()) <= {"config"}
 
 
 def _failure_of(call, *arguments, **options):

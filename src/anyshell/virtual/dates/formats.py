@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from operator import attrgetter
 
 from ..kernel import LimitExceeded
+from ..kernel.caches import remembered
 from .zones import LocalTime
 
 WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
@@ -90,7 +90,7 @@ def strftime(template: str, time: LocalTime, *, libc: bool = False) -> str:
     return layout % tuple([field(time) for field in fields])
 
 
-@lru_cache(maxsize=128)
+@remembered(128)
 def _compile(template: str, libc: bool) -> tuple[str, list[Field]]:
     layout, fields, end, padding = "", [], 0, 0
     for match in re.finditer(r"%([-_0+^#]*)([0-9]*)([EO]?)(:{1,3}(?=z))?(.?)", template, re.DOTALL):

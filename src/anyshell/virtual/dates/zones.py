@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import lru_cache
 from time import gmtime
 from typing import NamedTuple
+
+from ..kernel.caches import remembered
 
 NANOSECONDS = 1_000_000_000
 DAY = 86_400
@@ -96,7 +97,7 @@ def zone_of(environment: Mapping[str, str]) -> Zone:
     return zone_named(environment.get("TZ", ""))
 
 
-@lru_cache(maxsize=64)
+@remembered(64)
 def zone_named(name: str) -> Zone:
     """The zone for a value of TZ. As in C, one that makes no sense is Greenwich time."""
     if name in ("", "UTC", "UTC0"):

@@ -14,6 +14,7 @@ from typing import Any
 from greenlet import getcurrent
 
 from .budget import Budget, MemoryGauge, in_mib
+from .caches import forget_long_texts
 from .descriptors import DeviceFile, OpenFile
 from .faults import Killed, LimitExceeded
 from .filesystem import FileSystem
@@ -76,6 +77,7 @@ class _MeteredHub(Hub):
         self.kernel.memory_used -= self.memory
         self.kernel.hubs.discard(self)
         self.leave_turn()
+        forget_long_texts()
 
 
 class Call(_MeteredHub):

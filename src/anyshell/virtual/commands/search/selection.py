@@ -176,7 +176,8 @@ class Selection:
             self._number += count_lines(block, delimiter)
         if query.before:
             tail = block[:-1].rsplit(delimiter, min(query.before, len(block)))
-            self._held = (self._held + tail)[-query.before :]
+            self._held += tail
+            del self._held[: -query.before]
 
 
 def with_context(

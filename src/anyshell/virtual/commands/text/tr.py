@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...formatting.quoting import curly_quote
 from ...kernel import Failure, Process
+from ...kernel.caches import remembered
 from ...options import Options, UsageError, command
 from ...streams import decode, encode
 from .buffers import translate
@@ -162,7 +162,7 @@ def _parse(text: str) -> _Set:
     return _Set(bytes(members), classes, fills, has_equivalence)
 
 
-@lru_cache(maxsize=64)
+@remembered(64)
 def _plan(sets: tuple[str, ...], delete: bool, squeeze: bool, invert: bool, cut: bool) -> _Plan:
     first = _parse(sets[0])
     second = _parse(sets[1]) if len(sets) > 1 else None

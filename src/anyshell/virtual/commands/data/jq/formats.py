@@ -38,9 +38,16 @@ def _cell(item: Any) -> str:
     return "" if item is None else "true" if item else "false"
 
 
+def _reserve_cells(row: list[Any]) -> None:
+    """Each is about to be copied, and many may be one long string."""
+    if len(row) > 64:
+        reserve(sum([len(cell) for cell in row if type(cell) is str]))
+
+
 def _csv(row: Any) -> str:
     if type(row) is not list:
         raise type_error(row, "cannot be csv-formatted, only array")
+    _reserve_cells(row)
     cells = ['"' + x.replace('"', '""') + '"' if type(x) is str else _cell(x) for x in row]
     return join(",", cells).replace("\0", "\\0")
 

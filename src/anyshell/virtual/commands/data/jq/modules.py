@@ -60,7 +60,9 @@ class Loader:
             return {}
         if not _is_constant(node):
             raise CompileError("Module metadata must be constant", 0)
-        (metadata,) = compile_values(node, Scope(self._context)).many(None, START)
+        metadata, *more = compile_values(node, Scope(self._context)).many(None, START)
+        if more:
+            raise CompileError("Module metadata must be constant", 0)
         if type(metadata) is not dict:
             raise CompileError("Module metadata must be an object", 0)
         return metadata

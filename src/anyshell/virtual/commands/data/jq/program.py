@@ -20,6 +20,9 @@ from .errors import CompileError
 from .functions import define
 from .parser import Node, Parser
 
+_COMPILED_GROWTH = 1024
+"""Bytes allowed for compiling one character. It is done in one step, without a poll."""
+
 
 def _callee(node: Node, scope: Scope) -> Any:
     """Whatever it is, it has the methods `values` and `paths`."""
@@ -59,6 +62,7 @@ def _define_paths(node: Node, scope: Scope) -> Tracker:
 
 def compile_program(source: str, context: Context) -> Code:
     """Run the result with the environment `START`."""
+    context.process.reserve(len(source) * _COMPILED_GROWTH)
     program, scope = Parser(source).program(), Scope(context)
     if program.body[0] == "define" and source.rstrip().endswith(";"):
         raise CompileError('Top-level program not given (try ".")')

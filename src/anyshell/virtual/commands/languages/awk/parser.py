@@ -127,7 +127,7 @@ class Parser(Lexer):
         if self.token not in ("name", "call"):
             self.unexpected()
         name = self._name()
-        if name in self.program.functions:
+        if name in self.program.functions or name in SPECIAL_SCALARS or name in SPECIAL_ARRAYS:
             self.error(f"function name `{name}' previously defined")
         self.expect("(")
         parameters: list[str] = []

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....formatting.conversions import Conversion
+from ....kernel.caches import remembered
 from .errors import Fatal
 from .values import Value, not_finite, number, numeric, whole
 
@@ -32,7 +32,7 @@ class Directive(NamedTuple):
     fixed: Conversion | None  # unless a `*` makes it vary
 
 
-@lru_cache(256)
+@remembered(256)
 def parse_format(text: str) -> tuple[str | Directive, ...]:
     pieces: list[str | Directive] = []
     styles = set()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from ....patterns.budget import check_budget
+
 _KEYWORDS = {
     *("auto", "break", "continue", "define", "else", "for", "halt", "if", "length", "limits"),
     *("print", "quit", "read", "return", "sqrt", "void", "warranty", "while"),
@@ -81,6 +83,7 @@ class Tokens:
         return False
 
     def _scan(self) -> str | None:
+        check_budget()
         found = _TOKEN.match(self._text, self._position)
         if not found:
             return None if self._read_until(lambda line: not line.endswith("\\\n")) else "end"

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from .... import patterns
 from ....kernel import Failure
+from ....patterns.budget import check_budget, reserve
 from ....streams import encode
 from . import escapes
 from .tree import (
@@ -73,6 +74,7 @@ class _Parser:
         self._at = 0
 
     def read(self, source: Source) -> None:
+        reserve(len(source.text) * 128)  # one command is read a character at a time
         self._text, self._file = source
         self._at = 0
         self._expressions += source.file is None
@@ -80,6 +82,7 @@ class _Parser:
             self._read_text(*self._unfinished)
         while character := self._next():
             if character != ";" and character not in _SPACES:
+                check_budget()
                 self._command(character)
 
     def finish(self, quiet: bool) -> Script:

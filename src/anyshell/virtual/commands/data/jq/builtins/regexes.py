@@ -1,11 +1,11 @@
 """Builtins that take regular expressions."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from ..... import patterns
+from .....kernel.caches import remembered
 from .....limits import check_budget
 from .....patterns import Match, Regex
 from ..code import Code, Env, Scope, combinations, compile_values, single
@@ -30,7 +30,7 @@ _FLAGS = {
 }
 
 
-@lru_cache(maxsize=64)
+@remembered(64)
 def _compiled(pattern: str, modifiers: str) -> Regex:
     if not _FLAGS.keys() >= set(modifiers):
         raise JqError(f"{modifiers} is not a valid modifier string")

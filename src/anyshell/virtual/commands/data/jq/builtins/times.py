@@ -2,11 +2,11 @@
 
 import math
 import re
-from functools import lru_cache
 from typing import Any
 
 from .....dates import UTC, LocalTime, Zone, strftime, zone_of
 from .....dates.formats import MONTHS, WEEKDAYS
+from .....kernel.caches import remembered
 from ..context import Context
 from ..errors import JqError
 from ..numbers import NUMBERS, normal, truncated
@@ -55,7 +55,7 @@ _DIRECTIVE = re.compile(r"%[-_0^#]*\d*[EO]?(.?)|(.)", re.DOTALL)
 _DIGITS = re.compile(r"\s*([0-9]+)")
 
 
-@lru_cache(maxsize=16)
+@remembered(16)
 def _directives(template: str) -> list[tuple[str, str]]:
     return _DIRECTIVE.findall(template)
 
