@@ -50,16 +50,20 @@ def read_scripts(only):
                 yield group, script, script != line
 
 
-def real_bash(script, folder):
-    """Runs a script, and returns the CPU seconds that it and its programs took."""
+def on_host(*argv, **options):
+    """Runs a program, and returns the CPU seconds that it and its children took."""
 
     def spent():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     before = spent()
-    quiet = dict.fromkeys(("stdin", "stderr"), subprocess.DEVNULL)
-    subprocess.run(["bash", "-c", script], cwd=folder, env=_ENVIRONMENT, check=False, **quiet)
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    subprocess.run(argv, **quiet, **options)
     return spent() - before
+
+
+def real_bash(script, folder):
+    return on_host("bash", "-c", script, cwd=folder, env=_ENVIRONMENT)
 
 
 def in_memory(script, box):
@@ -152,9 +156,7 @@ def mounted_search():
 
 def start_up():
     def python(*arguments):
-        began = perf_counter()
-        subprocess.run([sys.executable, *arguments], env=env, check=True, capture_output=True)
-        return perf_counter() - began
+        return on_host(sys.executable, *arguments, env=env, check=True)
 
     def new_sandbox():
         began = perf_counter()
@@ -173,7 +175,7 @@ def start_up():
         new_sandbox()
     size = tracemalloc.get_traced_memory()[0] / 100
     tracemalloc.stop()
-    heading("start-up", "cost")
+    heading("start-up", "CPU time and memory")
     row("`import anyshell` and a first command", f"{(imported - bare) * 1000:.0f} ms")
     row("`anyshell run 'echo hi'`, with Python's own start", f"{command_line * 1000:.0f} ms")
     row("a new sandbox and its first `echo`", f"{opening * 1000:.2f} ms, {size / 1000:.0f} kB")

@@ -86,3 +86,18 @@ def test_oversized_value_is_refused_by_name(script):
     outcome = ours(script)
     assert b"memory limit exceeded" in outcome.stderr
     assert outcome.exit_code == 137
+
+
+def test_blocks_give_what_single_lines_do():
+    table = "seq 5000 | sed 's/.*/&,a%&,,b&,c/'"
+    assert_all_same(
+        [
+            *(f"{table} | cut -d, -f{fields}" for fields in ("1,3", "2,4-", "1-2,4", "1,3,5")),
+            f"{table} | sed 4000s/,b.*// | cut -d, -f2,5 --output-delimiter=::",
+            f"{table} | cut -d, -f1,3 | tr , '*' | cut -d'*' -f1,2",
+            f"{table} | sed '0~9s/.*//' | nl",
+            f"{table} | nl",
+            "{ echo total; seq 3000; seq -w 3000; echo 1.5; } | sort -n",
+            "{ seq 3000; echo 12345678901234567891; echo 12345678901234567890; } | sort -rns",
+        ]
+    )

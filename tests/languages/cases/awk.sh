@@ -165,3 +165,14 @@ awk 'function show(v, k){if(isarray(v)) for(k in v) print k, v[k]; else print v}
 echo 12 | awk '{x=$1; if(NR) x=x 3; r="[23]"; gsub(r,"-",x); gsub(/2*/,"-",u); y=$1; y=y ""; print x, u, y~r, split(y,p,/2+/), gensub(/1?/,"a",1,y)}'
 awk 'BEGIN{if(0) u=.5; a[u]=1; a[0/1]=2; a[1/2]=3; a[1.0000001]=4; a[2/2]++; a[2^70]; a[-6/2]; a[-log(0)]; print length(a), a[1], (1/2 in a); for(k in a) print k; delete a[3/6]; print asorti(a,b), b[2/2]}'
 for odd in 007 .5 5. -0 1.2.3 - '' 1,5 1e2 12345678901234567890123 0.1234567890123456789; do (seq -f %.3f 0.001 0.007 9; echo "$odd") | awk '{s+=$1; last=$1+0} $1>8.99{n++} END{printf "%.17g %.17g %d\n", s, last, n}'; done
+for i in 1 2 x 4; do awk -v k=$i '{n[$3]++; s += $2} END {for (c in n) t += n[c]; print k, s, t, rand(), (k < 2)}' t; done
+for i in 1 2 3 4; do echo $i | awk '{a[$1]; printf "%5.1f %c %d\n", $1, 65, length(a) > "o"; close("o"); getline x < "o"; print x}'; done
+for i in 1 2 3; do awk '/\d/' t; awk 'END {print "\q"}' t; awk 'function f(a, b) {return a b} BEGIN {g = "f"; print @g(1, 2)}'; done
+for i in 1 2 3 4; do awk -F, -v n=$i '{$2 = "1" n; if ($2 < 9) print; $n = $n 1; print}' c; done
+awk '{sub(/p+/, "<&>", $1); gsub(/[0-9]/, "9", $2); $5 = $2 + 1; print $1, $2 + 0, $5, ($2 > 10), ($5 > 10)}' t
+awk '{$2 += 1; $3 = $3 $1; n[$2]++; print $2, $3, ($2 < ($2 = 3))}' t
+awk '{$1 = "x"} /x/ {print $2} END {print $1}' t; awk '{$6 = "x"; print $1} END {print NF, $0}' t
+seq 9000 | sed 's/./&[/; s/$/]] é,x/' | awk -F'[][]' '{print $2, $3, $NF}' | md5sum
+seq 9000 | sed 's/./:&, /; 77s/.*//' | awk -F'[:, ]+' '{print $1, $3, $NF}' | md5sum
+seq 9000 | sed 's/./&, é/' | awk -F', *' '{$2 = $2 "."; print NF, $0}' | md5sum
+printf 'é1\ne1\n\3511\n' | awk '/^.1$/ {print "one"} /^[^e]/ {print "other"} {sub(/[^1]/, "_")} NR < 3'

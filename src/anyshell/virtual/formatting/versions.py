@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
-_PARTS = re.compile(rb"([^0-9]*+)0*+([0-9]*+)")
+_PARTS = re.compile(rb"[^0-9]*+[0-9]*+")
+_LONGEST_KEPT = 256
 _SUFFIXES_BACKWARDS = re.compile(rb"(?:[A-Za-z0-9~]++(?<![0-9])\.(?=.))*+", re.DOTALL)
 _LETTERS = bytes([*range(65, 91), *range(97, 123)])
 _END = b"\1"
@@ -13,13 +15,16 @@ _RANKS = bytes.maketrans(b"~" + _LETTERS + _OTHERS, b"\0" + bytes(range(2, 247))
 """A tilde comes before the end of a part, and letters before all the rest."""
 
 
+@lru_cache(maxsize=4096)
+def _ranked(part: bytes) -> bytes:
+    word = part.rstrip(b"0123456789")
+    digits = part[len(word) :].lstrip(b"0")
+    return b"%b%b%b%b" % (word.translate(_RANKS), _END, len(digits).to_bytes(4), digits)
+
+
 def _parts(text: bytes) -> bytes:
-    return b"".join(
-        [
-            b"%b%b%b%b" % (word.translate(_RANKS), _END, len(digits).to_bytes(4), digits)
-            for word, digits in _PARTS.findall(text)
-        ]
-    )
+    rank = _ranked if len(text) <= _LONGEST_KEPT else _ranked.__wrapped__
+    return b"".join(map(rank, _PARTS.findall(text)))
 
 
 def version_key(name: bytes) -> bytes:

@@ -161,27 +161,30 @@ class Regex:
             if engine is None:
                 engine = self._quick[key] = program.engine(key < 0, True, 0, shape)
             return engine, subject
+        length = program.reach(subject)
         if isinstance(subject, str):
-            return program.engine(False, subject.isascii(), len(subject), shape), subject
+            return program.engine(False, subject.isascii(), length, shape), subject
         if subject.isascii() or program.reads_bytes:
-            return program.engine(True, True, len(subject), shape), subject
-        return program.engine(False, False, len(subject), shape), decode(subject)
+            return program.engine(True, True, length, shape), subject
+        return program.engine(False, False, length, shape), decode(subject)
 
     def tester(self, block: bytes, shape: int = TESTING) -> tuple[re.Pattern[Any], Any]:
-        """As `_prepare`, for picking lines out of a block."""
+        """As `_prepare`, for a block of lines."""
         program = self.program
         if program.reads_bytes or block.isascii():
-            return program.engine(True, True, len(block), shape), block
-        return program.engine(False, False, len(block), shape), decode(block)
+            return program.engine(True, True, program.reach(block), shape), block
+        return program.engine(False, False, program.reach(block), shape), decode(block)
 
-    def direct(self, binary: bool, positions: bool) -> tuple[re.Pattern[Any], int]:
-        """The engine itself, for the hottest loops, and the longest subject that it may be given.
+    def direct(self, positions: bool) -> tuple[re.Pattern[str], int, bool]:
+        """The engine itself, for the hottest loops over `str` subjects.
 
-        Subjects must be ASCII. Without `positions`, only whether it matches is right.
+        With it come the longest subject that it may be given, and whether only an ASCII one.
+        Without `positions`, only whether it matches is right.
         """
         program = self.program
-        length = program.safe_length
-        return program.engine(binary, True, 0, positions), length if length >= 0 else 1 << 62
+        length, narrow = program.safe_length, program.names_classes
+        engine = program.engine(False, narrow, 0, positions)
+        return engine, length if length >= 0 else 1 << 62, narrow
 
     def test(self, subject: str | bytes) -> bool:
         """Whether the pattern matches anywhere. Cheaper than `search`."""

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate, compress, count, repeat
-from operator import not_
+from operator import add, itemgetter, not_
 from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
 from .budget import check_budget
-from .dialects import C_LOCALE, IGNORE_CASE, LINES, MATCHING_LINE, OTHER_LINE, TESTING, WHOLE, WORD
+from .dialects import (
+    C_LOCALE,
+    IGNORE_CASE,
+    LINE_REST,
+    LINES,
+    MATCHING_LINE,
+    OTHER_LINE,
+    TESTING,
+    WHOLE,
+    WORD,
+)
 from .expression import Regex
 
 if TYPE_CHECKING:
@@ -18,13 +28,17 @@ if TYPE_CHECKING:
 
 _find: Any = stringzilla.find
 find_byte: Callable[[bytes, bytes], int] = stringzilla.find
+_find_back: Any = stringzilla.rfind
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
 _LONGEST_TAIL = 100
 _MAX_NEEDLES = 32
 _BATCH = 256
-_SAMPLE = 32
-_WORTH_A_TRY = 1 << 15
+_SAMPLE = 12
+_CLOSE = 160  # bytes from one match to the next, below which jumping may not pay
+_SHORT_BLOCK = 200
+_GLANCE = 1024
+_last = itemgetter(2)
 
 
 def count_lines(block: bytes, delimiter: bytes = b"\n") -> int:
@@ -43,7 +57,7 @@ class LineFinder:
     """Blocks hold whole lines; the last may lack its delimiter. Lines are given without it.
 
     Where matches are few, it jumps from one occurrence of a required string to the next. Where
-    they are many, it splits the block and tests every line.
+    they are many, the pattern scans the whole block, or failing that is tried on every line.
     """
 
     __slots__ = (
@@ -52,9 +66,9 @@ class LineFinder:
         "_fold",
         "_listed",
         "_needles",
-        "_picks",
+        "_quick",
         "_regex",
-        "_selective",
+        "_sweeps",
         "_tail",
         "delimiter",
     )
@@ -66,7 +80,9 @@ class LineFinder:
         self._needles: list[bytes] = []  # every matching line holds one of these
         self._exact = False  # whether every line that holds a needle matches
         self._listed: Callable[[list[bytes]], list[Any]] | None = None
-        self._anchored = self._picks = False
+        self._quick: Callable[[bytes], object] | None = None  # for short lines read as bytes
+        self._anchored = False
+        self._sweeps = False  # whether one scan by the pattern itself can pick out the lines
         self._tail = 0  # only so many bytes at the end of a line matter
         words = regex.words
         if self._fold:
@@ -82,20 +98,18 @@ class LineFinder:
             self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
-        self._selective = min(map(len, self._needles), default=0) > 2
 
     def _study(self) -> None:
         from .analysis import required, tail_length
 
         program = self._regex.program
         self._fold, self._anchored = program.fold, program.anchored
-        self._picks = (
-            bool(program.anchored and program.flags & LINES) and not program.self_referring
-        )
         encoding = "latin-1" if program.flags & C_LOCALE else "utf-8"
         self._needles = _encoded(required(program.tree, program.fold), encoding)
         if program.safe_length > 0 and (tail := tail_length(program.tree)) < _LONGEST_TAIL:
             self._tail = tail
+        self._sweeps = bool(program.flags & LINES) and not program.self_referring
+        self._sweeps &= bool(self._needles) or self._anchored or not self._tail
 
     def absent(self, block: bytes) -> bool:
         """Whether a quick look shows that nothing matches."""
@@ -119,27 +133,33 @@ class LineFinder:
             ):
                 return True
         if self._regex.flags & LINES and not self._listed:
-            if self._needles and (found := self._few(block)):
+            if found := self._few(block):
                 return bool(found[0])
-            return self._regex.test(block.removesuffix(b"\n"))
+            glance = (
+                block[: max(0, block.rfind(b"\n", 0, _GLANCE))] if len(block) > _GLANCE else b""
+            )
+            test = self._regex.test
+            return bool(glance and test(glance)) or test(block.removesuffix(b"\n"))
         return bool(self.select(block, False, False)[0])
 
     def select(self, block: bytes, invert: bool, indexed: bool) -> tuple[list[bytes], list[int]]:
         """The lines that match, or that do not, and if `indexed` their places in the block."""
-        found = self._few(block) if self._needles or indexed or not self._picks else None
-        if found is None:
-            if self._picks and not indexed:
-                return self._picked(block, invert), []
+        if found := self._few(block):
+            lines, starts = found
+            if not invert and not (indexed and lines):
+                return lines, []
+            gaps = map(_count, repeat(block), repeat(self.delimiter), [0, *starts], starts)
+            indices = list(accumulate(gaps))
+        elif self._sweeps and self._anchored:
+            return self._picked(block, invert, indexed)
+        elif self._sweeps and len(block) > _SHORT_BLOCK and not invert:
+            return self._swept(block, indexed)
+        else:
             lines = self._split(block)
             marks = self._marks(lines, block)
             if invert:
                 marks = list(map(not_, marks))
             return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
-        lines, starts = found
-        if not invert and not (indexed and lines):
-            return lines, []
-        gaps = map(_count, repeat(block), repeat(self.delimiter), [0, *starts], starts)
-        indices = list(accumulate(gaps))
         if not invert:
             return lines, indices
         lines = self._split(block)
@@ -150,7 +170,7 @@ class LineFinder:
 
     def around_matches(self, block: bytes) -> list[bytes]:
         """Runs of lines that hold every match: the matching lines, or if many the whole block."""
-        if self._needles and (found := self._few(block)):
+        if found := self._few(block):
             return found[0]
         return [block.removesuffix(self.delimiter)] if self.any(block) else []
 
@@ -158,11 +178,11 @@ class LineFinder:
         """How many lines `select` would give."""
         if self._exact and len(self._needles) == 1:
             haystack = _lowered(block) if self._fold else block
-            find, after, needle, delimiter = _find, block.find, self._needles[0], self.delimiter[0]
+            find, needle, delimiter = _find, self._needles[0], self.delimiter
             total = end = 0
             while end >= 0 and (at := find(haystack, needle, end)) >= 0:
                 total += 1
-                end = after(delimiter, at)
+                end = find(haystack, delimiter, at)
         else:
             total = len(self.select(block, False, False)[0])
         if not invert:
@@ -174,17 +194,25 @@ class LineFinder:
         if found := self._few(block):
             return found[1]
         lines = self._split(block)
-        offsets = accumulate(map((1).__add__, map(len, lines)), initial=0)
-        return list(compress(offsets, self._marks(lines, block)))
+        offsets = list(map(add, accumulate(map(len, lines), initial=0), count()))
+        return list(map(offsets.__getitem__, self.select(block, False, True)[1]))
 
-    def _picked(self, block: bytes, invert: bool) -> list[bytes]:
+    def _picked(self, block: bytes, invert: bool, indexed: bool) -> tuple[list[bytes], list[int]]:
         """One scan from newline to newline, for a pattern that is tied to the start of a line."""
         subject = b"\n" + block.removesuffix(b"\n")
         engine, text = self._regex.tester(subject, OTHER_LINE if invert else MATCHING_LINE)
-        lines: list[Any] = engine.findall(text)
-        return (
-            lines if text is subject or not lines else _encoded(["\n".join(lines)])[0].split(b"\n")
-        )
+        if not indexed:
+            return _as_bytes(engine.findall(text)), []
+        parts = engine.split(text)
+        return _as_bytes(parts[1::2]), _places(parts[:-1:2])
+
+    def _swept(self, block: bytes, indexed: bool) -> tuple[list[bytes], list[int]]:
+        """One scan, in which each match takes the rest of its line along."""
+        engine, text = self._regex.tester(block if block[-1] == 10 else block + b"\n", LINE_REST)
+        parts = engine.split(text)
+        gaps, newline = parts[:-1:2], "\n" if isinstance(text, str) else b"\n"
+        heads = map(_last, map(type(text).rpartition, gaps, repeat(newline)))
+        return _as_bytes(list(map(add, heads, parts[1::2]))), _places(gaps) if indexed else []
 
     def _split(self, block: bytes) -> list[bytes]:
         lines = block.split(self.delimiter)
@@ -193,36 +221,35 @@ class LineFinder:
         return lines
 
     def _few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
-        """The matching lines and their offsets, or None if so many match that splitting wins."""
+        """The matching lines and their offsets, or None if there are too many to jump between."""
         needles = self._needles
-        if self._listed:
-            return None
         if not needles:
-            return self._scan(block)
+            return None
         haystack = _lowered(block) if self._fold else block
         starts: list[int] = []
         lines: list[bytes] = []
-        # StringZilla is quicker over long stretches, and the built-in methods over short ones.
-        find, before, after, delimiter = _find, block.rfind, block.find, self.delimiter[0]
-        patience = _SAMPLE if self._selective else 1
+        find, find_back, delimiter = _find, _find_back, self.delimiter
+        patience = _SAMPLE
         for needle in needles:
             at = find(haystack, needle)
             while at >= 0:
-                start = before(delimiter, 0, at) + 1
+                start = find_back(block, delimiter, 0, at) + 1
                 starts.append(start)
-                end = after(delimiter, at)
+                end = find(block, delimiter, at)
                 if end < 0:
                     lines.append(block[start:])
                     break
                 lines.append(block[start:end])
                 at = find(haystack, needle, end)
                 patience -= 1
-                if not patience and self._crowded(haystack):
-                    return None if self._exact else self._scan(block)
+                if not patience:
+                    if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack):
+                        return None
+                    patience = len(starts) * 3
         if not lines:
             return [], []
         if len(needles) > 1 and len(lines) > 1:
-            by_start = dict(zip(starts, lines, strict=True))
+            by_start = dict(zip(starts, lines))  # noqa: B905 - a keyword would double the cost
             starts = sorted(by_start)
             lines = list(map(by_start.__getitem__, starts))
         if self._exact:
@@ -235,32 +262,6 @@ class LineFinder:
     def _crowded(self, haystack: bytes) -> bool:
         hits: int = sum([_count(haystack, needle) for needle in self._needles])
         return hits * (3 if self._exact else 2) > count_lines(haystack, self.delimiter)
-
-    def _scan(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
-        """As `_few`, with the pattern itself leading from one matching line to the next."""
-        if not self._regex.flags & LINES or len(block) < 200:
-            return None
-        # With needles it is here because they are everywhere, so a short block is not worth a try.
-        if len(block) < _WORTH_A_TRY or self._anchored if self._needles else self._tail:
-            return None
-        engine, text = self._regex.tester(block)
-        newline = b"\n" if text is block else "\n"
-        limit = len(text) - text.endswith(newline)
-        lines: list[Any] = []
-        starts: list[int] = []
-        end = -1
-        while end < limit and (found := engine.search(text, end + 1, limit)):
-            start = text.rfind(newline, 0, found.start()) + 1
-            end = text.find(newline, found.start())
-            end = limit if end < 0 else end
-            starts.append(start)
-            lines.append(text[start:end])
-            if len(lines) == _SAMPLE and text.count(newline, 0, end) < 4 * _SAMPLE:
-                return None
-        if text is block:
-            return lines, starts
-        gaps = [text[start:stop] for start, stop in zip([0, *starts], starts, strict=False)]
-        return _encoded(lines), list(accumulate(map(len, _encoded(gaps))))
 
     def _marks(self, lines: list[bytes], block: bytes) -> list[Any]:
         """Something true for each of the block's lines that matches."""
@@ -276,6 +277,10 @@ class LineFinder:
         if not lines:
             return []
         program, joined = self._regex.program, b"".join(lines)
+        if len(joined) <= program.safe_length and len(lines) <= _BATCH and not self._tail:
+            if self._quick is not None and (program.reads_bytes or joined.isascii()):
+                return list(map(self._quick, lines))
+            self._quick = program.engine(True, True, 0, TESTING).search
         longest = 0 if program.safe_length >= len(joined) else max(map(len, lines))
         marks = self._tested(program.engine(True, True, longest, TESTING), lines)
         if not (program.reads_bytes or joined.isascii()):
@@ -297,6 +302,18 @@ class LineFinder:
             marks += map(bool, map(test, subjects[start : start + _BATCH]))
             check_budget()
         return marks
+
+
+def _places(gaps: list[Any]) -> list[int]:
+    """The index of the line after each gap. A line between two gaps holds one newline."""
+    counter, newline = (str.count, "\n") if gaps and isinstance(gaps[0], str) else (_count, b"\n")
+    return list(map(add, accumulate(map(counter, gaps, repeat(newline))), count()))
+
+
+def _as_bytes(lines: list[Any]) -> list[bytes]:
+    if lines and isinstance(lines[0], str):
+        return "\n".join(lines).encode("utf-8", "surrogateescape").split(b"\n")
+    return lines
 
 
 def _encoded(words: Iterable[str], encoding: str = "utf-8") -> list[bytes]:

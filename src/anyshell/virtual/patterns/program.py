@@ -14,6 +14,7 @@ from .dialects import (
     FIXED,
     FROM_RUN_START,
     IGNORE_CASE,
+    LINE_REST,
     LINES,
     LONGEST,
     MATCHING_LINE,
@@ -41,6 +42,7 @@ from .tree import (
     Group,
     Node,
     Reference,
+    Repeat,
     Sequence,
     Text,
     Verbatim,
@@ -118,6 +120,31 @@ class Program:
         )
 
     @property
+    def names_classes(self) -> bool:
+        """Whether text that is not ASCII takes Unicode's tables, which slow a match."""
+        return bool(self.flags & (IGNORE_CASE | C_LOCALE)) or any(
+            (isinstance(node, Chars) and "\\" in node.wide)
+            or (isinstance(node, Anchor) and node.kind not in ("^", "$", "\\A", "\\z"))
+            for node in analysis.walk(self.tree)
+        )
+
+    @property
+    def character_run(self) -> tuple[str, bool]:
+        """The members of the ASCII set that the pattern is, if it is one, and whether with `+`."""
+        tree = self.tree
+        repeats = isinstance(tree, Repeat) and (tree.low, tree.high, tree.mode) == (1, None, "")
+        item = tree.item if isinstance(tree, Repeat) and repeats else tree
+        if (
+            self.fold
+            or not isinstance(item, Chars)
+            or item.negated
+            or item.wide
+            or item.mask >> 128
+        ):
+            return "", False
+        return "".join([chr(code) for code in range(128) if item.mask >> code & 1]), repeats
+
+    @property
     def may_cross_lines(self) -> bool:
         """Whether it could match a newline, or tell the subject's ends from those of a line."""
         return self.names_newline or any(
@@ -156,7 +183,7 @@ class Program:
 
     def _compile(self, binary: bool, narrow: bool, slow: bool, shape: int) -> re.Pattern[Any]:
         tree = self.tree
-        testing = shape in (TESTING, MATCHING_LINE, OTHER_LINE)
+        testing = shape in (TESTING, MATCHING_LINE, OTHER_LINE, LINE_REST)
         if not self.self_referring and testing:
             tree = analysis.for_testing(tree)
         elif (
@@ -179,8 +206,12 @@ class Program:
         text = emitter.emit(Group(tree) if captured else tree)
         if shape & TO_LINE_END:
             text += "(.*\\n)"
-        elif testing and shape:
-            text = f"\\n(?{'=' if shape == MATCHING_LINE else '!'}{text.removeprefix('^')})(.*)"
+        elif shape == MATCHING_LINE:
+            text = f"\\n({text.removeprefix('^')}.*)"
+        elif shape == OTHER_LINE:
+            text = f"\\n(?!{text.removeprefix('^')})(.*)"
+        elif shape == LINE_REST:
+            text = f"({text}.*)\\n"
         source = text.encode("latin-1") if binary else text
         posix = not testing and self.searches_longest
         if slow or posix or emitter.needs_regex:

@@ -86,7 +86,7 @@ class Rows:
         """Each line between `prefix` and `end`, and after its number if there is a mark."""
         if number_mark is None:
             return prefix + (end + prefix).join(self.lines) + end
-        form = b"%d".join([part.replace(b"%", b"%%") for part in (prefix, number_mark)])
+        form = prefix.replace(b"%", b"%%") + b"%d" + number_mark.replace(b"%", b"%%")
         cells: list[object] = [None] * (2 * len(self.lines))
         cells[::2], cells[1::2] = self.numbers, self.lines
         return (form + b"%b" + end) * len(self.lines) % tuple(cells)

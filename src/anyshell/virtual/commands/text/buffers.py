@@ -71,12 +71,14 @@ def number_lines(
     Also returns how many numbers that took.
     """
     numbered = b"\n" + label
-    template = (b"\n" + block.replace(b"%", b"%%")).replace(b"\n", numbered).removesuffix(numbered)
+    escaped = block.replace(b"%", b"%%")
+    template = (b"\n" + escaped).replace(b"\n", numbered).removesuffix(numbered)
     template += b"\n" * block.endswith(b"\n")
-    if for_empty is not None:
+    used = (len(template) - len(escaped) - 1) // len(label) if block else 0
+    if for_empty is not None and (block[:1] == b"\n" or count(block, b"\n\n")):
         for _ in range(2):  # neighbours share a newline, so one pass finds every other
             template = template.replace(numbered + b"\n", b"\n" + for_empty + b"\n")
-    used = count(template, numbered)
+        used = count(template, numbered)
     numbers = range(first, first + used * step, step) if step else [first] * used
     return template[1:] % tuple(numbers), used
 
@@ -86,12 +88,16 @@ def select_fields(
 ) -> list[bytes] | None:
     """The chosen fields of each line in one scan, or `None` if they must be cut line by line.
 
+    With several spans, the lines come already joined, as one item.
+
     Runs of "not this byte" are the fastest thing that `re` matches, so the pattern takes it that
     no line is short of fields. A short line runs into the next, which the count then shows.
     """
+    if len(block) < LARGE or end != b"\n" or delimiter == end:
+        return None
     needed = max(spans[-1][1] or 0, spans[-1][0] + 1)
     present = block.count(delimiter, 0, block.find(end)) + 1
-    if len(block) < LARGE or needed > min(present, 100) or end != b"\n" or delimiter == end:
+    if needed > min(present, 100):
         return None
     mark = re.escape(delimiter)
     fields = [b"[^%b]*+" % mark] * needed
@@ -102,9 +108,16 @@ def select_fields(
     for start, stop in spans:
         fields[start] = b"(" + fields[start]
         fields[(stop or needed) - 1] += b")"
+    pattern = mark.join(fields) + b".*+\n"
     # One more line, with every field, lets each attempt succeed and so keeps the scan linear.
-    found = re.findall(mark.join(fields) + b".*+\n", block + delimiter * needed + end)
-    if len(found) != count(block, end) + 1:
+    padded, lines = block + delimiter * needed + end, count(block, end)
+    if len(spans) == 1:
+        found = re.findall(pattern, padded)
+        return found[:-1] if len(found) == lines + 1 else None
+    # Each part but the last takes its delimiter along, so that one join makes all the lines.
+    stride = len(spans) + 1
+    parts = re.split(pattern.replace(b"*+)" + mark, b"*+" + mark + b")", stride - 2), padded)
+    if len(parts) != (lines + 1) * stride + 1:
         return None
-    found.pop()
-    return found if len(spans) == 1 else list(map(delimiter.join, found))
+    parts[::stride] = [end] * (lines + 2)
+    return [b"".join(parts[1 : lines * stride])]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 
 from ...kernel import Process
@@ -45,11 +45,7 @@ def cut(process: Process, options: Options) -> int:
         raise UsageError(
             "suppressing non-delimited lines makes sense\n\tonly when operating on fields"
         )
-    spans = parse_ranges(lists[0], fields=by_fields)
-    if "complement" in options:
-        spans = complement(spans)
-    if by_fields:
-        spans = without_seams(spans)
+    spans = _spans(lists[0], by_fields, "complement" in options)
     joiner = delimiter if by_fields else b""
     if "output-delimiter" in options:
         joiner = encode(options["output-delimiter"]) or b"\0"
@@ -67,6 +63,14 @@ def cut(process: Process, options: Options) -> int:
             process.reserve(len(joiner) * len(block) // 8)
             process.write(join_lines(select(block), end))
     return inputs.status
+
+
+@lru_cache(maxsize=32)
+def _spans(text: str, by_fields: bool, inverted: bool) -> list[Span]:
+    spans = parse_ranges(text, fields=by_fields)
+    if inverted:
+        spans = complement(spans)
+    return without_seams(spans) if by_fields else spans
 
 
 def _positions(spans: list[Span], joiner: bytes, end: bytes, block: bytes) -> list[bytes]:

@@ -13,6 +13,9 @@ from ...streams import quote
 from .arguments import SIZE_SUFFIXES, ZERO_TERMINATED, terminator
 from .buffers import count
 
+USUAL_LINE = 128
+"""Bytes to read at first for each line that is wanted."""
+
 SHARED_OPTIONS = {
     "-q --quiet --silent": "never print the files' names",
     "-v --verbose": "always print the files' names",

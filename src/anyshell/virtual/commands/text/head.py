@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...kernel import CHUNK, OpenFile, Process
 from ...options import Options, UsageError, command
 from .buffers import after_lines
-from .excerpts import SHARED_OPTIONS, Excerpt
+from .excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _BUFFER = 8192
 
@@ -59,7 +59,8 @@ def head(process: Process, options: Options) -> int:
 
 
 def _first_lines(excerpt: Excerpt, file: OpenFile) -> None:
-    wanted, size = excerpt.amount, _BUFFER
+    wanted = excerpt.amount
+    size = min(wanted * USUAL_LINE, _BUFFER) if file.seekable else _BUFFER
     while wanted and (chunk := file.read(size)):
         size = min(size * 4, CHUNK)
         found = excerpt.measure(chunk)

@@ -13,7 +13,7 @@ from ...operands import count_argument
 from ...options import Options, command
 from ...streams import open_operand, quote, quote_if_needed
 from .buffers import after_lines
-from .excerpts import SHARED_OPTIONS, Excerpt
+from .excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _SECONDS = r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _SIGPIPE = 13
@@ -115,7 +115,7 @@ def _seek_to_last(excerpt: Excerpt, file: OpenFile) -> None:
     if not excerpt.end or not excerpt.amount:
         file.seek(max(first, size - excerpt.amount))
         return
-    wanted, step = excerpt.amount, 4096
+    wanted, step = excerpt.amount, min(excerpt.amount * USUAL_LINE, 4096)
     while position > first:
         start = file.seek(max(first, position - step))
         chunk = file.read_exactly(position - start)

@@ -35,8 +35,9 @@ Target = ast.Name | ast.Attribute | ast.Subscript
 
 
 class Builder:
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        self._namespace = namespace
+    def __init__(self) -> None:
+        self.objects: dict[str, object] = {}
+        """What the code refers to, by the global name that it has there."""
         self._temporaries = 0
         self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
 
@@ -46,7 +47,7 @@ class Builder:
         if type(operand) in _LITERALS:
             return ast.Constant(operand, **self.at)
         name = f".{id(operand)}"
-        self._namespace[name] = operand
+        self.objects[name] = operand
         return ast.Name(name, LOAD, **self.at)
 
     @staticmethod

@@ -49,14 +49,6 @@ class Calls(Expressions):
             unit for unit in self.scopes.functions.values() if unit in self.scopes.reachable(unit)
         }
 
-    @cached_property
-    def _random(self) -> arithmetic.Random:
-        return arithmetic.Random()
-
-    @cached_property
-    def sorter(self) -> arrays.Sorter:
-        return arrays.Sorter(self.runtime)
-
     def initial(self, slot: Slot) -> Code:
         if slot.is_array:
             return self.call(values.new_array, UNSET_OF[slot.shape.kind])
@@ -127,10 +119,10 @@ class Calls(Expressions):
     # Numbers and types
 
     def _rand(self, node: Node, args: Arguments) -> Code:
-        return self.call(self._random.next)
+        return self.call(self.runtime.random.next)
 
     def _srand(self, node: Node, args: Arguments) -> Code:
-        return self.call(self._random.seed, *map(self.number, args))
+        return self.call(self.runtime.random.seed, *map(self.number, args))
 
     def _strtonum(self, node: Node, args: Arguments) -> Code:
         return self.call(arithmetic.strtonum, self.any(args[0]))
@@ -297,7 +289,7 @@ class Calls(Expressions):
     def _asort(self, node: Node, args: Arguments) -> Code:
         source, target = self._array_argument(node, 0), self._array_argument(node, len(args) > 1)
         how = self.string(args[2]) if len(args) > 2 else ""
-        return self.call(getattr(self.sorter, node.value), source[0], *target, how)
+        return self.call(getattr(self.runtime.sorter, node.value), source[0], *target, how)
 
     _asorti = _asort
 

@@ -11,6 +11,7 @@ from . import kinds
 from .compiler import Compiler
 from .errors import CannotOpen, Exit, Fatal, NextFile, NextRecord, Rejected, Unsupported
 from .inputs import ASSIGNMENT
+from .linking import Compiled, Links, unlink
 from .parser import Loader
 from .runtime import FILE_NAME, Runtime
 from .tree import Program
@@ -20,6 +21,9 @@ _USAGE = (
     "Usage: {0} [POSIX or GNU style options] -f progfile [--] file ...\n"
     "Usage: {0} [POSIX or GNU style options] [--] 'program' file ...\n"
 )
+_MOST_KEPT = 64
+_LONGEST_KEPT = 4096
+_compiled: dict[tuple[object, ...], tuple[Compiled, Links] | None] = {}
 
 
 def _long_options(words: list[str]) -> list[str]:
@@ -106,6 +110,22 @@ def _array(items: dict[str, Value]) -> Array:
     return array
 
 
+def _assigned_kinds(words: list[str]) -> dict[str, int]:
+    """A plain integer on the command line differs from a number only to typeof()."""
+    assigned: dict[str, int] = {}
+    for found in filter(None, map(ASSIGNMENT, words)):
+        name, text = found.groups()
+        kind = kinds.ANY if text.startswith("@/") else kinds.INPUT
+        if text[-1:].isdigit() and re.fullmatch(r"0|-?[1-9][0-9]{0,10}", text):
+            kind = kinds.INTEGER
+        assigned[name] = kinds.join(assigned.get(name, 0), kind)
+    return assigned
+
+
+def _with_typeof(kind: int) -> int:
+    return kinds.INPUT if kind == kinds.INTEGER else kind
+
+
 class _Run:
     def __init__(self, runtime: Runtime, options: Options) -> None:
         self._runtime = runtime
@@ -130,13 +150,15 @@ class _Run:
                 return self._usage()
             if not ASSIGNMENT(setting):
                 raise Fatal(f"`{setting.partition('=')[0]}' is not a legal variable name")
-        if not self._load():
-            return self._usage()
+        text = None
+        if options.keys().isdisjoint(("source", "file", "exec")):
+            if not self._operands:
+                return self._usage()
+            text = self._operands.pop(0)
         runtime.redirections.forbidden = "sandbox" in options
         runtime.input.takes_assignments = "exec" not in options
-        compiler = Compiler(runtime, self._assigned_kinds([*settings, *self._operands]))
+        parts = self._install(text, _assigned_kinds([*settings, *self._operands]))
         self._fill_arrays()
-        parts = compiler.compile()
         for setting in settings:
             name, _, text = setting.partition("=")
             runtime.assign(name, text)
@@ -147,10 +169,31 @@ class _Run:
         self._process.write_error(_USAGE.format(self._process.name))
         return 1
 
-    def _load(self) -> bool:
-        """Parses the program. False if none was given."""
+    def _install(self, text: str | None, assigned: dict[str, int]) -> dict[str, Callable[[], None]]:
+        """Compiles the program, unless the same `text` was lately compiled."""
+        runtime = self._runtime
+        key = (text, runtime.encoding, *assigned.items())
+        stands_alone = self._options.keys().isdisjoint(("load", "include"))
+        known = _compiled.get(key) if stands_alone else None
+        if known is not None:
+            return known[0].install(runtime, known[1].objects(runtime))
+        self._load(text)
+        if runtime.program.asks_types:
+            assigned = {name: _with_typeof(kind) for name, kind in assigned.items()}
+        compiler = Compiler(runtime, assigned)
+        compiled = compiler.compile()
+        stands_alone &= len(runtime.program.sources) == 1 and not runtime.has_warned
+        if text and len(text) <= _LONGEST_KEPT and stands_alone:
+            if len(_compiled) >= _MOST_KEPT:
+                _compiled.clear()
+            # Most programs run once, so unlinking waits for the second time.
+            links = unlink(compiler.objects, runtime) if key in _compiled else None
+            _compiled[key] = links and (compiled, links)
+        return compiled.install(runtime, compiler.objects)
+
+    def _load(self, text: str | None) -> None:
         options = self._options
-        loader = Loader(self._runtime.program, self._read_source, self._process.error)
+        loader = Loader(self._runtime.program, self._read_source, self._runtime.warn_of_text)
         for key, value in options.ordered:
             if key == "source":
                 loader.add("cmd. line", self._text(value))
@@ -160,11 +203,8 @@ class _Run:
                 loader.include(value)
             elif key in ("file", "exec"):
                 loader.add_file(value)
-        if options.keys().isdisjoint(("source", "file", "exec")):
-            if not self._operands:
-                return False
-            loader.add("cmd. line", self._operands.pop(0))
-        return True
+        if text is not None:
+            loader.add("cmd. line", text)
 
     def _read_source(self, name: str) -> str:
         process = self._process
@@ -176,17 +216,6 @@ class _Run:
                 return file.read_all().decode(self._runtime.encoding, "surrogateescape")
         except OSError as error:
             raise Fatal(f"cannot open source file `{name}' for reading: {error.strerror}") from None
-
-    def _assigned_kinds(self, words: list[str]) -> dict[str, int]:
-        """A plain integer on the command line differs from a number only to typeof()."""
-        assigned: dict[str, int] = {}
-        for found in filter(None, map(ASSIGNMENT, words)):
-            name, text = found.groups()
-            kind = kinds.ANY if text.startswith("@/") else kinds.INPUT
-            if re.fullmatch(r"0|-?[1-9][0-9]{0,10}", text) and not self._runtime.program.asks_types:
-                kind = kinds.INTEGER
-            assigned[name] = kinds.join(assigned.get(name, 0), kind)
-        return assigned
 
     def _fill_arrays(self) -> None:
         runtime, process = self._runtime, self._process

@@ -1,18 +1,17 @@
 """Turns a program into Python functions: one for each section, each function and the rules."""
 
 import ast
-from collections.abc import Callable
 
 from .builder import STORE, Code
 from .errors import NextFile, NextRecord, Rejected
 from .inputs import Column, Plan
 from .kinds import SPECIALS, UNSET_OF, Kinds
 from .layout import Layout
+from .linking import Compiled
 from .runtime import FILE_NAME, Runtime
 from .scopes import Scopes, Slot, Unit
 from .statements import Block, Statements
-from .tree import NOTHING, Node, Rule
-from .values import new_array
+from .tree import NOTHING, SPECIAL_ARRAYS, Node, Rule
 
 _RUN_ONCE = ("BEGIN", "main", "END")
 _CALLS_A_STACK = 127  # a mask
@@ -25,16 +24,9 @@ class Compiler(Statements):
         super().__init__(runtime, scopes, Kinds(scopes, assigned))
         self._assigned = assigned
         runtime.slots = scopes.globals
-        runtime.record.keeps_types = runtime.program.asks_types
 
-    def compile(self) -> dict[str, Callable[[], None]]:
-        """The sections by name, and the record loop as "main"."""
-        scopes, program, variables = self.scopes, self.runtime.program, self.runtime.variables
-        for slot in scopes.globals.values():
-            if slot.is_array:
-                variables.setdefault(f"${slot.name}", new_array(UNSET_OF[slot.shape.kind]))
-            else:
-                variables.setdefault(f"${slot.name}", UNSET_OF[slot.kind])
+    def compile(self) -> Compiled:
+        scopes, program = self.scopes, self.runtime.program
         module = [self._function(unit) for unit in scopes.functions.values()]
         for name, unit in scopes.sections.items():
             self._enter(unit)
@@ -48,12 +40,19 @@ class Compiler(Statements):
         except SyntaxError as error:
             where = program.locate(error.lineno or 1)
             raise Rejected(f"{where}error: loops are nested too deeply") from None
-        exec(code, variables)
+        scalars, arrays, functions = {}, {}, {}
+        for slot in scopes.globals.values():
+            if not slot.is_array:
+                scalars[f"${slot.name}"] = UNSET_OF[slot.kind]
+            elif slot.name not in SPECIAL_ARRAYS:
+                arrays[f"${slot.name}"] = UNSET_OF[slot.shape.kind]
         for name, unit in scopes.functions.items():
-            arrays = [parameter.is_array for parameter in unit.parameters.values()]
             if unit.escapes:
-                self.runtime.functions[name] = variables[f"${name}"], unit in self.recursive, arrays
-        return {name: variables[name] for name in (*scopes.sections, "main") if name in variables}
+                are_arrays = [parameter.is_array for parameter in unit.parameters.values()]
+                functions[name] = unit in self.recursive, are_arrays
+        return Compiled(
+            program, code, scopes.globals, scalars, arrays, functions, self.keeps_strings
+        )
 
     def _enter(self, unit: Unit) -> None:
         self.unit = unit
@@ -97,6 +96,7 @@ class Compiler(Statements):
     def _record_loop(self) -> Block:
         layout, source = Layout(self.scopes), self.runtime.input
         self.columns = {} if layout.in_columns else None
+        self.edited_columns = layout.edited
         self.raises_next = "next" in layout.jumps
         start: Block = []
         body = [part for rule in self.runtime.program.rules for part in self._rule(rule, start)]

@@ -28,13 +28,14 @@ def _never_numeric(code: Code) -> bool:
 
 class Conversions(Builder):
     def __init__(self, runtime: Runtime, scopes: Scopes, kinds: Kinds) -> None:
-        super().__init__(runtime.variables)
+        super().__init__()
         self.runtime = runtime
         self.scopes = scopes
         self.kinds = kinds
         self.kind = kinds.of
         self.columns: dict[Column, str] | None = None
         """Inside a record loop that is handed its fields: the local name of each."""
+        self.edited_columns: set[int] = set()
         self.fresh_keys: dict[Slot | None, str] = {}
         """In gawk, an integer key in a `for` loop compares as a number until it has once been
         compared or used as a string. For each such loop variable, the local that says so."""
@@ -47,6 +48,8 @@ class Conversions(Builder):
     def column(self, form: str, node: Node) -> Code | None:
         number = None if self.columns is None else column_number(node)
         if self.columns is None or number is None:
+            return None
+        if form != "text" and number in self.edited_columns:
             return None
         return self.name(self.columns.setdefault(Column(form, number), self.temporary()))
 

@@ -50,7 +50,7 @@ class Expressions(Conversions):
         self._edits_fields = any(
             changes_record(target) for unit in scopes.units for target in unit.written
         )
-        self._record.keeps_strings = self._edits_fields and tests_fields(scopes)
+        self.keeps_strings = self._edits_fields and tests_fields(scopes)
 
     def value(self, node: Node) -> Code:
         if node.op in TESTS:
@@ -220,10 +220,12 @@ class Expressions(Conversions):
         self, regex: Regex, subject: Code, *, positions: bool
     ) -> tuple[re.Pattern[str], Code, Code]:
         """A regex's bare engine, whether it suits the subject, and the subject again."""
-        engine, longest = regex.direct(False, positions)
+        engine, longest, ascii_only = regex.direct(positions)
         first, later = self.hold(subject)
-        short = self.test(self.call(len, later), "<=", min(longest, LARGE_TEXT))
-        return engine, self.all_of(self.method(first, "isascii"), short), later
+        short = self.test(self.call(len, first), "<=", min(longest, LARGE_TEXT))
+        if ascii_only:
+            return engine, self.all_of(short, self.method(later, "isascii")), later
+        return engine, short, later
 
     def folded(self, text: Code) -> Code:
         return self.call(self.runtime.fold, text) if self._folds_case else text
@@ -246,7 +248,7 @@ class Expressions(Conversions):
         steps: list[Code] = []
         checks, numbers, strings = [], [], []
         for side, kind, flag in zip((left, right), kinds, fresh, strict=True):
-            copy = side is left and side.op == "variable" and has_effects(right)
+            copy = side is left and side.op in ("variable", "field") and has_effects(right)
             held = self.prepare(self.value(side), steps, copy=copy)
             strings.append(self.folded(self.as_string(held, kind)))
             if flag:
@@ -307,12 +309,15 @@ class Expressions(Conversions):
 
         def save(new: Code) -> Code:
             if isinstance(new, ast.Call) and self.is_object(new.func, values.tag):
-                new = new if self._record.keeps_strings else new.args[0]
+                new = new if self.keeps_strings else new.args[0]
             if column_number(node) == 0:
                 return self.method(self._record, "set_text", self.as_string(new, ANY))
+            if isinstance(load, ast.Name):
+                return self.bind(load.id, new)
             return self.method(self._record, "set", index, new)
 
-        return Place(ANY, load, save, self.method(self._record, "reach", index))
+        touch = load if isinstance(load, ast.Name) else self.method(self._record, "reach", index)
+        return Place(ANY, load, save, touch)
 
     def assignment(self, node: Node, steps: list[Code]) -> tuple[Place, Code]:
         """The place that an assignment of any sort changes, and its new value."""

@@ -7,6 +7,7 @@ from .tree import NOTHING, Node, Rule
 _SPLITTING = {"FS", "RS", "FPAT", "FIELDWIDTHS", "IGNORECASE"}
 # These take an operand as a string or as a number, whichever it was.
 _BLIND = {"print", "concat", "arithmetic", "update", "postfix", "match", "element", "in", "field"}
+_REGEX_POSITIONS = {"sub": 0, "gsub": 0, "gensub": 0, "match": 1, "split": 2, "patsplit": 2}
 _BLIND_BUILTINS = {"sub", "gsub", "length", "substr", "index", "match", "tolower", "toupper"}
 
 
@@ -36,6 +37,25 @@ def _usually_splits(rule: Rule) -> bool:
     return not selective and rule.until is NOTHING and any(map(_reads_fields, rule.action.walk()))
 
 
+def _needs_record(scopes: Scopes) -> bool:
+    """Whether a change to a field can show anywhere but in the loop's own uses of that field."""
+    for unit in scopes.units:
+        operands = set(map(_regex_operand, unit.nodes))
+        for node in unit.nodes:
+            if node.op == "regex" and node not in operands:  # it is matched against $0
+                return True
+            if (node.op == "field" or _is_field_count(node)) and not (
+                unit is scopes.main and 0 < (column_number(node) or 0) < LAST_FIELD
+            ):
+                return True
+    return scopes.program.asks_types
+
+
+def _regex_operand(node: Node) -> Node | None:
+    position = _REGEX_POSITIONS.get(node.value if node.op == "builtin" else node.op)
+    return node.args[position] if position is not None and position < len(node.args) else None
+
+
 class Layout:
     def __init__(self, scopes: Scopes) -> None:
         functions = scopes.reachable(scopes.main)
@@ -59,10 +79,12 @@ class Layout:
         """Whether records can be cut and split ahead of the rules."""
 
         self.splits_ahead = self.batched and any(map(_usually_splits, scopes.program.rules))
+        self.edited = {column_number(node) or 0 for node in written if changes_record(node)}
+        """The numbers of the fields that the loop assigns to; 0 if it is not a constant."""
         self.in_columns = (
             self.batched
             and (self.splits_ahead or not any(map(_reads_fields, nodes)))
-            and not any(map(changes_record, written))
+            and not (self.edited and _needs_record(scopes))
             and not any(node.op in ("field", "regex") or _is_field_count(node) for node in called)
             and all(column_number(node) is not None for node in nodes if node.op == "field")
         )

@@ -1,7 +1,7 @@
 """Cuts a file into records by RS, a batch at a time, and a batch into columns of fields."""
 
 import re
-from codecs import getincrementaldecoder
+from codecs import utf_8_decode
 from collections.abc import Callable, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -59,7 +59,8 @@ class Batch:
         """A column for each of the wanted fields, whose numbers are in rising order."""
         if columns := self._scan(splitter, wanted):
             return columns
-        rows = splitter.rows(self.records(), wanted[-1] if wanted[-1] < LAST_FIELD else -1)
+        most = wanted[-1] if wanted[-1] < LAST_FIELD else -1
+        rows = list(splitter.rows(self.records(), most))
         return [self._column(rows, number) for number in wanted]
 
     def _column(self, rows: list[list[str]], number: int) -> list[Any]:
@@ -96,10 +97,13 @@ def _count(text: str, character: str) -> int:
     return int(stringzilla.count(text, character))
 
 
+_NO_RECORDS = Batch()
+
+
 class Reader:
     __slots__ = (
-        *("_batch", "_decode", "_ended", "_process", "_rest", "_separator", "_taken"),
-        *("_wanted", "file"),
+        *("_batch", "_encoding", "_ended", "_process", "_rest", "_separator", "_taken"),
+        *("_undecoded", "_wanted", "file"),
     )
 
     def __init__(
@@ -107,10 +111,11 @@ class Reader:
     ) -> None:
         self.file = file
         self._process = process
-        self._decode = getincrementaldecoder(encoding)("surrogateescape").decode
+        self._encoding = encoding
+        self._undecoded = b""  # the start of a character that the last read cut short
         self._wanted = separator
         self._separator = separator()
-        self._batch = Batch()
+        self._batch = _NO_RECORDS
         self._taken = 0
         self._rest = ""
         self._ended = False
@@ -144,7 +149,7 @@ class Reader:
         while True:
             data = self.file.read()
             self._ended = not data
-            pieces.append(self._decode(data, self._ended))
+            pieces.append(self._decode(data))
             size += len(data)
             self._process.reserve(size)
             self._process.check()
@@ -152,10 +157,18 @@ class Reader:
                 break
         self._rest = "".join(pieces)
 
+    def _decode(self, data: bytes) -> str:
+        if self._encoding != "utf-8":
+            return data.decode(self._encoding, "surrogateescape")
+        data = self._undecoded + data
+        text, used = utf_8_decode(data, "surrogateescape", self._ended)
+        self._undecoded = data[used:]
+        return text
+
     def _cut(self) -> Batch:
         text, separator = self._rest, self._separator
         if not text:
-            return Batch()
+            return _NO_RECORDS
         if isinstance(separator, str) and separator:
             if self._ended and text[-1] != separator:
                 self._rest = ""

@@ -14,7 +14,8 @@ from ....formatting.characters import tolower
 from ....kernel import LimitExceeded, Process
 from ....patterns import AWK, IGNORE_CASE, PatternError, Regex, compile_regex
 from . import kinds
-from .arrays import as_array
+from .arithmetic import Random
+from .arrays import Sorter, as_array
 from .errors import Fatal, Unsupported
 from .inputs import Input
 from .lexer import KEYWORDS, unescape
@@ -86,6 +87,9 @@ class Runtime:
         self.record = Record(self.string, process.reserve)
         self.redirections = Redirections(self)
         self.input = Input(self)
+        self.sorter = Sorter(self)
+        self.random = Random()
+        self.has_warned = False  # of something in the program's text
         self.subscripts = Memo(self.string)
         self.regexes = Memo(self._compile_regex)
         self.splitters = Memo(self._make_splitter)
@@ -158,12 +162,16 @@ class Runtime:
         except PatternError as error:
             raise Fatal(f"invalid regexp: {error.message}: /{text}/") from None
 
+    def warn_of_text(self, message: str) -> None:
+        self.has_warned = True
+        self.process.error(message)
+
     def check_escapes(self, pattern: str, line: int) -> None:
         """Warns once of each escape, such as `\\d`, that stands only for its own letter."""
-        for letter in re.findall(r"(?s)\\(.)", pattern):
+        for letter in re.findall(r"(?s)\\(.)", pattern) if "\\" in pattern else ():
             if letter not in self._known_escapes:
                 self._known_escapes += letter
-                self.process.error(
+                self.warn_of_text(
                     f"{self.program.locate(line)}warning: regexp escape sequence `\\{letter}'"
                     " is not a known regexp operator"
                 )

@@ -1,8 +1,8 @@
 """The ways to cut text into fields: FS, FIELDWIDTHS, FPAT, split() and patsplit()."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, repeat
 
 from ....patterns import Regex
 from .errors import Fatal
@@ -13,6 +13,7 @@ Parts = tuple[list[str], Iterable[tuple[int, str]]]
 # Numbers for `$NF` and `NF` among those of fields, which they sort after.
 LAST_FIELD = 1 << 32
 FIELD_COUNT = LAST_FIELD + 1
+_WORTH_A_LOOK = 8
 
 # What `str.split` takes for white space and awk does not.
 _ODD_ASCII_SPACES = "\r\v\f\x1c\x1d\x1e\x1f"
@@ -28,9 +29,12 @@ class Splitter:
     def parts(self, text: str) -> Parts:
         return self.split(text), ()
 
-    def rows(self, records: list[str], most: int) -> list[list[str]]:
-        """The fields of each record. Unless `most` is -1, only that many need be right."""
-        return list(map(self.split, records))
+    def rows(self, records: list[str], most: int) -> Iterator[list[str]]:
+        """The fields of each record. Unless `most` is -1, only that many need be right.
+
+        They are made as they are taken, since thousands of lists at once keep the collector busy.
+        """
+        return map(self.split, records)
 
     def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         """Regexes, the quickest first, for a line of `text` that capture the wanted fields.
@@ -40,13 +44,13 @@ class Splitter:
         return []
 
 
-def _capturing(wanted: Sequence[int], mark: str, repeat: str, separator: str) -> str:
+def _capturing(wanted: Sequence[int], mark: str, times: str, separator: str) -> str:
     """Fields are runs without `mark`. Excluding one character only is several times faster."""
-    field, last = f"[^{mark}]{repeat}", rf"([^{mark}\n]{repeat})"
+    field, last = f"[^{mark}]{times}", rf"([^{mark}\n]{times})"
     numbered = [number for number in wanted if number != LAST_FIELD]
     pieces = [f"({field})" if n in numbered else field for n in range(1, max(numbered, default=0))]
     start = separator.join([*pieces, last]) if numbered else ""
-    return start + (rf"[^\n]*{mark}{last}\n" if LAST_FIELD in wanted else r"[^\n]*+\n")
+    return start + (rf"[^\n]*[{mark}]{last}\n" if LAST_FIELD in wanted else r"[^\n]*+\n")
 
 
 class Blanks(Splitter):
@@ -61,12 +65,12 @@ class Blanks(Splitter):
         gaps = enumerate(re.split(r"[^ \t\n]+", text))
         return self.split(text), [(number, gap) for number, gap in gaps if gap]
 
-    def rows(self, records: list[str], most: int) -> list[list[str]]:
+    def rows(self, records: list[str], most: int) -> Iterator[list[str]]:
         text = "".join(records)
         odd = _ODD_ASCII_SPACES if text.isascii() else _ODD_ASCII_SPACES + _ODD_SPACES
         if any(map(text.__contains__, odd)):
             return super().rows(records, most)
-        return [record.split(None, most) for record in records]
+        return map(str.split, records, repeat(None), repeat(most))
 
     def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         if "\t" in text:
@@ -97,9 +101,10 @@ class Literal(Splitter):
         fields = self.split(text)
         return fields, [(number, self.separator) for number in range(1, len(fields))]
 
-    def rows(self, records: list[str], most: int) -> list[list[str]]:
-        separator = self.separator
-        return [record.split(separator, most) if record else [] for record in records]
+    def rows(self, records: list[str], most: int) -> Iterator[list[str]]:
+        if not all(records):
+            return super().rows(records, most)
+        return map(str.split, records, repeat(self.separator), repeat(most))
 
     def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         if len(self.separator) > 1 or self.separator == "\n":
@@ -119,6 +124,23 @@ class Separators(Splitter):
 
     def parts(self, text: str) -> Parts:
         return self.split(text), enumerate(self.regex.findall(text), 1)
+
+    def rows(self, records: list[str], most: int) -> Iterator[list[str]]:
+        regex = self.regex
+        if len(records) > _WORTH_A_LOOK and not (regex.nullable or regex.groups) and all(records):
+            engine, longest, ascii_only = regex.direct(positions=True)
+            if max(map(len, records)) <= longest and not (
+                ascii_only and not "".join(records).isascii()
+            ):
+                return map(engine.split, records, repeat(max(most, 0)))
+        return super().rows(records, most)
+
+    def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
+        members, repeats = self.regex.program.character_run
+        if not members or "\n" in members:
+            return []
+        mark = re.escape(members)
+        return [_capturing(wanted, mark, "*+", f"[{mark}]" + "++" * repeats)]
 
 
 class Contents(Splitter):

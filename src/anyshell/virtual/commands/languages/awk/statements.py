@@ -157,7 +157,7 @@ class Statements(Calls):
         key = self.temporary()
         steps: list[Code] = []
         table = self.prepare(self.array(array), steps)
-        keys = self.call(self.sorter.keys, table)
+        keys = self.call(self.runtime.sorter.keys, table)
         place = self.place(variable, [])
         block = self._save([], place, self.convert(self.name(key), TEXT, place.kind))
         slot, outer = self.scopes.slots[variable], self.fresh_keys

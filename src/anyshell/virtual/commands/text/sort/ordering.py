@@ -205,9 +205,9 @@ class Order:
     def _settle_ties(self, lines: list[bytes], values: list[Any], keys: list[Key]) -> list[bytes]:
         """Orders by the later keys the lines that are already in the order of the first."""
         same = list(map(eq, values, values[1:]))
-        tied = list(compress(count(), map(or_, [False, *same], [*same, False])))
-        if not tied:
+        if all(map(eq, compress(lines, same), compress(lines[1:], same))):
             return lines
+        tied = list(compress(count(), map(or_, [False, *same], [*same, False])))
         if keys[1].is_whole_line and sum(same) > len(lines) // 2:
             starts = [0, *compress(count(1), map(not_, same)), len(lines)]
             for start, stop in pairwise(starts):

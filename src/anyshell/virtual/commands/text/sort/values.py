@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ..buffers import count, join_lines
@@ -13,6 +14,7 @@ Convert = Callable[[list[bytes]], list[Any]]
 
 _NUMBER = rb"[ \t\n]*+(-?[0-9]*+\.?[0-9]*+)"
 _FLOAT_DIGITS = 15
+_RUN = 1024
 _POWERS = {unit: power for power, unit in enumerate(b"KMGTPEZY", 1)} | {ord("k"): 1}
 _MONTHS = {
     name: n for n, name in enumerate(b"JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split(), 1)
@@ -35,6 +37,14 @@ def exact_numbers(texts: list[bytes]) -> list[Any]:
 
 def numbers(texts: list[bytes]) -> list[Any]:
     """Floats if they tell these numbers apart, so compare the results of one call only."""
+    if len(texts) > _RUN:  # a heading or an odd line then slows only its own run
+        runs = [_numbers(texts[start : start + _RUN]) for start in range(0, len(texts), _RUN)]
+        if all(type(run[0]) is float for run in runs):
+            return list(chain.from_iterable(runs))
+    return _numbers(texts)
+
+
+def _numbers(texts: list[bytes]) -> list[Any]:
     if (
         texts
         and texts[0][-1:].isdigit()
