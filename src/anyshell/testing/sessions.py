@@ -77,8 +77,9 @@ class SessionTests(Suite):
 
     def test_ctrl_c_stops_a_call(self, box: Sandbox) -> None:
         session = box.session()
+        session.run("kept=yes")
         with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(session.run, f"kept=yes; {HEARTBEAT}", timeout=PATIENCE)
+            running = thread.submit(session.run, HEARTBEAT, timeout=PATIENCE)
             until(lambda: box.exists("beats"))
             session.signal(signal.SIGINT)
             assert running.result().exit_code == 130

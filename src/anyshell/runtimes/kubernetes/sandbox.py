@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import posixpath
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from ...errors import SandboxUnavailable, Unsupported
 from ...sandbox.base import Sandbox
 from ...sandbox.network import Network
-from ...sandbox.settings import Files, HostPath, Limits, Mounts
+from ...sandbox.settings import Files, HostPath, Limits, Mount, Mounts
+from ...sandbox.workspace.history import is_within
 from ..processes.identity import DEFAULT_IMAGE, make_id, parse_id
 from ..processes.runtime import ProcessRuntime
 from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, require_unconfined
@@ -75,14 +75,10 @@ class KubernetesSandbox(Sandbox):
             limits = limits or Limits()
             limits.require("kubernetes", "memory", "disk", "cpus")
             online = on_or_off("kubernetes", network or False)
-            copies = [
-                target if os.path.isdir(source) else posixpath.dirname(target)
-                for source, target, _ in setup.mounts
-            ]
             manifest = manifests.pod(
                 image or DEFAULT_IMAGE,
                 1000 if user is None else int(user),
-                [workdir or WORKSPACE, manifests.HOME, "/tmp", *copies],
+                _volumes(workdir or WORKSPACE, setup.mounts),
                 manifests.resources_for(limits) if resources is None else resources,
                 lifetime,
                 runtime_class_name,
@@ -108,7 +104,18 @@ class KubernetesSandbox(Sandbox):
         return self._runtime.place.pod
 
 
-def _attach(place: Pod, container: str | None, limits: Limits | None, network: Network | None) -> str:
+def _volumes(workdir: str, mounts: tuple[Mount, ...]) -> list[str]:
+    folders = [workdir, manifests.HOME, "/tmp"]
+    folders += [mount.target for mount in mounts if os.path.isdir(mount.source)]
+    for mount in mounts:
+        if not any(is_within(mount.target, folder) for folder in folders):
+            raise Unsupported(f"a pod cannot write {mount.target}; mount the file below {workdir}")
+    return folders
+
+
+def _attach(
+    place: Pod, container: str | None, limits: Limits | None, network: Network | None
+) -> str:
     """Chooses the container, and returns its usual working directory."""
     found = place.look()
     status = found["status"]

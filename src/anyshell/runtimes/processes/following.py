@@ -181,6 +181,7 @@ def piped(agent: Agent, job: Job) -> Iterator[str]:
             pid = event.number if event else pid
         if event.kind != "stdout":
             raise OSError(f"cannot make a pipe for input: {event.data.decode(errors='replace')}")
+        program.next(0.001)  # a relay passes input on only while it is being listened to
         with _feeding(program, job):
             yield path
     finally:

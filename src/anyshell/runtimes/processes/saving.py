@@ -6,7 +6,10 @@ from ...sandbox.session import quote
 from .agent import Facts
 
 STOP_SIGNAL = 26
-"""SIGVTALRM, on Linux and macOS alike. It ends a shell by way of its EXIT trap."""
+"""SIGVTALRM, on Linux and macOS alike. It ends bash by way of its EXIT trap, and sh at once.
+
+It must not be trapped: a trap waits its turn, so `rm -r "$(slow)"/x` would go on to run `rm`.
+"""
 OUTCOME = '"${__anyshell_saved:-nothing}"'
 """After `start`: words that tell which state was taken up, and what it lacks."""
 
@@ -64,8 +67,6 @@ done <@FOLDER@/jobs
 for __anyshell_it in @FDS@; do true >&$__anyshell_it && echo __anyshell_fds=descriptors; done
 unset __anyshell_it
 """
-# Unlike bash, sh runs its EXIT trap only if it exits by itself.
-_SH_TRAPS = "trap 'exit 154' VTALRM; trap 'exit 130' INT; trap 'exit 143' TERM"
 _LOSSES = {
     "call": "Whatever the last command changed in it is gone, with its traps and its list of jobs.",
     "directory": "Its directory no longer exists.",
@@ -99,7 +100,7 @@ def start(path: str, facts: Facts) -> str:
 command -p mkdir -p -m 700 {folder}
 printf %s {quote(_saver(folder, facts, leaving=False))} >{folder}/after-call
 printf %s {quote(_saver(folder, facts, leaving=True))} >{folder}/on-exit
-{"BASH_ARGV0=bash" if facts.has_bash else _SH_TRAPS}
+{"BASH_ARGV0=bash" * facts.has_bash}
 [ -s {folder}/state ] && command . {folder}/state
 trap {leave} EXIT
 __anyshell_saved=${{__anyshell_saved:+$__anyshell_saved {lacks}}}
