@@ -22,18 +22,18 @@ from .sandbox.settings import LazyFile, Limits, Mount
 
 if TYPE_CHECKING:
     from . import tools as tools
+    from .pool import Pool as Pool
     from .runtimes.custom import CustomSandbox as CustomSandbox
     from .runtimes.custom import PipedSandbox as PipedSandbox
-    from .pool import Pool as Pool
     from .runtimes.docker import DockerSandbox as DockerSandbox
     from .runtimes.jail import JailSandbox as JailSandbox
     from .runtimes.kubernetes import KubernetesSandbox as KubernetesSandbox
-    from .runtimes.ssh import SshSandbox as SshSandbox
-    from .runtimes.vercel import VercelSandbox as VercelSandbox
     from .runtimes.local import LocalSandbox as LocalSandbox
     from .runtimes.memory import MemorySandbox as MemorySandbox
     from .runtimes.memory.host_commands import CommandContext as CommandContext
     from .runtimes.memory.host_commands import command as command
+    from .runtimes.ssh import SshSandbox as SshSandbox
+    from .runtimes.vercel import VercelSandbox as VercelSandbox
     from .sandbox.network import NetworkPolicy as NetworkPolicy
     from .sandbox.running import RunningCommand as RunningCommand
     from .sandbox.versions import Change as Change

@@ -41,7 +41,7 @@ def audit_the_corpus(mounted):
     ours = [mounted, cache._root(), os.path.dirname(anyshell.__file__)]
     readable = tuple(os.path.realpath(it) + "/" for it in (*ours, sys.prefix, sys.base_prefix))
     import_roots = {os.path.realpath(it) + "/" for it in sys.path}
-    breaches, script = set(), ""
+    breaches, script, corpus = set(), "", scripts()
 
     def hook(event, arguments):
         if event in _READS and not (event == "open" and arguments[2] & _WRITING):
@@ -54,9 +54,9 @@ def audit_the_corpus(mounted):
             breaches.add(f"{event}{arguments} in {script:.100}")
 
     sys.addaudithook(hook)
-    for script in [*_REACHING_OUT, *scripts()]:
+    for script in [*_REACHING_OUT, *corpus]:
         with pattern.fork() as box:
-            result = box.run(script, timeout=1 if "sleep" in script else 10)
+            result = box.run(script, timeout=0.2 if "sleep" in script else 2)
         assert "the host's own" not in result.stdout + result.stderr, script
         assert "internal error" not in result.stderr, script
     assert not breaches, "\n".join(sorted(breaches))

@@ -90,7 +90,7 @@ def interrupt_long_commands():
             "while :; do :; done",
             "trap '' INT TERM; sleep 1000 & yes | cat > /dev/null",
             "python3 -c 'while True: pass'",
-            "printf %099d 0 | grep -P '^(0|0?)+[^0]'",
+            "jq -n 'last(range(1e18))'",
         ):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, 0.2)
@@ -165,7 +165,7 @@ def kill_in_mid_write(folder, rounds):
     target, versions = Path(folder, "file"), [bytes([n]) * (4 << 20) for n in (1, 2)]
     shared = anyshell.open(mounts=[anyshell.Mount(folder, mode="read-write")])
     changed = anyshell.open(mounts={"/workspace": folder}, files={"/tmp/new": versions[1]})
-    saved, chance = Path(folder, "saved"), random.Random(1)
+    saved, chance = Path(f"{folder}.tar"), random.Random(1)
 
     def apply(box):
         box.write_bytes("file", versions[1])

@@ -8,7 +8,6 @@ from ...errors import SandboxUnavailable, Unsupported
 from ...sandbox.results import Stream
 
 
-
 class Channel(ABC):
     """A program that runs in a place. One thread may send while another receives."""
 

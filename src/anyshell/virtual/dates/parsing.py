@@ -19,6 +19,8 @@ class _Invalid(Exception):
 
 def parse_date(text: str, zone: Zone, now_ns: int | None = None) -> int | None:
     """Nanoseconds since 1970, or `None` if `text` is no date. It may be relative to `now_ns`."""
+    if len(text) > 100_000:  # nothing polls the budget here
+        return None
     if own_zone := re.match(r'\s*TZ="([^"\\]*)"', text):
         zone, text = zone_named(own_zone[1]), text[own_zone.end() :]
     try:

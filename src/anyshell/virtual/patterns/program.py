@@ -236,9 +236,9 @@ def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:
         parser = PerlParser(dialect, flags)
     try:
         tree = choice([Text(s) if dialect == FIXED else parser.parse(s) for s in sources])
-        if any("{" in source for source in sources) and analysis.unrolled_size(tree) > max(
-            _MAX_UNROLLED, len(sources)
-        ):
+        # `regex` writes out what must repeat, so each `+` around another doubles the program.
+        grows = any("{" in source or source.count("+") > 8 for source in sources)
+        if grows and analysis.unrolled_size(tree) > max(_MAX_UNROLLED, len(sources)):
             raise PatternError(TOO_BIG)
         words = _words(tree, flags)
         if flags & LONGEST or len(words) > _MANY_WORDS:

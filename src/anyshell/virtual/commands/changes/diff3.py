@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....linediff.compare import compare_lines, lines_of
+from ....linediff.compare import compare_lines
 from ....linediff.hunks import marked
 from ...kernel import Failure, Process
 from ...options import Options, UsageError, command
 from ...streams import Output, encode, read_operand
 from .diff.command import VERSION, check_operand_count
 from .diff.formats import line_range
+from .lines import lines_of
 
 MINE, OLDER, YOURS, ALL = range(4)
 _HORIZON = 100

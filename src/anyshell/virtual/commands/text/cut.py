@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from operator import itemgetter
 
-from ...kernel import Process
+from ...kernel import CHUNK, Process
 from ...options import Options, UsageError, command
 from ...streams import Inputs, encode, split_lines
 from .arguments import ZERO_TERMINATED, terminator
@@ -61,6 +61,8 @@ def cut(process: Process, options: Options) -> int:
             continue
         for block in terminated_blocks(process, file, end):
             process.reserve(len(joiner) * len(block) // 8)
+            if by_fields and len(block) > 4 * CHUNK:  # one long line, and an object a field
+                process.reserve(block.count(delimiter) * 48)
             process.write(join_lines(select(block), end))
     return inputs.status
 

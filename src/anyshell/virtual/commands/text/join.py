@@ -10,7 +10,7 @@ from ...formatting.quoting import curly_quote
 from ...kernel import Failure, OpenFile, Process
 from ...operands import limit_operands
 from ...options import OPERAND, Options, UsageError, command
-from ...streams import Output, blocks, decode, encode, quote, split_lines
+from ...streams import INTO_WORDS, Output, blocks, decode, encode, quote, split_lines
 from .arguments import ZERO_TERMINATED, open_or_fail, terminator
 from .sortedness import ORDER_OPTIONS, OrderCheck
 
@@ -132,7 +132,7 @@ def _records(
     separator, end = _separator(options), terminator(options)
     fold, first_checked = "ignore-case" in options, 2 + ("header" in options)
     previous, number = b"", 0
-    for block in blocks(process, file, end):
+    for block in blocks(process, file, end, INTO_WORDS):
         plain = not any(mark in block for mark in (b"\r", b"\v", b"\f", b" " + end, b"\t" + end))
         split = bytes.split if plain and block.endswith(end) else _split_on_blanks
         for line in split_lines(block, end):

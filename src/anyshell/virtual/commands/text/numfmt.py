@@ -13,7 +13,7 @@ from ...formatting.quoting import curly_quote
 from ...formatting.sizes import UNITS, InvalidSize, parse_size
 from ...kernel import Failure, Process
 from ...options import Options, command
-from ...streams import Output, blocks, decode, encode
+from ...streams import INTO_WORDS, Output, blocks, decode, encode
 from .arguments import ZERO_TERMINATED, terminator
 from .ranges import parse_ranges
 
@@ -99,7 +99,7 @@ def numfmt(process: Process, options: Options) -> int:
 
 def _lines(process: Process, end: str) -> Iterator[tuple[str, str]]:
     """Each line of the input, and its terminator if it has one."""
-    for block in blocks(process, process.stdin, encode(end)):
+    for block in blocks(process, process.stdin, encode(end), INTO_WORDS):
         *whole, rest = decode(block).split(end)
         yield from ((line, end) for line in whole)
         if rest:

@@ -6,11 +6,12 @@ from errno import ENOENT, ENOTDIR
 from itertools import chain
 from typing import NamedTuple
 
-from .....linediff.compare import compare_lines, lines_of
+from .....linediff.compare import compare_lines
 from .....linediff.names import header_name
 from ....kernel import Process, Stat
 from ....patterns import IGNORE_CASE, compile_glob
 from ....streams import Output, decode, encode, read_operand
+from ..lines import lines_of
 from .formats import Report
 from .settings import Settings
 

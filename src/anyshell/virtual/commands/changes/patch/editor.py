@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from .....linediff.compare import lines_of
+from ..lines import lines_of
 from .model import ADDED, KEPT, REMOVED, Hunk
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-from .....linediff.compare import lines_of
 from .....linediff.names import QUOTED, read_name
 from ....kernel import Failure
 from ....options import Options
+from ....patterns.budget import check_budget
 from ....streams import decode
+from ..lines import lines_of
 from .model import ABSENT, ADDED, EMPTY, KEPT, REMOVED, Hunk, Line, Patch, Target
 
 _RANGE = rb"([0-9]{1,18})(?:,([0-9]{1,18}))?"
@@ -73,6 +74,7 @@ class PatchReader:
         extended = False  # a git header that stands for a change even with no hunks
         has_header = self._file_is_given
         for position in range(start, len(lines)):
+            check_budget()
             line = lines[position].lstrip(b" \tX")
             following = lines[position + 1].lstrip(b" \tX") if position + 1 < len(lines) else b""
             if not line.endswith(b"\n"):
@@ -178,6 +180,7 @@ class PatchReader:
         return line[taken:]
 
     def _take(self) -> bytes:
+        check_budget()
         line = self._peek()
         if not line and self.has_more:
             self._say(_CUT_SHORT)

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cmp_to_key
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
+from ....kernel import LimitExceeded
+from ....patterns.budget import reserve
 from .errors import Fatal
 from .order import as_integer, natural_order
 from .values import UNSET, Array, Value, is_unset, new_array, number, numeric, tag
@@ -15,14 +18,27 @@ if TYPE_CHECKING:
     from .runtime import Runtime
 
 _FIRST_KEYS = tuple(map(str, range(1, 257)))
+_DEEPEST = 1000  # freeing a defaultdict recurses in C, and would overflow the host's stack
+_ELEMENT_SIZE = 96
+
+
+class _Filler(repeat):  # type: ignore[type-arg]
+    """Gives a subarray's missing elements, and knows how deep the subarray lies."""
+
+    __slots__ = ("depth",)
+    depth: int
 
 
 def subarray(parent: Array, key: Any, name: str) -> Array:
     child = parent[key]
     if type(child) is not defaultdict:
-        child = parent[key] = as_array(
-            child, f'attempt to use scalar `{name}["{key}"]\' as an array'
-        )
+        if not is_unset(child):
+            raise Fatal(f'attempt to use scalar `{name}["{key}"]\' as an array')
+        filler = _Filler(UNSET)
+        filler.depth = getattr(getattr(parent.default_factory, "__self__", None), "depth", 0) + 1
+        if filler.depth > _DEEPEST:
+            raise LimitExceeded("nesting", f"awk's subarrays may go {_DEEPEST:,} deep")
+        child = parent[key] = defaultdict(filler.__next__)
     return child
 
 
@@ -50,6 +66,8 @@ def store(array: Array, key: Any, name: str, value: Value) -> None:
 
 def fill(values: list[Value], array: Array, text_keys: bool) -> int:
     """Makes the values its only elements, numbered from 1."""
+    if len(values) > 100_000:
+        reserve(len(values) * _ELEMENT_SIZE)
     array.clear()
     if not text_keys:
         array.update(enumerate(values, 1))

@@ -277,7 +277,7 @@ class Calls(Expressions):
             splitter = self.item(runtime.splitters, self.value(given))
         else:
             splitter = self.call(runtime.splitter, self.value(given))
-        text = self.string(args[0])
+        text = self.call(runtime.splittable, self.string(args[0]))
         if len(args) < 4:
             fields = self.method(splitter, "split", text)
             return self.call(arrays.fill, fields, *self._array_argument(node, 1))

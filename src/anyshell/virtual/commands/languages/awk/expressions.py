@@ -15,10 +15,11 @@ from .errors import Fatal, Rejected
 from .kinds import ANY, FLOAT, INPUT, INTEGER, NUMBERS, SPECIALS, TESTS, TEXT, Kinds
 from .layout import changes_record, column_number, tests_fields
 from .parser import whole_record
-from .runtime import LARGE_TEXT, Runtime
+from .runtime import Runtime
 from .scopes import Scopes
 from .splitters import LAST_FIELD
 from .tree import Node
+from .values import LARGE_TEXT
 
 _EFFECTS = ("assign", "update", "postfix", "getline", "call", "indirect")
 _EFFECTIVE_BUILTINS = ("sub", "gsub", "split", "patsplit", "match", "asort", "asorti")

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import CannotOpen, NextFile
 from .reader import Batch, Reader
-from .values import convert_all, number, numeric
+from .splitters import LAST_FIELD
+from .values import LARGE_TEXT, convert_all, number, numeric
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -90,6 +91,10 @@ class Input:
     def _columns(self, plan: Plan, batch: Batch) -> list[Iterable[Any]]:
         splitter = self._runtime.record.splitter
         wanted = sorted({column.field for column in plan.columns if column.field})
+        if len(batch.text) > LARGE_TEXT and any(
+            form == "fields" or field >= LAST_FIELD for form, field in plan.columns
+        ):
+            self._runtime.splittable(batch.text)
         fields = dict(zip(wanted, batch.fields(splitter, wanted), strict=True)) if wanted else {}
         columns: list[Iterable[Any]] = []
         for form, field in plan.columns:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ....patterns.budget import reserve
 from .errors import Fatal, Rejected
 from .lexer import Lexer
 from .tree import (
@@ -536,6 +537,7 @@ class Loader:
         self._included: set[str] = set()
 
     def add(self, name: str, text: str) -> None:
+        reserve(len(text) * 2048)  # Python compiles it in one step, without a poll
         before = self._lines
         self._lines += text.count("\n") + 2
         self.program.sources.append((before, name))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .errors import Fatal
-from .splitters import Blanks, Splitter
-from .values import Value, tag
+from .splitters import FIELD_GROWTH, Blanks, Splitter
+from .values import LARGE_TEXT, Value, tag
 
 
 class Record:
@@ -32,6 +32,8 @@ class Record:
 
     def split(self) -> list[Value]:
         if self.fields is None:
+            if len(self.text) > LARGE_TEXT:
+                self._reserve(len(self.text) * FIELD_GROWTH)
             self.fields = self.splitter.split(self.text)
         return self.fields
 

@@ -23,9 +23,19 @@ from .reader import Separator
 from .record import Record
 from .redirections import Redirections
 from .scopes import Slot
-from .splitters import Blanks, Characters, Contents, Literal, Separators, Splitter, Widths
+from .splitters import (
+    FIELD_GROWTH,
+    Blanks,
+    Characters,
+    Contents,
+    Literal,
+    Separators,
+    Splitter,
+    Widths,
+)
 from .tree import BUILTINS, Program
 from .values import (
+    LARGE_TEXT,
     UNSET,
     TypedRegex,
     Value,
@@ -39,7 +49,6 @@ from .values import (
 
 FILE_NAME = "<awk>"  # of the compiled code, whose line numbers are the program's
 MAX_DEPTH = 250_000
-LARGE_TEXT = 1 << 20
 _TICKS_A_POLL = 64
 _CACHE_LIMIT = 1 << 16
 _DEFAULTS: dict[str, Any] = {
@@ -112,8 +121,13 @@ class Runtime:
 
     def bounded(self, text: str) -> str:
         if len(text) > LARGE_TEXT:
-            self.process.reserve(len(text))
+            self.process.reserve(len(text) * (1 if text.isascii() else 4))
             self.process.check()
+        return text
+
+    def splittable(self, text: str) -> str:
+        if len(text) > LARGE_TEXT:
+            self.process.reserve(len(text) * FIELD_GROWTH)
         return text
 
     def deeper(self, function: Callable[..., Value], depth: int, *arguments: Value) -> Value:

@@ -14,6 +14,8 @@ Parts = tuple[list[str], Iterable[tuple[int, str]]]
 LAST_FIELD = 1 << 32
 FIELD_COUNT = LAST_FIELD + 1
 _WORTH_A_LOOK = 8
+FIELD_GROWTH = 16
+"""Bytes to allow for each character of a long text that is split into fields."""
 
 # What `str.split` takes for white space and awk does not.
 _ODD_ASCII_SPACES = "\r\v\f\x1c\x1d\x1e\x1f"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from ....kernel.caches import remembered
 from ....patterns import Match, Regex
 from .arrays import fill, refill
 from .splitters import Splitter
@@ -27,7 +27,7 @@ def substr(text: str, start: float, length: float = _LONGEST) -> str:
     return text[offset : offset + int(length)] if length < _LONGEST else text[offset:]
 
 
-@lru_cache(256)
+@remembered(256)
 def sub_template(replacement: str) -> Template:
     meanings: dict[str, Template] = {
         r"\\\&": (r"\&",),
@@ -41,7 +41,7 @@ def sub_template(replacement: str) -> Template:
     return template or ("",)
 
 
-@lru_cache(256)
+@remembered(256)
 def _gensub_template(replacement: str, groups: int) -> Template:
     template: list[str | int] = []
     for piece in re.findall(r"(?s)\\.?|&|[^\\&]+", replacement):

@@ -56,6 +56,9 @@ class _UnsetNumber(float):
         return hash("unset")
 
 
+LARGE_TEXT = 1 << 20
+"""Characters from which a string is worth asking the budget about."""
+
 UNSET_TEXT = _UnsetText()
 UNSET_INTEGER = _UnsetInteger()
 UNSET = _UnsetNumber()

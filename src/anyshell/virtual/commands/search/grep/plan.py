@@ -130,6 +130,7 @@ def _read_list(process: Process, name: str) -> list[str]:
         data = read_operand(process, name)
     except OSError as error:
         raise Failure(f"{name}: {error.strerror}", 2) from None
+    process.reserve(data.count(b"\n") * 128)
     return decode(data).removesuffix("\n").split("\n") if data else []
 
 
