@@ -34,7 +34,7 @@ _INTERRUPTED = [
 
 def _let_the_timer_press_ctrl_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGALRM, lambda *_: signal.getsignal(signal.SIGINT)(signal.SIGINT, None))
 
 
 def press_ctrl_c(runtime, rounds):
@@ -60,6 +60,7 @@ def press_ctrl_c(runtime, rounds):
             )
             calls[number]()
             signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.pthread_sigmask(signal.SIG_BLOCK, [])  # runs a handler that is still due
         except KeyboardInterrupt:
             landed += 1
         answer = session.run("echo $kept", timeout=20)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from errno import EACCES, ENOENT, EPERM
+from contextlib import suppress
+from errno import EACCES, EBUSY, ENOENT, EPERM
 from stat import S_IFDIR, S_IFLNK, S_IFMT, S_IFREG
 from typing import ClassVar
 
@@ -113,6 +114,26 @@ class HostStore(Store):
             os.close(os.open(real, os.O_CREAT | os.O_EXCL | os.O_WRONLY, like.mode & _SAFE_MODE))
         else:
             raise os_error(EPERM)
+
+    def replace(self, path: str, data: bytes) -> bool:
+        real = self._real(path)
+        old = os.lstat(real)
+        if not path or old.st_nlink > 1:
+            return False
+        draft = f"{os.path.dirname(real)}/.anyshell-{os.urandom(8).hex()}"
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), old.st_mode & _SAFE_MODE)
+                file.write(data)
+            os.rename(draft, real)
+        except BaseException as error:
+            with suppress(OSError):
+                os.unlink(draft)
+            if isinstance(error, OSError) and error.errno in (EACCES, EBUSY, EPERM):
+                return False
+            raise
+        return True
 
     def remove(self, path: str, kind: int) -> None:
         (os.rmdir if kind == S_IFDIR else os.unlink)(self._real(path))

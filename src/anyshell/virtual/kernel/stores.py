@@ -57,6 +57,10 @@ class Store:
     def create(self, path: str, like: Inode) -> None:
         raise os_error(EROFS)
 
+    def replace(self, path: str, data: bytes) -> bool:
+        """Gives a file new content in one step. False if it can only be written in place."""
+        return False
+
     def remove(self, path: str, kind: int) -> None:
         raise os_error(EROFS)
 
