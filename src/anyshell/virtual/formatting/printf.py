@@ -60,7 +60,7 @@ class Printf:
 
     def format(self, template: str, arguments: Sequence[str]) -> bytes:
         """The whole output. The template is used again while arguments remain."""
-        steps = _compile(type(self), template)  # type: ignore[arg-type]
+        steps = _compile(type(self), template)
         self._arguments = arguments
         parts: list[str] = []
         self._parts = parts
