@@ -142,8 +142,7 @@ class Parser(TokenReader):
     def _pipeline(self) -> Command:
         negated, marked, timed = False, False, ""
         while True:
-            while self.aliases and self._expand_alias():
-                self._skip()
+            self._expand_aliases()
             char = self.text[self.position]
             if char == "!" and not self._at_pattern_group() and self._take("!"):
                 negated = not negated
@@ -166,8 +165,7 @@ class Parser(TokenReader):
                 self.position += 1
                 commands[-1] = _with_errors_piped(commands[-1])
             self.skip_lines()
-            while self.aliases and self._expand_alias():
-                self._skip()
+            self._expand_aliases()
             commands.append(self._command())
         if marked or len(commands) > 1:
             return tree.Pipeline(command.line, commands, negated, timed)
@@ -198,12 +196,7 @@ class Parser(TokenReader):
         lists_allowed = True
         while True:
             if self.aliases:
-                self._skip()
-                follows_blank = 0 < self._after_blank_alias <= self.position
-                if follows_blank:
-                    self._after_blank_alias = 0
-                while (follows_blank or not words) and self._expand_alias():
-                    self._skip()
+                self._expand_aliases(starts_command=not words)
             if match := _plain(self.text, self.position):
                 self.position = match.end()
                 text = match[1]
@@ -263,8 +256,7 @@ class Parser(TokenReader):
 
     def _function(self, name: str, line: int) -> Command:
         self.skip_lines()
-        while self.aliases and self._expand_alias():
-            self._skip()
+        self._expand_aliases()
         return tree.Function(line, name, self._compound())
 
     def _coprocess(self) -> Command:
@@ -324,11 +316,14 @@ class Parser(TokenReader):
     def _for(self, line: int, keyword: str) -> Command:
         if self._skip() == "(" and keyword == "for" and self.text[self.position + 1] == "(":
             return self._arithmetic_for(line)
+        self._expand_aliases(starts_command=False)
         name = self._required_word().text
+        self._expand_aliases(starts_command=False)
         words = [Word('"$@"', [tree.DoubleQuoted([tree.Parameter("$@", "@")])])]
         self.skip_lines()
         if self._take("in"):
             words = []
+            self._expand_aliases(starts_command=False)
             while self._skip() not in "\n;\0":
                 words.append(self._required_word())
         return tree.For(line, keyword, name, words, self._loop_body())
@@ -350,6 +345,7 @@ class Parser(TokenReader):
         if self._skip() == ";" and self.text[self.position + 1] != ";":
             self.position += 1
         self.skip_lines()
+        self._expand_aliases()
         if self._take("{"):
             return self._body("}")
         self._expect("do")

@@ -164,6 +164,17 @@ class TokenReader(WordReader):
             raise self.unexpected(needs_word=True)
         return word
 
+    def _expand_aliases(self, *, starts_command: bool = True) -> None:
+        """Any other word is looked up only after an alias that ends in a blank."""
+        if not self.aliases:
+            return
+        self._skip()
+        follows_blank = 0 < self._after_blank_alias <= self.position
+        if follows_blank:
+            self._after_blank_alias = 0
+        while (starts_command or follows_blank) and self._expand_alias():
+            self._skip()
+
     def _expand_alias(self) -> bool:
         """Replaces the next word in the text, if it is an alias that is not being expanded."""
         assert self.aliases is not None

@@ -8,6 +8,7 @@ from time import time
 from typing import TYPE_CHECKING
 
 from ..kernel import HOSTNAME, USER_ID
+from .arithmetic import plain_integer
 from .arrays import Array, Associative, Indexed
 from .settings import SET_OPTIONS, SHOPT_OPTIONS
 from .variables import ASSOCIATIVE, DYNAMIC, EXPORT, INDEXED, INTEGER, READONLY, FunctionFrame
@@ -130,18 +131,17 @@ def read_dynamic(sh: Shell, name: str) -> Array | str | None:
 
 def write_dynamic(sh: Shell, name: str, value: str, key: int | str | None) -> None:
     """Bash ignores an assignment to any of the others."""
+    number = plain_integer(value) or 0
     if name == "RANDOM":
-        sh.random = int(value) & 0xFFFFFFFF, 0
+        sh.random = number & 0xFFFFFFFF, 0
     elif name == "SECONDS":
-        sh.started = int(time()) - int(value)
+        sh.started = int(time()) - number
     elif name == "_":
         sh.last_argument = value
     elif name == "BASH_ARGV0":
         sh.name = value
     elif name == "BASH_SUBSHELL":
-        sh.subshells = (
-            int(value) if value.isascii() and value[:9].isdigit() and not value[9:] else 0
-        )
+        sh.subshells = number
     elif name == "BASH_ALIASES":
         sh.aliases = {**sh.aliases, str(key): value}
     elif name == "BASH_CMDS":

@@ -352,7 +352,10 @@ class Variables:
             or type(array) is not Indexed
             or array.owner is not self.token
         ):
-            array, flags = self.own_array(name, empty=not append), self.attributes(name)
+            flags = self.attributes(name)
+            if flags & ASSOCIATIVE:
+                raise self.refuse(f"{name}: cannot convert associative to indexed array")
+            array = self.own_array(name, empty=not append)
         assert isinstance(array, Indexed)
         if flags & _CONVERTS:
             values = [self._converted(flags, value, None) for value in values]
@@ -492,7 +495,8 @@ class Variables:
         alias = name + "\0"
         if alias not in self.values:
             self.swap_global(name)
-            self.rebind(alias, self.binding(name) or (None, 0, None))
+            value, flags, other = self.binding(name) or (None, 0, None)
+            self.rebind(alias, (value, flags & ~DYNAMIC, other))
             self.swap_global(name)
             frame.cleanups += (lambda variables: variables.return_global(name),)
         return alias

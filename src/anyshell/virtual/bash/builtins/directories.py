@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
@@ -49,7 +50,7 @@ def _change(sh: Shell, path: str, physical: bool) -> bool:
     search_path = sh.get("CDPATH")
     if search_path and path.partition("/")[0] not in ("", ".", ".."):
         for base in search_path.split(":"):
-            if sh.process.is_dir(found := f"{base or '.'}/{path}"):
+            if sh.process.is_dir(found := posixpath.join(base or ".", path)):
                 _enter(sh, found, physical)
                 return bool(base)
     named = "cdable_vars" in sh.options and is_name(path) and not sh.process.exists(path)
@@ -80,6 +81,10 @@ def builtin_cd(sh: Shell, argv: list[str]) -> int:
 
 def builtin_pwd(sh: Shell, argv: list[str]) -> int:
     physical = _is_physical(sh, parse_options(sh, argv, "LP")[0])
+    if physical and not sh.process.is_dir(sh.process.cwd):
+        reason = "getcwd: cannot access parent directories: No such file or directory"
+        sh.process.write_error(f"pwd: error retrieving current directory: {reason}\n")
+        return 1
     sh.process.print(sh.process.cwd if physical else sh.directory)
     return 0
 
