@@ -101,3 +101,13 @@ def test_blocks_give_what_single_lines_do():
             "{ seq 3000; echo 12345678901234567891; echo 12345678901234567890; } | sort -rns",
         ]
     )
+
+
+def test_encodings_and_listings_of_every_length():
+    assert_all_same(
+        [
+            "for n in 0 1 2 3 4 5 6 99; do head -c $n binary | base32; done",
+            "seq 90000 | basenc --base32hex | md5sum",
+            "cmp -l binary wide; cmp -lb wide binary; cmp -b n words",
+        ]
+    )

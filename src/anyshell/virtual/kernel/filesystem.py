@@ -21,6 +21,7 @@ from errno import (
 from os import W_OK, X_OK
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from time import time_ns
+from typing import Any
 
 from .budget import in_mib
 from .faults import os_error
@@ -45,6 +46,7 @@ class FileSystem:
         "capacity",
         "latest",
         "mount_points",
+        "notes",
         "root",
         "token",
         "used",
@@ -65,6 +67,8 @@ class FileSystem:
 
         Emptied whenever a directory goes, moves, is covered or has its mode set.
         """
+        self.notes: dict[object, Any] = {}
+        """What others have worked out from paths that `is_settled`, for as long as it holds."""
 
     def fork(self) -> FileSystem:
         """An independent copy. Both sides give up their nodes, and copy one when they write it."""
@@ -160,6 +164,32 @@ class FileSystem:
             node = child
         return above[-1] if above else root, names, node
 
+    def is_settled(self, path: str) -> bool:
+        """Whether what a path, just located, names cannot change before `notes` is emptied.
+
+        Its directory and its node are still shared, so the first change has to copy them.
+        """
+        folder, _, name = path.rpartition("/")
+        if (
+            folder not in self._walked
+            or not path.startswith("/")
+            or len(self.notes) >= _MOST_WALKED
+        ):
+            return False
+        directory = self.current(self._walked[folder][0])
+        node = directory.lookup(name)
+        if node is not None and (
+            node.kind != S_IFREG
+            or isinstance(node, Stored)
+            or self.current(node).owner is self.token
+        ):
+            return False
+        return directory.owner is not self.token
+
+    def _forget_walks(self) -> None:
+        self._walked.clear()
+        self.notes.clear()
+
     def require_room(self, size: int) -> None:
         if size > 0 and self.used + size > self.capacity:
             limit = in_mib(self.capacity)
@@ -194,6 +224,7 @@ class FileSystem:
         twin.origin = origin
         twin.owner = self.token
         self.latest[origin] = twin
+        self.notes.clear()
         return twin
 
     def _pin(self, node: Stored) -> None:
@@ -305,7 +336,7 @@ class FileSystem:
         """Accounts for one name of `node` having gone."""
         if node.kind == S_IFDIR:
             parent.nlink -= 1
-            self._walked.clear()
+            self._forget_walks()
         if isinstance(node, Stored):
             self._remember(node)
             return
@@ -351,7 +382,7 @@ class FileSystem:
         if is_directory:
             old_parent.nlink -= 1
             new_parent.nlink += 1
-            self._walked.clear()
+            self._forget_walks()
 
     def change(self, node: Node, mode: int | None, times: tuple[int, int] | None) -> None:
         """Sets a node's mode, or its access and modification times."""
@@ -367,7 +398,7 @@ class FileSystem:
         if mode is not None:
             node.mode = mode & 0o7777
             if node.kind == S_IFDIR:
-                self._walked.clear()
+                self._forget_walks()
         if times is not None:
             node.atime, node.mtime = times
         node.ctime = time_ns()
@@ -390,7 +421,7 @@ class FileSystem:
         assert isinstance(directory, Directory)
         directory.nlink += node.kind == S_IFDIR and directory.lookup(name) is None
         directory.children[name] = node
-        self._walked.clear()
+        self._forget_walks()
 
     def mount(self, path: str, store: Store) -> None:
         node = Stored(store, "", store.stat("").kind)

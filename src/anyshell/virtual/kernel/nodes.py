@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from errno import EINVAL, ENOTDIR
 from itertools import count
+from operator import itemgetter
 from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
 from time import time_ns
 from typing import NamedTuple, Self
@@ -17,6 +18,7 @@ HOME = "/home/user"
 HOSTNAME = "sandbox"
 
 _inode_numbers = count(2)
+_name_of = itemgetter(0)
 
 
 class Stat(NamedTuple):
@@ -175,8 +177,10 @@ class Directory(Inode):
 
     def entries(self) -> list[tuple[str, Node]]:
         children = self.children
+        if self.lower is None:  # so no name is hidden
+            return sorted(children.items(), key=_name_of)  # type: ignore[arg-type]
         merged: dict[str, Node | None] = {}
-        if self.lower is not None and self.lower.is_still_there():
+        if self.lower.is_still_there():
             merged.update(self.lower.entries())
         for name in sorted(children):
             merged[name] = children[name]

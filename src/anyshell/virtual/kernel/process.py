@@ -311,7 +311,7 @@ class Process(FileCalls):
             finally:
                 hub.live -= 1
 
-        self.task = Task(hub, body)
+        self.task = Task(hub, body, brief=True)
 
     def attempt(self, main: Main) -> int:
         """Runs `main` as this process, and turns each way that it can fail into a status."""
@@ -391,18 +391,25 @@ class Process(FileCalls):
             return name
         if search_path is None:
             search_path = self.env.get("PATH", DEFAULT_PATH)
-        unusable = None
+        files = self.kernel.files
+        found: str | None = files.notes.get((name, search_path))
+        if found is not None:
+            return found
+        settled = True
         for directory in search_path.split(":") if name else ():
             path = f"{directory or '.'}/{name}"
             try:
                 node = self._locate(path)[2]
+                settled = settled and files.is_settled(path)
                 if node is not None and node.kind == S_IFREG:
                     if node.permits(os.X_OK):
+                        if settled:
+                            files.notes[name, search_path] = path
                         return path
-                    unusable = unusable or path
+                    found = found or path
             except OSError:
-                pass
-        return unusable
+                settled = False
+        return found
 
     def load(self, argv: list[str], path: str | None = None) -> tuple[Main, list[str]]:
         """The code and arguments that running `argv` means, `#!` lines followed.
@@ -412,6 +419,9 @@ class Process(FileCalls):
         path = path or self.which(argv[0])
         if path is None:
             raise os_error(ENOENT, argv[0])
+        files = self.kernel.files
+        if (main := files.notes.get(path)) is not None:
+            return main, argv
         for _ in range(_MAX_INTERPRETERS):
             try:
                 node = self._node(path)
@@ -425,6 +435,8 @@ class Process(FileCalls):
                 with self.open(path) as file:
                     head = file.read(256)
             if (main := self.kernel.program(head)) is not None:
+                if files.is_settled(path):
+                    files.notes[path] = main
                 return main, argv
             line = head.partition(b"\n")[0].decode("utf-8", "surrogateescape")
             if "\0" in line:

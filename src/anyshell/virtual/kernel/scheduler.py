@@ -29,6 +29,7 @@ SLICE = 0.01
 NEVER = float("inf")
 _LONGEST_NAP = 3600.0
 _FRAMES_A_STACK = 250
+_MOST_SPARES = 8
 
 this_thread = _local()
 """`turn` is that of the sandbox which the thread is running."""
@@ -91,11 +92,13 @@ class Turn:
 class Task:
     """One line of execution. Processes that run in the foreground share their parent's."""
 
-    __slots__ = ("blocked", "due", "greenlet", "hub", "pending", "process", "wake_at")
+    __slots__ = ("blocked", "body", "due", "greenlet", "hub", "pending", "process", "wake_at")
 
-    def __init__(self, hub: Hub, body: Callable[[], object]) -> None:
+    def __init__(self, hub: Hub, body: Callable[[], object], *, brief: bool = False) -> None:
+        """A `brief` task, such as a pipeline's stage, hands its greenlet on to the next one."""
         self.hub = hub
-        self.greenlet = greenlet(body, hub.greenlet)
+        self.body: Callable[[], object] | None = body if brief else None
+        self.greenlet = hub.worker() if brief else greenlet(body, hub.greenlet)
         self.blocked = False
         self.due = 0.0
         """Once `time.monotonic()` passes this, call `pause`. Hot loops may test it inline."""
@@ -200,6 +203,7 @@ class Hub:
     __slots__ = (
         "_bell",
         "_inbox",
+        "_spares",
         "deadline",
         "greenlet",
         "holds_turn",
@@ -220,8 +224,26 @@ class Hub:
         self.holds_turn = False
         self.deadline = NEVER
         self._inbox: list[Callable[[], object]] = []
+        self._spares: list[greenlet] = []
         self._bell = allocate_lock()
         self._bell.acquire()
+
+    def worker(self) -> greenlet:
+        """A greenlet that runs the current task's body. Starting a new one has to map a stack."""
+        return self._spares.pop() if self._spares else greenlet(self._work, self.greenlet)
+
+    def _work(self) -> None:
+        retired = False
+        while not retired:
+            task = self.turn.current
+            body, task.body = task.body, None
+            assert body is not None
+            body()
+            del task, body
+            if len(self._spares) >= _MOST_SPARES:
+                return
+            self._spares.append(getcurrent())
+            retired = self.greenlet.switch()
 
     def post(self, action: Callable[[], object]) -> None:
         """From any thread: has the hub run `action`, which must not block, within one slice."""
@@ -260,6 +282,8 @@ class Hub:
             self._run()
         finally:
             this_thread.turn = outer
+            while self._spares:
+                self._spares.pop().switch(True)
 
     def _run(self) -> None:
         ready, turn, inbox = self.ready, self.turn, self._inbox

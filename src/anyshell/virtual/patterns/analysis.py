@@ -356,16 +356,7 @@ def required(node: Node, fold: bool) -> tuple[str, ...]:
             text = max("".join(c if c < "\x80" else "\n" for c in text).split("\n"), key=len)
         return (text.lower() if fold else text,) if text else ()
     if isinstance(node, Sequence):
-        options = [required(item, fold) for item in node.items]
-        run = [""]
-        for item in [*node.items, NEVER]:
-            words = _spellings(item)
-            if words and len(run) * len(words) <= _MOST_SPELLINGS:
-                run = [start + word for start in run for word in words]
-            else:
-                options.append(required(Choice([Text(word) for word in run]), fold))
-                run = words or [""]
-        return max(options, key=_selectivity)
+        return max(_options(node, fold), key=_selectivity)
     if isinstance(node, Choice):
         words = []
         for item in node.items:
@@ -379,6 +370,26 @@ def required(node: Node, fold: bool) -> tuple[str, ...]:
     if isinstance(node, Group) and node.opener in ("(", "(?:", "(?>", "(?=", "(?<="):
         return required(node.item, fold)
     return ()
+
+
+def requirements(tree: Node, fold: bool) -> list[tuple[str, ...]]:
+    """A few answers that `required` could give, the most promising first."""
+    options = _options(tree, fold) if isinstance(tree, Sequence) else [required(tree, fold)]
+    return sorted(filter(None, dict.fromkeys(options)), key=_selectivity, reverse=True)[:4]
+
+
+def _options(node: Sequence, fold: bool) -> list[tuple[str, ...]]:
+    options = [required(item, fold) for item in node.items]
+    run = [""]
+    for item in [*node.items, NEVER]:
+        words = _spellings(item)
+        if words and len(run) * len(words) <= _MOST_SPELLINGS:
+            run = [start + word for start in run for word in words]
+        else:
+            if run != [""]:
+                options.append(required(Choice([Text(word) for word in run]), fold))
+            run = words or [""]
+    return options
 
 
 def _spellings(node: Node) -> list[str]:

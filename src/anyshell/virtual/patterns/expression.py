@@ -188,12 +188,14 @@ class Regex:
 
     def test(self, subject: str | bytes) -> bool:
         """Whether the pattern matches anywhere. Cheaper than `search`."""
+        if self.literal is not None:
+            if isinstance(subject, str):
+                return self.literal in subject
+            return subject.find(self._bytes) >= 0  # `in` first tries to read bytes as a number
         if len(subject) <= self._quick_length and subject.isascii():
             engine = self._quick.get(TESTING if isinstance(subject, str) else ~TESTING)
             if engine is not None:
                 return engine.search(subject) is not None
-        if self.literal is not None:
-            return self.literal in subject if isinstance(subject, str) else self._bytes in subject
         engine, text = self._prepare(subject, TESTING)
         return engine.search(text) is not None
 
@@ -270,7 +272,9 @@ class Regex:
             shape |= FROM_RUN_START if self.nullable else 0
             return self._substitute_all(template, subject, count, shape)
         old: Any = self.literal if isinstance(subject, str) else self._bytes
-        new = subject[:0].join([old if isinstance(piece, int) else piece for piece in template])
+        new: Any = template[0] if len(template) == 1 else 0
+        if isinstance(new, int):
+            new = subject[:0].join([old if isinstance(piece, int) else piece for piece in template])
         if len(subject) * len(new) > _LARGE_RESULT * len(old):
             reserve(len(subject) + (count or subject.count(old)) * len(new))
         result = subject.replace(old, new, count or -1)
@@ -305,6 +309,8 @@ class Regex:
         if len(subject) * len(template) > _LARGE_RESULT:
             reserve(len(subject) + sum(len(found[p] or "") for p in template if isinstance(p, int)))
         start, end = found.span()
+        if len(template) == 1 and not isinstance(template[0], int):
+            return subject[:start] + template[0] + subject[end:], 1
         pieces = [subject[:start]]
         for piece in template:
             pieces.append(found[piece] or subject[:0] if isinstance(piece, int) else piece)

@@ -38,6 +38,7 @@ _SAMPLE = 12
 _CLOSE = 160  # bytes from one match to the next, below which jumping may not pay
 _SHORT_BLOCK = 200
 _GLANCE = 1024
+_FAIR_SAMPLE = 1 << 14
 _last = itemgetter(2)
 
 
@@ -68,6 +69,7 @@ class LineFinder:
         "_needles",
         "_quick",
         "_regex",
+        "_rivals",
         "_sweeps",
         "_tail",
         "delimiter",
@@ -78,6 +80,7 @@ class LineFinder:
         self.delimiter = delimiter
         self._fold = bool(regex.flags & IGNORE_CASE)
         self._needles: list[bytes] = []  # every matching line holds one of these
+        self._rivals: list[list[bytes]] = []  # each could serve as the needles
         self._exact = False  # whether every line that holds a needle matches
         self._listed: Callable[[list[bytes]], list[Any]] | None = None
         self._quick: Callable[[bytes], object] | None = None  # for short lines read as bytes
@@ -94,18 +97,21 @@ class LineFinder:
         elif words:
             self._needles = _encoded(words)
             self._exact = not regex.flags & (WORD | WHOLE)
+            self._sweeps = bool(regex.flags & LINES and regex.flags & WORD)
         else:
             self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
 
     def _study(self) -> None:
-        from .analysis import required, tail_length
+        from .analysis import requirements, tail_length
 
         program = self._regex.program
         self._fold, self._anchored = program.fold, program.anchored
         encoding = "latin-1" if program.flags & C_LOCALE else "utf-8"
-        self._needles = _encoded(required(program.tree, program.fold), encoding)
+        options = [_encoded(words, encoding) for words in requirements(program.tree, program.fold)]
+        self._needles = options[0] if options else []
+        self._rivals = [each for each in options if each and self.delimiter not in b"".join(each)]
         if program.safe_length > 0 and (tail := tail_length(program.tree)) < _LONGEST_TAIL:
             self._tail = tail
         self._sweeps = bool(program.flags & LINES) and not program.self_referring
@@ -243,6 +249,8 @@ class LineFinder:
                 at = find(haystack, needle, end)
                 patience -= 1
                 if not patience:
+                    if len(starts) == _SAMPLE and self._takes_rarer(haystack, needles):
+                        return self._few(block)
                     if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack):
                         return None
                     patience = len(starts) * 3
@@ -258,6 +266,20 @@ class LineFinder:
         if all(marks):
             return lines, starts
         return list(compress(lines, marks)), list(compress(starts, marks))
+
+    def _takes_rarer(self, haystack: bytes, needles: list[bytes]) -> bool:
+        """Changes to the needles that this text has fewest of, if those are far fewer."""
+        if len(self._rivals) < 2 or len(haystack) < _FAIR_SAMPLE:
+            return False
+
+        def hits(needles: list[bytes]) -> int:
+            return sum([_count(haystack, needle, 0, _FAIR_SAMPLE) for needle in needles])
+
+        rarest = min(self._rivals, key=hits)
+        if hits(rarest) * 2 >= hits(needles):
+            return False
+        self._needles = rarest
+        return True
 
     def _crowded(self, haystack: bytes) -> bool:
         hits: int = sum([_count(haystack, needle) for needle in self._needles])
@@ -306,8 +328,11 @@ class LineFinder:
 
 def _places(gaps: list[Any]) -> list[int]:
     """The index of the line after each gap. A line between two gaps holds one newline."""
-    counter, newline = (str.count, "\n") if gaps and isinstance(gaps[0], str) else (_count, b"\n")
-    return list(map(add, accumulate(map(counter, gaps, repeat(newline))), count()))
+    if gaps and isinstance(gaps[0], str):
+        sizes = map(str.count, gaps, repeat("\n"))
+    else:
+        sizes = map(_count, gaps, repeat(b"\n"))
+    return list(map(add, accumulate(sizes), count()))
 
 
 def _as_bytes(lines: list[Any]) -> list[bytes]:

@@ -1,8 +1,8 @@
 """The `cmp` command."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import compress, count
 from stat import S_IFREG
 
 from ...formatting.quoting import caret_notation
@@ -95,9 +95,21 @@ def _aligned(
         left, right, limit = left[size:], right[size:], limit - size
 
 
-def _differences(left: bytes, right: bytes) -> Iterator[int]:
-    bits = int.from_bytes(left) ^ int.from_bytes(right)
-    return (found.start() for found in re.finditer(rb"[^\0]", bits.to_bytes(len(left))))
+def _differences(left: bytes, right: bytes) -> bytes:
+    """A zero for each byte that is the same in both."""
+    return (int.from_bytes(left) ^ int.from_bytes(right)).to_bytes(len(left))
+
+
+def _listing(left: bytes, right: bytes, offset: int, width: int, shows: bool) -> str:
+    marks = _differences(left, right)
+    firsts = [f"{byte:3o}" + f" {caret_notation(byte):4}" * shows for byte in range(256)]
+    seconds = [f"{byte:3o}" + f" {caret_notation(byte)}" * shows for byte in range(256)]
+    places = list(compress(count(offset + 1), marks))
+    cells: list[object] = [None] * (3 * len(places))
+    cells[::3] = places
+    cells[1::3] = map(firsts.__getitem__, compress(left, marks))
+    cells[2::3] = map(seconds.__getitem__, compress(right, marks))
+    return f"%{width}d %s %s\n" * len(places) % tuple(cells)
 
 
 def _compare(
@@ -120,15 +132,12 @@ def _compare(
                 where += f", line {newlines}" if ends_line else f", in line {newlines + 1}"
             output.flush()
             raise Failure(f"EOF on {names[bool(left)]} {where}")
-        for index in _differences(left, right) if left != right else ():
-            old, new, status = left[index], right[index], 1
-            pair = f"{old:3o} {new:3o}"
-            if shows:
-                shown = caret_notation(old).ljust(4 if lists else 1)
-                pair = f"{old:3o} {shown} {new:3o} {caret_notation(new)}"
-            if lists:
-                output.print(f"{offset + index + 1:{width}} {pair}")
-                continue
+        if left != right and lists:
+            output.print(_listing(left, right, offset, width, shows), "")
+            status = 1
+        elif left != right:
+            index = len(left) - len(_differences(left, right).lstrip(b"\0"))
+            pair = " ".join(f"{it:3o} {caret_notation(it)}" for it in (left[index], right[index]))
             line = newlines + left.count(b"\n", 0, index) + 1
             where = f"byte {offset + index + 1}, line {line}" + f" is {pair}" * shows
             output.print(f"{names[0]} {names[1]} differ: {where}")

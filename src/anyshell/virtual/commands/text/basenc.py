@@ -42,9 +42,18 @@ def _decode_base64(text: bytes) -> bytes:
 
 
 def _encode_base32(data: bytes) -> bytes:
-    from base64 import b32hexencode
-
-    return b32hexencode(data)
+    """Works on one place of every group at a time, where `base64` takes each group in turn."""
+    size = -(-len(data) * 8 // 5)
+    data += bytes(-len(data) % 5)
+    groups = len(data) // 5
+    text = bytearray(groups * 8)
+    pairs = bytearray(groups * 2)
+    fives = int.from_bytes(b"\0\x1f" * groups)
+    for place in range(8):
+        byte, bit = divmod(place * 5, 8)
+        pairs[::2], pairs[1::2] = data[byte::5], data[min(byte + 1, 4) :: 5]
+        text[place::8] = (int.from_bytes(pairs) >> 11 - bit & fives).to_bytes(groups * 2)[1::2]
+    return bytes(text[:size].translate(_NUMERALS.ljust(256))).ljust(groups * 8, b"=")
 
 
 def _decode_numerals(text: bytes, bits: int) -> bytes:

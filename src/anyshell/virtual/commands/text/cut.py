@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from operator import itemgetter
 
 from ...kernel import CHUNK, Process
+from ...kernel.caches import remembered
 from ...options import Options, UsageError, command
 from ...streams import Inputs, encode, split_lines
 from .arguments import ZERO_TERMINATED, terminator
@@ -67,7 +68,7 @@ def cut(process: Process, options: Options) -> int:
     return inputs.status
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _spans(text: str, by_fields: bool, inverted: bool) -> list[Span]:
     spans = parse_ranges(text, fields=by_fields)
     if inverted:
