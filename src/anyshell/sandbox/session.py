@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from _thread import allocate_lock
+from _thread import RLock
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import SandboxUnavailable
 from .cancellation import acquire
@@ -60,7 +60,8 @@ class Session:
 
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
-        self._lock = allocate_lock()
+        self._lock: Any = RLock()
+        """It knows its owner, so it is taken inside a `try`, where Ctrl-C cannot strand it."""
         self._shell: Shell | None = None
         self._job: Job | None = None
         self._spill: Job | None = None
@@ -113,8 +114,8 @@ class Session:
             max_output=max_output,
             on_output=on_output,
         )
-        acquire(self._lock)
         try:
+            acquire(self._lock)
             shell = self._current_shell()
             self._sessions.latest, self._job = self, job
             if self._spill is not None:
@@ -124,8 +125,12 @@ class Session:
                 job.notice = spilt.notice
             return perform(self._sessions.runtime, shell.execute, job)
         finally:
-            self._job = None
-            self._lock.release()
+            if self._job is job:
+                self._job = None
+            try:
+                self._lock.release()
+            except RuntimeError:
+                pass  # it was stopped while it waited
 
     def signal(self, number: int) -> None:
         """From another thread: signals the command that is running, if there is one."""

@@ -82,7 +82,8 @@ def check_environment(env: Mapping[str, str] | None) -> dict[str, str]:
         return {}
     for name, value in env.items():
         if not isinstance(name, str) or not name or "=" in name or "\0" in name:
-            raise ValueError(f"{name!r} cannot be the name of an environment variable")
+            shown = f"{str(name).partition('=')[0]}=..." if "=" in str(name) else name
+            raise ValueError(f"{shown!r} cannot be the name of an environment variable")
         if not isinstance(value, str) or "\0" in value:
             raise ValueError(f"the value of {name} must be a string without NUL characters")
     return dict(env)

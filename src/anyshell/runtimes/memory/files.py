@@ -12,7 +12,8 @@ from ...sandbox.cancellation import checkpoint
 from ...sandbox.results import FileInfo, kind_of
 from ...sandbox.trees import TreeEntry, below, check_relative
 from ...virtual.kernel import OpenFile, Process, Stat, os_error
-from ...virtual.kernel.descriptors import MemoryFile
+from ...virtual.kernel.descriptors import MemoryFile, StoredFile
+from ...virtual.kernel.stores import Stored
 
 
 def info(path: str, status: Stat) -> FileInfo:
@@ -63,12 +64,18 @@ def write(calls: Process, path: str, data: bytes) -> None:
         with calls.open(path, os.O_WRONLY | os.O_CREAT) as file:
             if isinstance(file, MemoryFile):
                 file.replace(data)
-            else:
+            elif not _replaced(file, data):
                 _overwrite(file, data)
     except OSError as error:
         if old is None and calls.kind(path, False) == S_IFREG:
             calls.unlink(path)
         raise OSError(error.errno, error.strerror, path) from None
+
+
+def _replaced(file: OpenFile, data: bytes) -> bool:
+    """In one step if the mount can, so that a kill leaves the old content or the new."""
+    node = file.node if isinstance(file, StoredFile) else None
+    return isinstance(node, Stored) and node.store.replace(node.path, data)
 
 
 def _overwrite(file: OpenFile, data: bytes) -> None:

@@ -18,7 +18,8 @@ from ...sandbox.trees import TreeEntry
 from ...sandbox.versions import Checkpoint
 from ...sandbox.workspace.history import is_within
 from ...virtual.bash import Shell as Bash
-from ...virtual.kernel import Kernel, Main, Process
+from ...virtual.kernel import Kernel, LimitExceeded, Main, Process
+from ...virtual.kernel.census import Census
 from ...virtual.kernel.host import HostStore
 from ...virtual.kernel.stores import Store, Stored
 from . import files
@@ -44,6 +45,8 @@ class MemoryShell(runtime.Shell):
         self.process = process
         self.terminal = Terminal(process)
         self.bash = Bash(process) if like is None else like.clone(process)
+        self._census = Census(process.kernel)
+        self._first_env = process.env
 
     def _copy(self, kernel: Kernel) -> MemoryShell:
         old = self.process
@@ -60,13 +63,33 @@ class MemoryShell(runtime.Shell):
         def main(process: Process) -> int:
             return self.bash.run_turn(job.command)
 
-        return run_job(job, self.process, self.terminal, main, stays=True)
+        status = run_job(job, self.process, self.terminal, main, stays=True)
+        with self.process.kernel.turn:
+            try:
+                self._census.update(self.bash, self.process.fds)
+            except LimitExceeded as reason:
+                self._start_afresh()
+                job.notice = f"The shell was restarted and lost its variables: {reason}."
+                return 128 + SIGKILL
+        return status
+
+    def _start_afresh(self) -> None:
+        """In the same directory. Its background jobs run on."""
+        old = self.process
+        old.exit(128 + SIGKILL)
+        self._census.clear()
+        self.process = Process(old.kernel, old.argv, self._first_env, old.cwd, pid=old.pid)
+        for process in old.kernel.processes.values():
+            if process.parent is old:
+                process.parent = self.process
+        self.terminal, self.bash = Terminal(self.process), Bash(self.process)
 
     def close(self) -> None:
         with self.process.kernel.turn:
             for process in self.process.descendants():
                 process.signal(SIGKILL)
             self.process.exit(0)
+            self._census.clear()
 
 
 class MemoryRuntime(runtime.Runtime):
