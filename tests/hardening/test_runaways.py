@@ -68,6 +68,28 @@ def test_cycles_nesting_and_huge_values_end_in_time(run, script):
     run(script, 3 if FULL_SIZE else 0.2)
 
 
+@pytest.mark.xfail(reason="a regular expression is compiled in one step, at about 2 s a megabyte")
+def test_a_pattern_of_megabytes_ends_in_time(run):
+    run("grep -E \"$(seq -s '.*|' 200000)\" keep", 0.2)
+
+
+_ON_ONE_LINE = """sort -k2|cut -d, -f2-|rev|fold -w1|column -t|join - f|grep -o ,|sed s/./x/g|xargs
+awk '{ print NF }'|awk -F, '{ $2 = 1 } 1'|awk '{ split($0, a, "") }'|jq -R 'split(",")'|bc|xan count
+numfmt --field=2|sed -f - keep|date -f -|read -ra a"""
+_ON_MANY_LINES = "sort|tac|shuf|diff keep -|patch keep|grep -f - keep|sed -f - keep|mapfile a"
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [("'ab, '", command) for command in re.split(r"[|\n]", _ON_ONE_LINE)]
+    + [("ab", command) for command in _ON_MANY_LINES.split("|")],
+)
+def test_input_that_is_just_within_the_limit_is_not_blown_up(run, text, command):
+    size, timeout = (120_000_000, 3) if FULL_SIZE else (12_000_000, 0.3)
+    joined = "| tr -d '\\n'" * (text != "ab")
+    run(f"yes {text} {joined} | head -c {size} > f; {command} < f > /dev/null", timeout)
+
+
 _HOARD = 'printf -v x %1000000s; while :; do a+=("$x$((i++))"); done'
 
 

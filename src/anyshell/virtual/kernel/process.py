@@ -450,6 +450,7 @@ class Process(FileCalls):
     def exec(self, argv: list[str], path: str | None = None) -> int:
         """Becomes another program, and returns its status. Raises as `load` does."""
         main, self.argv = self.load(argv, path)
+        self.check()  # programs that only start one another poll nowhere else
         return main(self)
 
     def execute(
