@@ -37,7 +37,7 @@ def test_whole_program(path):
     assert_same("bash program.sh", {"program.sh": path.read_bytes()})
 
 
-# The generators also reach the quirks in differences.txt, in under one script of a hundred.
+# Other seeds also reach the quirks in differences.txt, in about three scripts of a thousand.
 @pytest.mark.parametrize("kind", ["expansion", "arithmetic", "control"])
 def test_generated_scripts(kind):
     require_real()
@@ -48,4 +48,4 @@ def test_generated_scripts(kind):
         re.findall(rb"(?s).*?#\d+#\n", run("bash s", files).stdout) for run in (ours, real)
     )
     wrong = [script for script, a, b in zip(scripts, got, want, strict=True) if a != b]
-    assert len(wrong) <= 3, wrong
+    assert not wrong

@@ -17,6 +17,11 @@ REFUSED = {
     "doubling": ("x=a; while :; do x=$x$x$x$x$x$x$x$x; done", "memory limit"),
     "appending": ("x=a; while :; do x+=$x; done", "memory limit"),
     "arguments": ('f() { f "$@" "$@"; }; f a', "memory limit"),
+    "wide": ("x=😀; while :; do x=$x$x$x$x$x$x$x$x; done", "memory limit"),
+    "shared": (
+        'printf -v x %1000000s; for i in {1..999}; do a+=("$x"); done; echo "${a[@]}"',
+        "memory limit",
+    ),
     "sequence": ("echo {1..9999999999}", "memory limit"),
     "product": ("echo {1..9999}{1..9999}{1..9999}", "memory limit"),
     "capture": ("x=$(yes)", "memory limit"),
@@ -33,6 +38,7 @@ ENDLESS = [
     "until read -r line; do :; done </dev/null",
     "x=$(while :; do :; done)",
     "while :; do :; done | cat",
+    'shopt -s expand_aliases; for i in {1..60}; do alias a$i="a$((i-1));a$((i-1))"; done; eval a60',
 ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 HOLE = "\0"
 """Stands for a number that is known only later. No shell string can hold this character."""
@@ -91,9 +92,10 @@ def _constant(text: str) -> int:
 
 
 class _Parser:
-    __slots__ = ("end", "holes", "leaf", "place", "text", "token")
+    __slots__ = ("end", "holes", "leaf", "place", "poll", "text", "token")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, poll: Callable[[], object]) -> None:
+        self.poll = poll
         self.text = text
         self.end = self.place = self.holes = 0
         self.token = ""
@@ -104,6 +106,7 @@ class _Parser:
         return ArithmeticSyntaxError(complaint(self.text, problem, self.place))
 
     def advance(self) -> None:
+        self.poll()
         text, previous = self.text, self.leaf
         match = _token(text, self.end)
         assert match is not None
@@ -215,8 +218,8 @@ class _Parser:
         raise self.fail("syntax error: operand expected")
 
 
-def parse_expression(text: str) -> Expression:
-    parser = _Parser(text)
+def parse_expression(text: str, poll: Callable[[], object] = bool) -> Expression:
+    parser = _Parser(text, poll)
     if not parser.token:
         return Expression("number")
     expression = parser.sequence()

@@ -195,6 +195,7 @@ class Parser(TokenReader):
         line = 0
         lists_allowed = True
         while True:
+            self.poll()
             if self.aliases:
                 self._expand_aliases(starts_command=not words)
             if match := _plain(self.text, self.position):
@@ -273,6 +274,7 @@ class Parser(TokenReader):
         return tree.Coprocess(line, name, self._command())
 
     def _compound(self) -> Command:
+        self.poll()
         line = self.line()
         command: Command
         if self.text[self.position] == "(":
@@ -449,9 +451,12 @@ def parse(script: str, *, extglob: bool = True) -> list[Command]:
     return list(iter(Parser(script, extglob=extglob).next_line, None))
 
 
-def parse_document(text: str, line: int = 1, escapable: str = "$`\\") -> Word:
+def parse_document(
+    text: str, line: int = 1, escapable: str = "$`\\", poll: Callable[[], object] = bool
+) -> Word:
     """A here-document or a prompt, whose expansions are as between double quotes."""
     parser = Parser(text, line)
+    parser.poll = poll
     return Word(text, parser.whole(lambda: parser.quoted_parts(END, escapable)))
 
 

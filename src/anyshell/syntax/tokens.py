@@ -186,6 +186,7 @@ class TokenReader(WordReader):
         # At the end of another alias, that one's own ending decides about the next word.
         is_last = any(not self.text[start + len(name) : end].strip() for _, end in active)
         blank = value.endswith((" ", "\t")) and not is_last
+        self.poll()
         growth = len(value) - len(name)
         self._line = self.line() - value.count("\n")
         self.text = self.text[:start] + value + self.text[start + len(name) :]

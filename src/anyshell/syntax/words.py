@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from anyshell.syntax.escapes import decode_ansi_c
 from anyshell.syntax.tree import (
@@ -60,13 +61,24 @@ def _plain_value(parts: list[Part]) -> str | None:
 class WordReader:
     """The lowest layer of the parser. A substitution in a word calls back up for commands."""
 
-    __slots__ = ("_counted", "_line", "_not_arithmetic", "extglob", "position", "posix", "text")
+    __slots__ = (
+        "_counted",
+        "_line",
+        "_not_arithmetic",
+        "extglob",
+        "poll",
+        "position",
+        "posix",
+        "text",
+    )
 
     def __init__(self, text: str, line: int = 1, *, extglob: bool = False) -> None:
         self.text = text.replace(END, "") + END
         self.position = 0
         self.extglob = extglob
         self.posix = False
+        self.poll: Callable[[], object] = bool
+        """Called often, so that a caller can end the parsing of an enormous text by raising."""
         self._line = line
         self._counted = 0
         self._not_arithmetic: frozenset[int] = frozenset()
@@ -215,6 +227,7 @@ class WordReader:
         return Backquoted(script)
 
     def _dollar(self, parts: list[Part], *, quoted: bool) -> None:
+        self.poll()
         text, start = self.text, self.position
         position = start + 1
         while text.startswith("\\\n", position):
@@ -474,6 +487,7 @@ class WordReader:
             if char == END:
                 self.position = start
                 raise self.unclosed(")")
+            self.poll()
             element = self.assignment("", spaced=True) if char == "[" else self.word()
             if not element.text or self.text[self.position] == "(":
                 raise self.unexpected()

@@ -16,6 +16,8 @@ from .words import compile_pieces, is_inert, is_single, part_text, text_of, whol
 if TYPE_CHECKING:
     from .shell import Shell
 
+_FEW = 4
+
 
 def single_field(word: Word) -> Text | None:
     """For a word that always gives exactly one field."""
@@ -100,8 +102,6 @@ def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
             singles.append((place, text))
             steps.append((place - len(words), text, False))
         else:
-            if len(words) == 1:
-                return fields_of(word)
             steps.append((place - len(words), fields_of(word), True))
 
     def expand_singles(sh: Shell) -> list[str]:
@@ -119,9 +119,11 @@ def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
                     sh.reserve(len(argv) * 64)
             else:
                 argv[place] = code(sh)
+        if len(argv) > _FEW:  # they may all be one large string, which costs nothing until joined
+            sh.reserve_joined(argv)
         return argv
 
-    return expand_singles if len(singles) == len(steps) else expand
+    return expand_singles if len(singles) == len(steps) <= _FEW else expand
 
 
 def _has_braces_in_scalar(word: tree.Assignment) -> bool:
@@ -131,13 +133,15 @@ def _has_braces_in_scalar(word: tree.Assignment) -> bool:
 class ListArgument(str):
     """`name=(...)` as an argument of `declare`, which decides how the list is expanded."""
 
-    __slots__ = ("assignment",)
+    __slots__ = ("assignment", "expand")
     assignment: tree.Assignment
+    expand: Callable[[Shell, bool], Any] | None
+    """Compiled when it is first needed."""
 
 
 def _declared(word: tree.Assignment) -> Text:
     if word.elements is None:
         return text_of(word)
     argument = ListArgument(word.name)
-    argument.assignment = word
+    argument.assignment, argument.expand = word, None
     return lambda sh: argument

@@ -14,6 +14,7 @@ from ...syntax.arithmetic import (
     parse_expression,
     wrap,
 )
+from ..patterns.budget import check_budget
 from .faults import ArithmeticFault
 from .variables import INTEGER, Subscript
 
@@ -281,7 +282,9 @@ def _compile(node: Expression, text: str) -> Number:
 
 def _compile_text(text: str) -> Number:
     try:
-        return _compile(parse_expression(text), text)
+        return _compile(
+            parse_expression(text, check_budget if text[_CACHED_LENGTH:] else bool), text
+        )
     except ArithmeticSyntaxError as error:
         raise ArithmeticFault(str(error)) from None
     except RecursionError:

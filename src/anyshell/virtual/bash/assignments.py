@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ...syntax import tree
@@ -105,11 +104,6 @@ def _element(word: Word) -> Callable[[Shell, bool], list[Element]]:
     return expand
 
 
-@lru_cache(maxsize=256)
-def list_of(node: Assignment) -> Callable[[Shell, bool], ArrayValue]:
-    return compile_list(node.elements or [])
-
-
 def _list_assignment(node: Assignment) -> Action:
     name, expand = node.name, compile_list(node.elements or [])
 
@@ -170,7 +164,7 @@ def compile_assignment(node: Assignment) -> Action:
             sh.values[name] = value
         elif type(grown := sh.values.get(name)) is str:
             if len(grown) + len(value) > LARGE:
-                sh.reserve(len(grown) + len(value))
+                sh.reserve_joined((grown, value))
             sh.values[name] = None  # CPython extends a string in place if nothing else holds it
             grown += value
             sh.values[name] = grown

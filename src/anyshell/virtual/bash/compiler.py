@@ -5,12 +5,13 @@ Each closure also leaves its status in the shell, and answers its own failure wh
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...syntax import tree
 from ...syntax.tree import Command, Redirect, Word
 from ..kernel import Exit
+from ..patterns.budget import check_budget
 from . import loops, processes
 from .calls import Function
 from .faults import ArithmeticFault, Break, Refused
@@ -68,8 +69,15 @@ def _simple(node: tree.Simple, checked: bool) -> Code:
     return _disconnecting(compile_simple(node, checked), words, node.redirects)
 
 
+def _polling(commands: list[Command]) -> Iterator[Command]:
+    for count, command in enumerate(commands, 1):
+        if not count & 255:
+            check_budget()
+        yield command
+
+
 def _sequence(node: tree.Sequence, checked: bool) -> Code:
-    *earlier, last = [compile_command(command) for command in node.commands]
+    *earlier, last = [compile_command(command) for command in _polling(node.commands)]
 
     def run(sh: Shell) -> int:
         for code in earlier:
@@ -96,7 +104,7 @@ def _condition(node: Command) -> Code:
 
 
 def _and_or(node: tree.AndOr, checked: bool) -> Code:
-    first, *others = map(_condition, node.commands[:-1])
+    first, *others = map(_condition, _polling(node.commands[:-1]))
     others.append(compile_command(node.commands[-1], checked))
     links = [(symbol == "||", code) for symbol, code in zip(node.operators, others, strict=True)]
 
@@ -113,7 +121,9 @@ def _and_or(node: tree.AndOr, checked: bool) -> Code:
 def _pipeline(node: tree.Pipeline, checked: bool) -> Code:
     checked = checked and not node.negated
     if len(node.commands) > 1:
-        code = processes.compile_pipeline(node, list(map(compile_alone, node.commands)), checked)
+        code = processes.compile_pipeline(
+            node, list(map(compile_alone, _polling(node.commands))), checked
+        )
     else:
         code = compile_command(node.commands[0], checked)
     if node.negated:

@@ -52,7 +52,11 @@ class Splitter:
         return fields
 
 
-splitter_for = lru_cache(maxsize=64)(Splitter)
+_remembered_splitter = lru_cache(maxsize=64)(Splitter)
+
+
+def splitter_for(ifs: str) -> Splitter:
+    return _remembered_splitter(ifs if len(ifs) < 256 else "".join(set(ifs)))
 
 
 def has_wildcards(text: str) -> bool:
@@ -60,13 +64,17 @@ def has_wildcards(text: str) -> bool:
     return "*" in text or "?" in text or "[" in text or "(" in text
 
 
+def reserve_fields(sh: Shell, text: str, ifs: str) -> None:
+    if len(text) > 1 << 20:
+        sh.reserve(len(text) + 56 * sum(map(text.count, set(ifs))))
+
+
 def split_value(sh: Shell, text: str) -> list[str]:
     """The fields of a word that is one unquoted expansion."""
     ifs = sh.ifs()
     if ifs == DEFAULT_IFS and (text.isalnum() or _is_one_field(text)):
         return [text]
-    if len(text) > 1 << 20:
-        sh.reserve(len(text) + 56 * sum(map(text.count, ifs)))
+    reserve_fields(sh, text, ifs)
     fields = splitter_for(ifs).fields(text)
     if has_wildcards(text):
         return [name for field in fields for name in sh.glob(field, field)]
@@ -102,6 +110,7 @@ def to_fields(sh: Shell, pieces: Pieces) -> list[str]:
             unsplit += text
             continue
         if unsplit:
+            reserve_fields(sh, unsplit, sh.ifs())
             splitter = splitter_for(sh.ifs())
             first, *others = splitter.cut(unsplit, 0)
             if first or (others and unsplit.lstrip(splitter.blanks)[:1] in {*splitter.hard}):

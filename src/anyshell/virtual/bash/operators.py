@@ -13,7 +13,7 @@ from ..patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
 from . import quoting
 from .arrays import Array, Associative, Indexed
 from .parameters import list_mark
-from .variables import LARGE, lower, upper
+from .variables import LARGE, by_character, lower, upper
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -98,7 +98,7 @@ def _replace(symbol: str) -> Operator:
 
 
 def _toggle(text: str) -> str:
-    return "".join([lower(char) if char.isupper() else upper(char) for char in text])
+    return by_character(text, lambda char: lower(char) if char.isupper() else upper(char))
 
 
 def _change_case(symbol: str) -> Operator:
@@ -109,7 +109,7 @@ def _change_case(symbol: str) -> Operator:
         if not pattern:
             return convert(head) + tail
         match = compile_glob(pattern, EXTGLOB if "extglob" in sh.options else 0).match
-        return "".join([convert(char) if match(char) else char for char in head]) + tail
+        return by_character(head, lambda char: convert(char) if match(char) else char) + tail
 
     return change
 
@@ -183,6 +183,7 @@ def sublist(sh: Shell, node: Parameter, offset: int, length: int | None) -> list
 def describe(sh: Shell, node: Parameter, values: list[str]) -> list[str]:
     """`@A`, `@a`, and `@K` or `@k` of a whole array, which tell of the variable itself."""
     symbol, whole = node.operator, bool(list_mark(node))
+    sh.reserve_joined(values)
     if not node.name.isidentifier():
         quoted = list(map(quoting.reusable, values))
         if symbol == "@A":

@@ -30,6 +30,14 @@ def _entries(process: Process, directory: str) -> list[Entry]:
         return []
 
 
+def _names(process: Process, directory: str) -> list[str]:
+    process.check()
+    try:
+        return process.listdir(directory or ".")
+    except OSError:
+        return []
+
+
 def _is_directory(process: Process, entry: Entry) -> bool:
     return entry.kind == S_IFDIR or (entry.kind == S_IFLNK and process.is_dir(entry.path))
 
@@ -70,12 +78,17 @@ def _matches(sh: Shell, names: list[str], flags: int) -> list[str]:
             paths = list(dict.fromkeys(paths))
         elif _is_pattern(name, bool(flags & EXTGLOB)):
             match = compile_glob(name, flags).match
-            found = [
-                path + entry.name if last else f"{path}{entry.name}/"
-                for path in paths
-                for entry in _entries(process, path)
-                if match(entry.name) and (last or _is_directory(process, entry))
-            ]
+            if last:
+                found = [
+                    path + each for path in paths for each in filter(match, _names(process, path))
+                ]
+            else:
+                found = [
+                    f"{path}{entry.name}/"
+                    for path in paths
+                    for entry in _entries(process, path)
+                    if match(entry.name) and _is_directory(process, entry)
+                ]
             if "globskipdots" not in sh.options:
                 dots = list(filter(compile_glob(name, flags | PERIOD).match, (".", "..")))
                 found += [path + dot + "/" * (not last) for path in paths for dot in dots]

@@ -26,11 +26,11 @@ def reusable(text: str) -> str:
 
 
 def double_quoted(text: str) -> str:
-    return (
-        '"' + re.sub(r'["\\$`]', r"\\\g<0>", text) + '"'
-        if is_printable(text)
-        else dollar_quote(text)
-    )
+    if not is_printable(text):
+        return dollar_quote(text)
+    for char in '\\"$`':
+        text = text.replace(char, "\\" + char)
+    return f'"{text}"'
 
 
 def as_needed(text: str) -> str:
@@ -58,11 +58,13 @@ def letters_of(flags: int) -> str:
 
 
 def own_value(sh: Shell, name: str) -> Array | str | None:
-    """What the name itself holds, without following a nameref."""
+    """What the name itself holds, without following a nameref, for printing."""
     if sh.flags.get(name, 0) & DYNAMIC:
         return sh.dynamic(name)
     value = sh.values.get(name)
-    return sh.others.get(name) if value is None else str(value)
+    held = sh.others.get(name) if value is None else str(value)
+    sh.reserve_joined(list(held.items.values()) if isinstance(held, Array) else [held or ""])
+    return held
 
 
 def declaration(sh: Shell, name: str) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ...syntax.parser import parse_document
 from ...syntax.tree import ParseError, Redirect
 from ..kernel import APPEND, WRITE, OpenFile, Process
+from ..patterns.budget import check_budget
 from .arguments import fields_of
 from .faults import Abort, Refused
 from .words import text_of
@@ -105,7 +106,7 @@ def _document(redirect: Redirect, line: int) -> Callable[[Shell], str]:
     if not redirect.expands or not any(char in document for char in "$`\\"):
         return lambda sh: document
     try:
-        return text_of(parse_document(document, line))
+        return text_of(parse_document(document, line, poll=check_budget))
     except ParseError as error:
         message = error.message
 

@@ -113,6 +113,7 @@ class Shell(State):
         options = self.options
         parser.aliases = self.aliases if "expand_aliases" in options else None
         parser.extglob = "extglob" in options
+        parser.poll = self.process.check
         parser.posix = "posix" in options
 
     def lines(self, parser: Parser, within: str) -> Iterator[tree.Command]:

@@ -91,20 +91,17 @@ def _trace(sh: Shell, argv: list[str]) -> None:
             sh.trace([f"{name}={value and traced(value)}"])
 
 
-def _has_effects(redirect: tree.Redirect) -> bool:
-    """Whether expanding it may assign to a variable, or end the shell."""
-    text = redirect.target.text + (redirect.document if redirect.expands else "")
-    return "$" in text and "<(" not in text and ">(" not in text
-
-
 def _redirected(node: tree.Simple) -> Call:
     redirect = compile_redirections(node.redirects, node.line)
-    risky = any(map(_has_effects, node.redirects))
+    text = "".join([each.target.text + each.document * each.expands for each in node.redirects])
+    expands = "$" in text and "<(" not in text and ">(" not in text
+    has_effects = "$((" in text or ("${" in text and ("=" in text or "?" in text))
 
     def call(sh: Shell, argv: list[str]) -> int:
+        risky = expands and (has_effects or "nounset" in sh.options)
         if risky and sh.tail is not node and is_program(sh, argv[0]):
             find_program(sh, argv[0])
-            child = sh.subshell()  # bash redirects a program after it has forked
+            child = sh.subshell()  # bash has forked by now, and is safe from the expansion
             child.tail, child.subshells = node, sh.subshells
             return run_subshell(sh, child, lambda child: call(child, argv), node)
         saved: Saved = []

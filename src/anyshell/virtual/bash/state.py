@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import filterfalse
+from sys import getsizeof
 from time import time
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +14,7 @@ from . import specials
 from .faults import Abandon, Abort
 from .fields import DEFAULT_IFS
 from .settings import DEFAULT_OPTIONS
-from .variables import EXPORT, Everything, Variables
+from .variables import EXPORT, LARGE, Everything, Variables
 
 if TYPE_CHECKING:
     from .builtins import Builtin
@@ -21,8 +24,10 @@ if TYPE_CHECKING:
 FUNCTION_PREFIX, FUNCTION_SUFFIX = "BASH_FUNC_", "%%"
 _DEFAULT_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin:."
 _START = tree.Simple(1, [], [], [])
+_STRING_HEADER = getsizeof("é") - 1
 _NONE: dict[Any, Any] = {}
 _NOT_IMPORTED = specials.INITIAL_FLAGS.keys() - {"OLDPWD"} | specials.FIXED.keys()
+_NOT_PASSED_ON = _NOT_IMPORTED - {"PWD", "SHLVL", "_"}
 _WATCHED_OPTIONS = frozenset(["xtrace", "keyword", "noexec"])
 
 
@@ -125,6 +130,8 @@ class State(Variables):
         if directory != process.cwd and not (directory[:1] == "/" and self.is_here(directory)):
             directory = process.cwd
         values["PWD"] = self.directory = directory
+        if not self.foreign and _NOT_PASSED_ON.isdisjoint(environment):
+            self.exported = {**environment, "PWD": directory, "SHLVL": str(values["SHLVL"])}
 
     def copy_for(self, process: Process) -> Self:
         other = object.__new__(type(self))
@@ -160,6 +167,16 @@ class State(Variables):
     def reserve(self, size: int) -> None:
         self.process.reserve(size)
         self.process.check()
+
+    def reserve_joined(self, texts: Sequence[str]) -> None:
+        """Before joining them. Every character then takes the room of the widest."""
+        size = sum(map(len, texts))
+        if size > LARGE:
+            wide = [
+                (getsizeof(text) - _STRING_HEADER) // len(text)
+                for text in filterfalse(str.isascii, texts)
+            ]
+            self.reserve(size * min(max(wide, default=1), 4))
 
     def ifs(self) -> str:
         value = self.values.get("IFS")

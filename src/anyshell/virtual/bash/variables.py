@@ -41,15 +41,21 @@ def is_name(text: str) -> bool:
     return text.isidentifier() and text.isascii()
 
 
+def by_character(text: str, convert: Callable[[str], str]) -> str:
+    return text.translate({ord(char): convert(char) for char in set(text)})
+
+
 def upper(text: str) -> str:
     """Character by character, as C does it: no letter becomes two."""
-    if text.isascii():
-        return text.upper()
-    return "".join([big if len(big := char.upper()) == 1 else char for char in text])
+    if len(whole := text.upper()) == len(text):
+        return whole
+    return by_character(text, lambda char: big if len(big := char.upper()) == 1 else char)
 
 
 def lower(text: str) -> str:
-    return text.lower() if text.isascii() else "".join([char.lower()[0] for char in text])
+    if "Σ" not in text and len(whole := text.lower()) == len(text):
+        return whole
+    return by_character(text, lambda char: char.lower()[0])
 
 
 class Subscript:
@@ -114,6 +120,9 @@ class Variables:
         raise NotImplementedError
 
     def reserve(self, size: int) -> None:
+        raise NotImplementedError
+
+    def reserve_joined(self, texts: Sequence[str]) -> None:
         raise NotImplementedError
 
     def evaluate(self, expression: str) -> int:
@@ -247,7 +256,7 @@ class Variables:
                 raise Abandon from None
         if old:
             if len(old) + len(value) > LARGE:
-                self.reserve(len(old) + len(value))
+                self.reserve_joined((old, value))
             value = old + value
         if flags & _CONVERTS:
             value = upper(value) if flags & UPPER else lower(value)

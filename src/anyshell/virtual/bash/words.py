@@ -77,8 +77,8 @@ def _concatenation(parts: list[Part]) -> Text:
         for place, expand in holes:
             text = texts[place] = expand(sh)
             size += len(text)
-            if size > LARGE:
-                sh.reserve(size)
+            if size > LARGE and len(text) > LARGE // 64:
+                sh.reserve_joined(texts)
         return "".join(texts)
 
     return concatenate
@@ -108,8 +108,7 @@ def _bad(source: str, *, fatal: bool = False) -> Callable[..., Any]:
 
 
 def _join(sh: Shell, values: list[str], mark: str) -> str:
-    if len(values) > 1:
-        sh.reserve(sum(map(len, values)))
+    sh.reserve_joined(values)
     return (" " if mark == "@" else sh.ifs()[:1]).join(values)
 
 
@@ -257,6 +256,7 @@ def _list(node: Parameter) -> Values:
             return values
         first, second = pattern(sh), replacement(sh)
         sh.reserve(len(values) * len(second))
+        sh.reserve_joined(values)
         return [apply(sh, value, first, second) for value in values]
 
     return operate
@@ -401,6 +401,7 @@ def _add_list(sh: Shell, pieces: Pieces, values: list[str], mark: str, quoted: b
         pieces.append((QUOTED if quoted else SPLIT, _join(sh, values, "*")))
     elif values:
         sh.reserve((len(pieces) + len(values)) * 128)
+        sh.reserve_joined(values)
         for value in values:
             pieces += (QUOTED if quoted else SPLIT, value), (BREAK, " ")
         pieces.pop()

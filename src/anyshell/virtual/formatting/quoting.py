@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from ..streams import encode, quote
 from .characters import is_printable
 
 _CONTROLS = dict(zip("\a\b\t\n\v\f\r\\", "abtnvfr\\", strict=True))
+_SPECIAL = "\\ !\"$&'()*,;<>?[]^`{|}"
 _IN_DOLLAR_QUOTES = {**_CONTROLS, "\x1b": "E", "'": "'"}
 
 
@@ -31,7 +30,11 @@ def backslash_quote(text: str) -> str:
     """As bash's `printf %q`."""
     if not is_printable(text):
         return dollar_quote(text)
-    return re.sub(r"""[ !"$&'()*,;<>?\[\\\]^`{|}]|^[#~]|(?<=[:=])~""", r"\\\g<0>", text) or "''"
+    for character in _SPECIAL:
+        if character in text:
+            text = text.replace(character, "\\" + character)
+    text = text.replace(":~", ":\\~").replace("=~", "=\\~")
+    return "\\" + text if text[:1] in ("#", "~") else text or "''"
 
 
 def curly_quote(text: str) -> str:

@@ -9,7 +9,7 @@ from ....syntax.arithmetic import subscript_end
 from ....syntax.parser import parse_array
 from ....syntax.tree import ParseError
 from ..arguments import ListArgument
-from ..assignments import ArrayValue, compile_list, list_of
+from ..assignments import ArrayValue, compile_list
 from ..calls import Function
 from ..faults import Abort, BuiltinError, Refused
 from ..variables import (
@@ -77,7 +77,9 @@ def _expand_list(sh: Shell, request: _Request, word: ListArgument) -> ArrayValue
     name = word.assignment.name
     is_new = request.frame is not None and name not in request.frame.hidden
     associative = request.on & ASSOCIATIVE or (not is_new and sh.attributes(name) & ASSOCIATIVE)
-    return list_of(word.assignment)(sh, bool(associative))
+    word.expand = word.expand or compile_list(word.assignment.elements or [])
+    elements: ArrayValue = word.expand(sh, bool(associative))
+    return elements
 
 
 def _make_reference(sh: Shell, request: _Request, name: str, target: str | None) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...kernel import OpenFile
 from ..faults import BuiltinError
-from ..fields import Splitter, splitter_for
+from ..fields import Splitter, reserve_fields, splitter_for
 from ..variables import ASSOCIATIVE, is_name
 from .usage import integer, parse_options
 
@@ -164,6 +164,7 @@ def builtin_read(sh: Shell, argv: list[str]) -> int:
     ifs = "" if exact else sh.ifs()
     if "a" in options:
         _require_indexed(sh, options["a"])
+        reserve_fields(sh, text, ifs)
         sh.assign_list(options["a"], _fields(text, ifs, 0, raw))
     elif not names:
         sh.assign("REPLY", _fields(text, "", 1, raw)[0])
