@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
 _PARTS = re.compile(rb"[^0-9]*+[0-9]*+")
 _LONGEST_KEPT = 256
+_DOTTED = re.compile(rb"\.(?:[A-Za-z~]|(?<=\n.))")  # a suffix, or a hidden name
 _SUFFIXES_BACKWARDS = re.compile(rb"(?:[A-Za-z0-9~]++(?<![0-9])\.(?=.))*+", re.DOTALL)
 _LETTERS = bytes([*range(65, 91), *range(97, 123)])
 _END = b"\1"
@@ -25,6 +27,14 @@ def _ranked(part: bytes) -> bytes:
 def _parts(text: bytes) -> bytes:
     rank = _ranked if len(text) <= _LONGEST_KEPT else _ranked.__wrapped__
     return b"".join(map(rank, _PARTS.findall(text)))
+
+
+def version_keys(names: list[bytes]) -> list[bytes]:
+    """As `version_key` of each, but the results of two calls do not compare."""
+    text = b"\n" + b"\n".join(names)
+    if not all(names) or max(map(len, names), default=0) > _LONGEST_KEPT or _DOTTED.search(text):
+        return list(map(version_key, names))
+    return list(map(b"".join, map(map, repeat(_ranked), map(_PARTS.findall, names))))
 
 
 def version_key(name: bytes) -> bytes:

@@ -163,11 +163,14 @@ class NodeFile(OpenFile):
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence:
-            offset += self.offset if whence == os.SEEK_CUR else self.stat().st_size
+            offset += self.offset if whence == os.SEEK_CUR else self._size()
         if not 0 <= offset < 1 << 63:
             raise os_error(EINVAL)
         self.offset = offset
         return offset
+
+    def _size(self) -> int:
+        return self.stat().st_size
 
     def stat(self) -> Stat:
         return self.files.current(self.node).stat()
@@ -178,6 +181,9 @@ class MemoryFile(NodeFile):
     node: File
     kind = S_IFREG
 
+    def _size(self) -> int:
+        return len(self.files.current(self.node).data)  # type: ignore[attr-defined]
+
     def _data(self) -> bytes | bytearray:
         if self.flags & _ACCESS == os.O_WRONLY:
             raise os_error(EBADF)
@@ -187,8 +193,9 @@ class MemoryFile(NodeFile):
         return node.data
 
     def read(self, size: int = CHUNK) -> bytes:
-        start = self.offset
-        chunk = self._data()[start : start + size]
+        start, node = self.offset, self.node
+        is_ours = not self.flags and node.owner is self.files.token
+        chunk = (node.data if is_ours else self._data())[start : start + size]
         self.offset = start + len(chunk)
         return chunk if type(chunk) is bytes else bytes(chunk)
 
@@ -221,7 +228,7 @@ class MemoryFile(NodeFile):
     def write(self, data: bytes) -> None:
         if not data:
             return
-        size = len(self.files.current(self.node).data)  # type: ignore[attr-defined]
+        size = self._size()
         start = size if self.flags & os.O_APPEND else self.offset
         end = start + len(data)
         node = self._grow_to(end if end > size else size)

@@ -115,6 +115,8 @@ class Regex:
         elif not plain:
             program = self.program
             self.groups, self.names, self.warnings = program.groups, program.names, program.warnings
+            if literal := program.literal:
+                self.literal, self._bytes = literal, literal.encode()
 
     @property
     def words(self) -> list[str]:

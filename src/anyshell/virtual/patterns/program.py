@@ -105,6 +105,12 @@ class Program:
         )
 
     @property
+    def literal(self) -> str:
+        """The text that the pattern spells with escapes, if it is just that and ASCII."""
+        text = self.tree.text if isinstance(self.tree, Text) and not self.fold else ""
+        return text if text.isascii() and not (self.flags & LINES and "\n" in text) else ""
+
+    @property
     def anchored(self) -> bool:
         """Whether a match can only begin at the start of a line-sized subject."""
         first = self.tree.items[0] if isinstance(self.tree, Sequence) else self.tree

@@ -21,7 +21,7 @@ _HALF = Fraction(1, 2)
 _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
     "up": ceil,
     "down": floor,
-    "from-zero": lambda value: floor(value) if value < 0 else ceil(value),
+    "from-zero": lambda value: floor(value) if value.numerator < 0 else ceil(value),
     "towards-zero": trunc,
     "nearest": lambda value: trunc(value - _HALF if value < 0 else value + _HALF),
 }
@@ -34,7 +34,15 @@ class _Invalid(Exception):
 
 
 def _wide(value: Fraction) -> Fraction:
+    """As a `long double` holds it."""
+    if value.denominator.bit_count() == 1 and value.numerator.bit_length() <= 64:
+        return value
     return Fraction(rounded(value))
+
+
+def _size(value: Fraction) -> int:
+    """Its whole part without a sign, which compares many times faster than a fraction."""
+    return abs(value.numerator) // value.denominator
 
 
 def _one_of(options: Options, key: str, names: Iterable[str], default: str) -> str:
@@ -180,6 +188,8 @@ class _Converter:
 
     def _parse(self, text: str) -> tuple[Fraction, int]:
         """The value, and how many decimal places it was given with."""
+        if text.isascii() and text.isdigit() and len(text) < 20 and self.source != "iec-i":
+            return Fraction(int(text)), 0
         shown = curly_quote(text)
         found = re.fullmatch(
             r"(-?)(?=[0-9.])([0-9]*+)(?:\.([0-9]++)|(?!\.))[ \t]*(.*)", text, re.DOTALL
@@ -223,16 +233,18 @@ class _Converter:
         return self._digits(self._to_places(value, places), places)
 
     def _scaled(self, value: Fraction) -> str:
-        if abs(value) >= 10**27:
+        if _size(value) >= 10**27:
             size = Conversion("g").real(value)
             raise _Invalid(f"value too large to be printed: '{size}' (cannot handle values > 999Y)")
         base, power = 1000 if self.target == "si" else 1024, 0
-        while abs(value) >= base:
+        while _size(value) >= base:
             value, power = _wide(value / base), power + 1
-        places = int(abs(value) < 10) if self.precision is None else min(self.precision, power * 3)
+        places = (
+            int(_size(value) < 10) if self.precision is None else min(self.precision, power * 3)
+        )
         value = self._to_places(value, places)
-        if abs(value) >= base and power < len(UNITS):
+        if _size(value) >= base and power < len(UNITS):
             value, power = _wide(value / base), power + 1
-        places = int(power > 0 and abs(value) < 10) if self.precision is None else self.precision
+        places = int(power > 0 and _size(value) < 10) if self.precision is None else self.precision
         unit = UNITS[power - 1] + "i" * (self.target == "iec-i") if power else ""
         return self._digits(value, places) + unit

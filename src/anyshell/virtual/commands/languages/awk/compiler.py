@@ -72,10 +72,12 @@ class Compiler(Statements):
     def _define(self, name: str, parameters: list[str], body: Block) -> ast.stmt:
         used = [slot for slot in self.scopes.globals.values() if self.unit in slot.units]
         private = [slot for slot in used if self._is_private(slot)]
-        shared = {"$NR", "$FNR", "$RT"} | {f"${slot.name}" for slot in used if slot not in private}
+        shared = {f"${slot.name}" for slot in used if slot not in private}
+        shared.update([f"${name}" for name in ("NR", "FNR", "RT") if name in self.scopes.globals])
         start = [self.store(f"${slot.name}", self.initial(slot)) for slot in private]
-        declaration = ast.Global(sorted(shared.difference(parameters)), **self.at)
-        return self.define(name, parameters, [declaration, *start, *body])
+        if names := sorted(shared.difference(parameters)):
+            start.insert(0, ast.Global(names, **self.at))
+        return self.define(name, parameters, [*start, *body])
 
     def _function(self, unit: Unit) -> ast.stmt:
         self._enter(unit)
@@ -108,8 +110,9 @@ class Compiler(Statements):
             target, batches = self.name("_", STORE), self.call(source.singly)
         self.columns = None
         inner = self.loop(target, self.name("batch"), body)
-        guarded = self.catch([inner], NextFile, [self.run(self.call(source.next_file))])
-        return [*start, self.loop("batch", batches, [guarded])]
+        if layout.leaves_files:
+            inner = self.catch([inner], NextFile, [self.run(self.call(source.next_file))])
+        return [*start, self.loop("batch", batches, [inner])]
 
     def _batches(self, layout: Layout, body: Block) -> tuple[Code, Code]:
         """The loop's target and its source. Adds what each round starts with to `body`."""

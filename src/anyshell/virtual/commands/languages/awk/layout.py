@@ -1,6 +1,6 @@
 """Decides, from what the rules do, how the record loop gets its records and fields."""
 
-from .scopes import Scopes
+from .scopes import Scopes, Unit
 from .splitters import FIELD_COUNT, LAST_FIELD
 from .tree import NOTHING, Node, Rule
 
@@ -27,6 +27,10 @@ def column_number(node: Node) -> int | None:
 
 def _reads_fields(node: Node) -> bool:
     return _is_field_count(node) or (node.op == "field" and column_number(node) != 0)
+
+
+def _reads_input(unit: Unit) -> bool:
+    return any(node.op == "getline" and not node.value for node in unit.nodes)
 
 
 def _usually_splits(rule: Rule) -> bool:
@@ -67,14 +71,14 @@ class Layout:
         self.jumps = {node.op for node in called} & {"next", "nextfile"}
         """Those that come from inside a function."""
 
+        ops = {node.op for unit in scopes.units for node in unit.nodes}
+        self.leaves_files = "nextfile" in ops
         begin = scopes.sections.get("BEGIN")
-        self.batched = not any(
-            node.op == "variable" and node.value in _SPLITTING for node in written
-        ) and not any(
-            node.op == "getline" and not node.value
-            for unit in scopes.units
-            if unit is not begin
-            for node in unit.nodes
+        self.batched = _SPLITTING.isdisjoint(
+            [node.value for node in written if node.op == "variable"]
+        ) and not (
+            "getline" in ops
+            and any(_reads_input(unit) for unit in scopes.units if unit is not begin)
         )
         """Whether records can be cut and split ahead of the rules."""
 

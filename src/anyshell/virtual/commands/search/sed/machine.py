@@ -309,7 +309,7 @@ class Machine:
 
         def step() -> int:
             reader = self.reader
-            if reader.exhausted():
+            if reader.at >= len(reader.block) and reader.exhausted():
                 return _DELETE if appends and settings.posix else end
             if not appends and not settings.quiet:
                 self._out.line(self._space, self._ended)

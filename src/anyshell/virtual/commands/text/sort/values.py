@@ -107,6 +107,12 @@ def months(texts: list[bytes]) -> list[Any]:
 
 
 def versions(texts: list[bytes]) -> list[Any]:
+    from ....formatting.versions import version_keys
+
+    return version_keys(texts)
+
+
+def exact_versions(texts: list[bytes]) -> list[Any]:
     from ....formatting.versions import version_key
 
     return list(map(version_key, texts))
@@ -127,11 +133,11 @@ def converters(letters: str, salt: bytes) -> tuple[Convert | None, Convert | Non
         return general_numbers, exact_general_numbers
     if "h" in letters:
         return human_numbers, partial(human_numbers, magnitudes=exact_numbers)
+    if "V" in letters and "R" not in letters:
+        return versions, exact_versions
     only: Convert | None = None
     if "M" in letters:
         only = months
     elif "R" in letters:
         only = partial(shuffled, salt)
-    elif "V" in letters:
-        only = versions
     return only, only
