@@ -358,7 +358,7 @@ def required(node: Node, fold: bool) -> tuple[str, ...]:
     if isinstance(node, Sequence):
         return max(_options(node, fold), key=_selectivity)
     if isinstance(node, Choice):
-        words = []
+        words: list[str] = []
         for item in node.items:
             found = required(item, fold)
             words += found

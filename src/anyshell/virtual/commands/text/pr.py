@@ -112,6 +112,9 @@ class _Row:
         self.position = self.spaces = 0
 
     def add(self, text: bytes) -> None:
+        if text == b" ":  # the usual separator
+            self.spaces += 1
+            return
         for index, word in enumerate(text.split(b" ")):
             self.spaces += index > 0
             if word:
@@ -123,6 +126,8 @@ class _Row:
         self.spaces = position - self.position
 
     def flush(self) -> None:
+        if not self.spaces:
+            return
         start, goal = self.position, self.position + max(self.spaces, 0)
         tab, size = self.tabs
         while goal - start > 1 and start + size - start % size <= goal:

@@ -82,6 +82,10 @@ class Machine:
     def write(self, text: str) -> None:
         """Long lines are broken with a backslash."""
         room = self._width - 2
+        if self._column + len(text) <= room:
+            self._column = len(text) - text.rfind("\n") - 1 + self._column * ("\n" not in text)
+            self.output.print(text, end="")
+            return
         for number, line in enumerate(text.split("\n")):
             if number:
                 self.output.write(b"\n")

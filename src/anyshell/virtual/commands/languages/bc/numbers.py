@@ -38,10 +38,10 @@ def truncate(number: Decimal, scale: int) -> Decimal:
 
 def multiply(left: Decimal, right: Decimal, scale: int) -> Decimal:
     limit_digits(left.adjusted() + right.adjusted())
-    first, second = scale_of(left), scale_of(right)
-    if first and second and first + second > scale:
-        return truncate(left * right, max(scale, first, second))
-    return left * right
+    product = left * right
+    if scale_of(product) <= scale:
+        return product
+    return truncate(product, max(scale, scale_of(left), scale_of(right)))
 
 
 def divide(left: Decimal, right: Decimal, scale: int) -> Decimal:

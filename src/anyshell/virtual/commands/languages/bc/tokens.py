@@ -11,13 +11,13 @@ _KEYWORDS = {
     *("print", "quit", "read", "return", "sqrt", "void", "warranty", "while"),
 }
 _TOKEN = re.compile(
-    r"""(?P<skip>[ \t]+|\\\n|\#[^\n]*|/\*.*?\*/)
+    r"""[ \t]*+(?:(?P<skip>\Z(?<=[ \t])|\\\n|\#[^\n]*|/\*.*?\*/)
     | (?P<name>[a-z][a-z0-9_]*)
     | (?P<number>(?=\.?[0-9A-Z])(?:[0-9A-Z]|\\\n)*+\.?(?:[0-9A-Z]|\\\n)*+)
     | (?P<string>"[^"]*")
     | (?P<open>"|/\*)
     | (?P<symbol>[-+*/%^<>=!]=|\+\+|--|&&|\|\||[-+*/%^<>=!(){}\[\],;.&\n])
-    | (?P<illegal>.)""",
+    | (?P<illegal>.))""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -87,7 +87,8 @@ class Tokens:
         found = _TOKEN.match(self._text, self._position)
         if not found:
             return None if self._read_until(lambda line: not line.endswith("\\\n")) else "end"
-        kind, text = found.lastgroup, found[0]
+        kind = found.lastgroup
+        text = found[kind or 0]
         if kind == "open":
             if not self._read_until(lambda line: text[::-1] in line):
                 message = 'illegal character: "' if text == '"' else "EOF encountered in a comment."
