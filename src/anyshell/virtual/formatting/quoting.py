@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..streams import encode, quote
 from .characters import is_printable
 
