@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.bash.corpus import CASES, PRELUDE, scripts_in
+from tests.bash.corpus import CASES, PRELUDE
 from tests.bash.generate import Generator, batch
+from tests.case_files import scripts_in
 from tests.oracle import assert_same, ours, real, require_real
 
 HERE = Path(__file__).parent

@@ -5,8 +5,9 @@ import random
 import pytest
 
 import anyshell
-from tests.bash.corpus import CASES, PRELUDE, scripts_in
+from tests.bash.corpus import CASES, PRELUDE
 from tests.bash.generate import mutated
+from tests.case_files import scripts_in
 
 REFUSED = {
     "function": ("f() { f; }; f", "nesting limit"),

@@ -6,8 +6,9 @@ import pytest
 
 from anyshell.syntax import ParseError, inspect, is_complete, parse
 from anyshell.syntax.printer import show
-from tests.bash.corpus import CASES, scripts_in
+from tests.bash.corpus import CASES
 from tests.bash.generate import mutated
+from tests.case_files import scripts_in
 
 SCRIPTS = [script for path in sorted(CASES.iterdir()) for _, script in scripts_in(path)]
 

@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from tests.bash.corpus import scripts_in
+from tests.case_files import scripts_in
 
 TESTS = Path(__file__).parent.parent
 

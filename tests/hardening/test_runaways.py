@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from anyshell.virtual.kernel import Budget
-from tests.bash.corpus import scripts_in
+from tests.case_files import scripts_in
 from tests.hardening.children import FULL_SIZE, linux_only
 from tests.hardening.corpus import TESTS
 from tests.hardening.runaway import MIB

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from anyshell.syntax.parser import Parser, parse
-from anyshell.syntax.tree import ParseError
+from .parser import Parser, parse
+from .tree import ParseError
 
 if TYPE_CHECKING:
-    from anyshell.syntax.inspection import Inspection
+    from .inspection import Inspection
 
 __all__ = ["ParseError", "Parser", "inspect", "is_complete", "parse"]
 
 
 def inspect(script: str) -> Inspection:
     """The programs and redirections in a script, and what cannot be known before it runs."""
-    from anyshell.syntax.inspection import inspect_script
+    from .inspection import inspect_script
 
     return inspect_script(script)
 

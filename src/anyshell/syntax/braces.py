@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from anyshell.syntax.parser import Parser
+from .parser import Parser
 
 _SEQUENCE = r"(?:([-+]?[0-9]{1,19})\.\.([-+]?[0-9]{1,19})|([A-Za-z])\.\.([A-Za-z]))"
 _STEP = r"(?:\.\.([-+]?[0-9]{1,19}))?"

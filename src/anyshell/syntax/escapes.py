@@ -9,7 +9,7 @@ _ESCAPE = (
 _SINGLE = dict(zip(b"abeEfnrtv\\'\"?", b"\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
-def _code_point(number: int) -> bytes:
+def encode_code_point(number: int) -> bytes:
     """UTF-8 in its first form, which reached 31 bits."""
     if number < 0x80:
         return bytes([number])
@@ -31,7 +31,7 @@ def _meaning(match: re.Match[bytes]) -> bytes:
         return bytes([int(escape.strip(b"x{}") or b"0", 16) & 0xFF])
     if first == b"c":
         return b"\x7f" if escape == b"c?" else bytes([escape[1] & 0x1F])
-    return _code_point(int(escape[1:], 16))
+    return encode_code_point(int(escape[1:], 16))
 
 
 def decode_ansi_c(text: str) -> str:

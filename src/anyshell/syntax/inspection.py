@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from anyshell.syntax import tree
-from anyshell.syntax.parser import parse, parse_document
-from anyshell.syntax.tree import Command, ParseError, Part, Redirect, Test, Word
+from . import tree
+from .parser import parse, parse_document
+from .tree import Command, ParseError, Part, Redirect, Test, Word
 
 _RUNS_ITS_INPUT = frozenset(
     ["eval", "source", ".", "bash", "sh", "dash", "zsh", "ksh", "xargs", "parallel", "watch", "fc"]

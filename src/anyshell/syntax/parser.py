@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from anyshell.syntax import tree
-from anyshell.syntax.tokens import TokenReader
-from anyshell.syntax.tree import Command, ParseError, Redirect, Test, Word
-from anyshell.syntax.words import END, WORD_ENDS, assignment_start
+from . import tree
+from .tokens import TokenReader
+from .tree import Command, ParseError, Redirect, Test, Word
+from .words import END, WORD_ENDS, assignment_start
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from anyshell.syntax import tree
-from anyshell.syntax.tokens import delimiter_of
-from anyshell.syntax.tree import Command, Redirect, Test, Word
+from . import tree
+from .tokens import delimiter_of
+from .tree import Command, Redirect, Test, Word
 
 
 def _words(words: list[Word], separator: str = " ") -> str:
@@ -133,6 +133,47 @@ class _Printer:
             self.redirects(redirects)
         self.in_function = outer
 
+    def group(self, node: tree.Group) -> None:
+        self.write("{ ")
+        if self.in_function:
+            self.block(node.body, terminated=False)
+            self.newline("}")
+        else:
+            self.command(node.body)
+            self.semicolon()
+            self.write(" }")
+
+    def while_loop(self, node: tree.While) -> None:
+        self.write(node.keyword + " ")
+        self.command(node.condition)
+        self.semicolon()
+        self.write(" do")
+        self.block(node.body)
+        self.newline("done")
+
+    def for_loop(self, node: tree.For | tree.ArithmeticFor) -> None:
+        if isinstance(node, tree.For):
+            self.write(heading(node) + ";")
+        else:
+            clauses = [each.text or "1" for each in (node.start, node.condition, node.step)]
+            self.write(f"for (({'; '.join(clauses)}))")
+        self.newline("do")
+        self.block(node.body)
+        self.newline("done")
+
+    def case(self, node: tree.Case) -> None:
+        self.write(heading(node))
+        self.indent += self.step
+        for patterns, body, ending in node.arms:
+            self.newline("(" * (patterns[0].text == "esac") + _words(patterns, " | ") + ")")
+            if body is None:
+                self.write("\n")
+            else:
+                self.block(body, terminated=False)
+            self.newline(ending)
+        self.indent -= self.step
+        self.newline("esac")
+
     def command(self, node: Command) -> None:
         match node:
             case tree.Simple():
@@ -160,14 +201,7 @@ class _Printer:
                 self.flush()
                 self.write(" )")
             case tree.Group():
-                self.write("{ ")
-                if self.in_function:
-                    self.block(node.body, terminated=False)
-                    self.newline("}")
-                else:
-                    self.command(node.body)
-                    self.semicolon()
-                    self.write(" }")
+                self.group(node)
             case tree.Function():
                 self.write("function ")
                 self.function(node.name, node.body)
@@ -177,33 +211,11 @@ class _Printer:
             case tree.If():
                 self.branches(node.branches, node.otherwise)
             case tree.While():
-                self.write(node.keyword + " ")
-                self.command(node.condition)
-                self.semicolon()
-                self.write(" do")
-                self.block(node.body)
-                self.newline("done")
+                self.while_loop(node)
             case tree.For() | tree.ArithmeticFor():
-                if isinstance(node, tree.For):
-                    self.write(heading(node) + ";")
-                else:
-                    clauses = [each.text or "1" for each in (node.start, node.condition, node.step)]
-                    self.write(f"for (({'; '.join(clauses)}))")
-                self.newline("do")
-                self.block(node.body)
-                self.newline("done")
+                self.for_loop(node)
             case tree.Case():
-                self.write(heading(node))
-                self.indent += self.step
-                for patterns, body, ending in node.arms:
-                    self.newline("(" * (patterns[0].text == "esac") + _words(patterns, " | ") + ")")
-                    if body is None:
-                        self.write("\n")
-                    else:
-                        self.block(body, terminated=False)
-                    self.newline(ending)
-                self.indent -= self.step
-                self.newline("esac")
+                self.case(node)
             case tree.ArithmeticCommand():
                 self.write(f"(({node.expression.text}))")
             case tree.Conditional():

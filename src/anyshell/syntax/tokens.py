@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from anyshell.syntax import tree
-from anyshell.syntax.tree import ParseError, Part, Redirect, Word
-from anyshell.syntax.words import END, WordReader
+from . import tree
+from .tree import ParseError, Part, Redirect, Word
+from .words import END, WordReader
 
 _blanks = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n\0]*)?").match
 _bare = re.compile(r"(?:[^ \t\n;&|<>()\\\0]+|\\[^\n])*+").match

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from anyshell.syntax.escapes import decode_ansi_c
-from anyshell.syntax.tree import (
+from .escapes import decode_ansi_c
+from .tree import (
     Arithmetic,
     Assignment,
     Backquoted,

@@ -14,7 +14,7 @@ from ...syntax.arithmetic import (
     parse_expression,
     wrap,
 )
-from ..patterns.budget import check_budget
+from ..limits import check_budget
 from .faults import ArithmeticFault
 from .variables import INTEGER, Subscript
 

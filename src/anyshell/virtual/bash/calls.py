@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...syntax import tree
 from ..kernel import Exit, LimitExceeded, Process
+from ..kernel.signals import SIGCHLD
 from .faults import Abort, ArithmeticFault, BuiltinError, Refused, Return
 from .settings import SIGNAL_DEATHS, SPECIAL_BUILTINS
 from .variables import FunctionFrame
@@ -14,7 +15,6 @@ from .variables import FunctionFrame
 if TYPE_CHECKING:
     from .shell import Code, Shell
 
-_SIGCHLD = 17
 MAX_DEPTH = 5000
 """Of functions, `eval` and `source`, one inside another."""
 
@@ -194,7 +194,7 @@ def is_program(sh: Shell, name: str) -> bool:
 def after_child(sh: Shell, child: Process, node: tree.Command, *, job: bool = False) -> None:
     """Tells of a death by signal, and lets the CHLD trap know."""
     if sh.traps:
-        sh.process.signal(_SIGCHLD)
+        sh.process.signal(SIGCHLD)
     sh.process.check()
     if not child.signalled:
         return

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ...syntax import tree
 from ...syntax.tree import Command, Redirect, Word
 from ..kernel import Exit
-from ..patterns.budget import check_budget
+from ..limits import check_budget
 from . import loops, processes
 from .calls import Function
 from .faults import ArithmeticFault, Break, Refused

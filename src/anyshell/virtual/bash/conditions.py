@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ...syntax.tree import Test, Word
 from ..kernel import USER_ID, Process, Stat
 from ..patterns import ERE, EXTGLOB, IGNORE_CASE, PatternError, compile_glob, compile_regex
+from ..streams import encode
 from .arithmetic import Number, evaluate
 from .arrays import Indexed
 from .faults import ArithmeticFault
@@ -74,15 +75,10 @@ def unary_test(process: Process, sh: Shell | None, symbol: str, operand: str) ->
     return sh.is_set(operand)
 
 
-def _bytes(text: str) -> bytes:
-    """Text built from single bytes equals the characters that they spell only in this form."""
-    return text.encode("utf-8", "surrogateescape")
-
-
 def binary_test(process: Process, symbol: str, left: str, right: str) -> bool:
     """The comparisons of strings and of files."""
     if symbol in ("=", "==", "!="):
-        same = left == right or (not left.isascii() and _bytes(left) == _bytes(right))
+        same = left == right or (not left.isascii() and encode(left) == encode(right))
         return same != (symbol == "!=")
     if symbol in ("<", ">"):
         return left < right if symbol == "<" else left > right

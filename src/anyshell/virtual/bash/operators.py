@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from ...syntax.escapes import decode_ansi_c
 from ...syntax.tree import Parameter
+from ..formatting.characters import by_character, tolower, toupper
 from ..patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
 from . import quoting
 from .arrays import Array, Associative, Indexed
 from .parameters import list_mark
-from .variables import LARGE, by_character, lower, upper
+from .variables import LARGE
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -98,11 +99,11 @@ def _replace(symbol: str) -> Operator:
 
 
 def _toggle(text: str) -> str:
-    return by_character(text, lambda char: lower(char) if char.isupper() else upper(char))
+    return by_character(text, lambda char: tolower(char) if char.isupper() else toupper(char))
 
 
 def _change_case(symbol: str) -> Operator:
-    convert = {"^": upper, ",": lower, "~": _toggle}[symbol[0]]
+    convert = {"^": toupper, ",": tolower, "~": _toggle}[symbol[0]]
 
     def change(sh: Shell, value: str, pattern: str, _: str) -> str:
         head, tail = (value, "") if len(symbol) == 2 else (value[:1], value[1:])

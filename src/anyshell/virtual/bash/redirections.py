@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...syntax.parser import parse_document
 from ...syntax.tree import ParseError, Redirect
 from ..kernel import APPEND, WRITE, OpenFile, Process
-from ..patterns.budget import check_budget
+from ..limits import check_budget
 from .arguments import fields_of
 from .faults import Abort, Refused
 from .words import text_of

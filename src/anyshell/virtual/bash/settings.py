@@ -1,5 +1,7 @@
 """The names of the options of `set` and `shopt`, and of signals."""
 
+from ..kernel.signals import NAMES
+
 SET_LETTERS = {
     "a": "allexport",
     "b": "notify",
@@ -41,12 +43,9 @@ DEFAULT_OPTIONS = frozenset(
     + [name[1:] for name in _SHOPT.split() if name[0] == "+"]
 )
 
-_SIGNALS = """
-HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP
-TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS
-"""
 SIGNALS = {
-    **dict(enumerate(_SIGNALS.split(), 1)),
+    **dict(enumerate(NAMES[1:], 1)),
+    29: "IO",
     34: "RTMIN",
     **{34 + n: f"RTMIN+{n}" for n in range(1, 16)},
     **{64 - n: f"RTMAX-{n}" for n in range(14, 0, -1)},

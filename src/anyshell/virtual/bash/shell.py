@@ -11,6 +11,7 @@ from ...syntax.arithmetic import subscript_end
 from ...syntax.parser import Parser
 from ...syntax.tree import ParseError
 from ..kernel import Exit, Killed, LimitExceeded, Process
+from ..kernel.signals import SIGKILL
 from . import arithmetic, compiler, specials, words
 from .arrays import Array
 from .builtins import BUILTINS
@@ -23,7 +24,6 @@ from .variables import EXPORT, Subscript, is_name
 
 Code = Callable[["Shell"], int]
 
-_SIGKILL = 9
 _FAILURE = [tree.Word(word, [], word) for word in ("builtin", "false")]
 _KEPT_BY_OPTION = {"ERR": "errtrace", "DEBUG": "functrace", "RETURN": "functrace"}
 _MAX_REMEMBERED_CHILDREN = 4096
@@ -228,7 +228,7 @@ class Shell(State):
         except (Jump, Exit) as end:
             status = end.status
         except Killed as killed:
-            if killed.signal != _SIGKILL and killed.pid == self.process.pid:
+            if killed.signal != SIGKILL and killed.pid == self.process.pid:
                 self.run_exit_trap(self.status)
             raise
         if self.traps:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
+from ..formatting.characters import tolower, toupper
 from .arrays import Array, Associative, Indexed
 from .faults import Abandon, ArithmeticFault, Refused
 
@@ -39,23 +40,6 @@ Binding = tuple[str | int | None, int, Array | str | None] | None
 
 def is_name(text: str) -> bool:
     return text.isidentifier() and text.isascii()
-
-
-def by_character(text: str, convert: Callable[[str], str]) -> str:
-    return text.translate({ord(char): convert(char) for char in set(text)})
-
-
-def upper(text: str) -> str:
-    """Character by character, as C does it: no letter becomes two."""
-    if len(whole := text.upper()) == len(text):
-        return whole
-    return by_character(text, lambda char: big if len(big := char.upper()) == 1 else char)
-
-
-def lower(text: str) -> str:
-    if "Σ" not in text and len(whole := text.lower()) == len(text):
-        return whole
-    return by_character(text, lambda char: char.lower()[0])
 
 
 class Subscript:
@@ -259,8 +243,8 @@ class Variables:
                 self.reserve_joined((old, value))
             value = old + value
         if flags & _CONVERTS:
-            value = upper(value) if flags & UPPER else lower(value)
-        return upper(value[:1]) + value[1:] if flags & CAPITAL else value
+            value = toupper(value) if flags & UPPER else tolower(value)
+        return toupper(value[:1]) + value[1:] if flags & CAPITAL else value
 
     def _target(self, name: str) -> str:
         """The name or element that an assignment to `name` changes, which is not read-only."""

@@ -30,18 +30,18 @@ def display_width(text: str) -> int:
     return sum(map(character_width, text))
 
 
+def by_character(text: str, convert: Callable[[str], str]) -> str:
+    return text.translate({ord(char): convert(char) for char in set(text)})
+
+
 def toupper(text: str) -> str:
-    changed = text.upper()
-    return changed if len(changed) == len(text) else _by_character(text, str.upper)
+    """Character by character, as C does it: no letter becomes two."""
+    if len(whole := text.upper()) == len(text):
+        return whole
+    return by_character(text, lambda char: big if len(big := char.upper()) == 1 else char)
 
 
 def tolower(text: str) -> str:
-    changed = text.lower()
-    if len(changed) == len(text) and "Σ" not in text:
-        return changed
-    return _by_character(text.replace("İ", "i"), str.lower)
-
-
-def _by_character(text: str, change: Callable[[str], str]) -> str:
-    """As C does it, one character for one, with no regard to its neighbours."""
-    return "".join([new if len(new := change(old)) == 1 else old for old in text])
+    if "Σ" not in text and len(whole := text.lower()) == len(text):
+        return whole
+    return by_character(text, lambda char: char.lower()[0])

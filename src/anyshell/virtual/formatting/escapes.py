@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...syntax.escapes import encode_code_point
 from ..streams import decode, encode
 
 _LETTERS = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
@@ -77,20 +78,10 @@ def _meaning(
     elif letter != "x" and ((code < 0xA0 and code not in b"$@`") or 0xD800 <= code <= 0xDFFF):
         problem = f"invalid universal character name \\{letter}{digits.decode().lower()}"
     if not problem:
-        return bytes([code]) if letter == "x" else _utf8(code)
+        return bytes([code]) if letter == "x" else encode_code_point(code)
     if complain is not None:
         complain(problem)
     return None if dialect.strict else b"\\" + escape
-
-
-def _utf8(code: int) -> bytes:
-    if code <= 0x10FFFF:
-        return chr(code).encode("utf-8", "surrogatepass")
-    if code >= 1 << 31:
-        return b""
-    count = (code.bit_length() + 3) // 5  # UTF-8 as it was before Unicode was given an end
-    tail = [0x80 | code >> 6 * place & 0x3F for place in reversed(range(count - 1))]
-    return bytes([0xFF00 >> count & 0xFF | code >> 6 * (count - 1), *tail])
 
 
 def echo(words: list[str], dialect: Dialect = BASH_ECHO, escapes: bool = False) -> bytes:

@@ -99,6 +99,7 @@ class FileSystem:
         return self._walk(path, folder, follow)
 
     def _walk(self, path: str, folder: str, follow: bool) -> Place:
+        """One loop on purpose: it runs for every name of every path that is not remembered."""
         if len(path) >= _MAX_PATH:
             raise os_error(ENAMETOOLONG)
         if "\0" in path:

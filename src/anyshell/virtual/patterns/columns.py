@@ -11,7 +11,7 @@ from itertools import accumulate, chain, compress, pairwise, repeat
 from operator import contains
 from typing import Any
 
-from .budget import check_budget, reserve
+from ..limits import check_budget, reserve
 from .dialects import CAPTURED, EXACT
 from .expression import Regex
 

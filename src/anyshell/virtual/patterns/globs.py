@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from ..formatting.characters import tolower
 from .dialects import IGNORE_CASE
 
 EXTGLOB = 2  # ?(a|b), *(..), +(..), @(..) and !(..)
@@ -66,7 +67,7 @@ class Glob:
             if len(self._matcher.parts) == 1:
                 self.literal = self._matcher.parts[0]
             if self._fold:
-                self._matcher = Stars([_lower(part) for part in self._matcher.parts])
+                self._matcher = Stars([tolower(part) for part in self._matcher.parts])
                 match = self._matcher.quickest()
         if self._fold:
             match = _folding(match)
@@ -78,13 +79,13 @@ class Glob:
 
     def prefix_length(self, text: str, longest: bool) -> int:
         """The length of the shortest or longest matching prefix, or -1."""
-        return self._matcher.end(_lower(text) if self._fold else text, 0, longest)
+        return self._matcher.end(tolower(text) if self._fold else text, 0, longest)
 
     def suffix_length(self, text: str, longest: bool) -> int:
         """The length of the shortest or longest matching suffix, or -1."""
         if self._backward is None:
             self._backward = self._matcher.reversed()
-        return self._backward.end((_lower(text) if self._fold else text)[::-1], 0, longest)
+        return self._backward.end((tolower(text) if self._fold else text)[::-1], 0, longest)
 
     def remove_prefix(self, text: str, longest: bool) -> str:
         length = self.prefix_length(text, longest)
@@ -96,12 +97,12 @@ class Glob:
 
     def search(self, text: str, start: int = 0) -> tuple[int, int] | None:
         """The start and end of the leftmost longest match from `start` on."""
-        return self._matcher.search(_lower(text) if self._fold else text, start)
+        return self._matcher.search(tolower(text) if self._fold else text, start)
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Successive matches, as `${text//pattern/}` takes them."""
         search = self._matcher.search
-        text = _lower(text) if self._fold else text
+        text = tolower(text) if self._fold else text
         start = 0
         while span := search(text, start):
             yield span
@@ -165,19 +166,18 @@ def _matcher(pattern: str, flags: int) -> Matcher:
         from .wildcards import build_matcher
 
         built = build_matcher(
-            pattern, bool(flags & EXTGLOB), not flags & NO_ESCAPE, _lower, bool(flags & IGNORE_CASE)
+            pattern,
+            bool(flags & EXTGLOB),
+            not flags & NO_ESCAPE,
+            tolower,
+            bool(flags & IGNORE_CASE),
         )
         return Stars(built) if isinstance(built, list) else built
     return Stars(pattern.split("*"))
 
 
-def _lower(text: str) -> str:
-    """Lower case of the same length, so that offsets stay true."""
-    return text.lower() if text.isascii() else "".join([c.lower()[0] for c in text])
-
-
 def _folding(match: Callable[[str], bool]) -> Callable[[str], bool]:
-    return lambda text: match(_lower(text))
+    return lambda text: match(tolower(text))
 
 
 def _by_component(pattern: str, flags: int) -> Callable[[str], bool]:
@@ -202,7 +202,7 @@ def _guarding_period(
         # A group lets a hidden name through only by an alternative that spells the period.
         from .wildcards import hidden_matcher
 
-        hidden = hidden_matcher(pattern, _lower, bool(flags & IGNORE_CASE))
+        hidden = hidden_matcher(pattern, tolower, bool(flags & IGNORE_CASE))
         return lambda text: match(text) and (not text.startswith(".") or hidden(text))
     return lambda text: match(text) and not text.startswith(".")
 

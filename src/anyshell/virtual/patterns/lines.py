@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
-from .budget import check_budget
+from ..limits import check_budget
 from .dialects import (
     C_LOCALE,
     IGNORE_CASE,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .budget import check_budget
+from ..limits import check_budget
 from .dialects import (
     AWK,
     BARE_CLASS,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .budget import check_budget
+from ..limits import check_budget
 from .dialects import MAX_NESTING
 from .emit import Emitter
 from .engines import compile_bounded, compile_source

@@ -8,7 +8,7 @@ from itertools import compress, count
 from operator import not_
 from typing import Any
 
-from .budget import check_budget
+from ..limits import check_budget
 from .dialects import CRLF, LINES, WHOLE, WORD
 
 Marks = list[Any]

@@ -103,6 +103,17 @@ def _make_reference(sh: Shell, request: _Request, name: str, target: str | None)
     sh.set_flags(name, flags & ~(request.off | DYNAMIC) | request.on)
 
 
+def _check_kind(sh: Shell, request: _Request, name: str, flags: int, value: object) -> None:
+    """An array stays one, and of the kind that it is."""
+    if request.off & flags & ARRAY:
+        raise request.fail(sh, f"{name}: cannot destroy array variables in this way")
+    if (request.on | flags) & ARRAY == ARRAY:
+        kinds = "indexed to associative" if request.on & ASSOCIATIVE else "associative to indexed"
+        if isinstance(value, ArrayValue):
+            raise sh.abort(f"{name}: cannot convert {kinds} array")
+        raise request.fail(sh, f"{name}: cannot convert {kinds} array")
+
+
 def _apply(
     sh: Shell,
     request: _Request,
@@ -131,13 +142,7 @@ def _apply(
         old = sh.others.get(name) if append else None
         _make_reference(sh, request, name, old + value if isinstance(old, str) and value else value)
         return
-    if off & flags & ARRAY:
-        raise request.fail(sh, f"{name}: cannot destroy array variables in this way")
-    if (on | flags) & ARRAY == ARRAY:
-        kinds = "indexed to associative" if on & ASSOCIATIVE else "associative to indexed"
-        if isinstance(value, ArrayValue):
-            raise sh.abort(f"{name}: cannot convert {kinds} array")
-        raise request.fail(sh, f"{name}: cannot convert {kinds} array")
+    _check_kind(sh, request, name, flags, value)
     if subscript is not None and not (on | flags) & ARRAY:
         on |= INDEXED
     if value is not None and "allexport" in sh.options:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....linediff import compare
-from ...patterns.budget import reserve
+from ...limits import reserve
 
 _LINE_COST = 96
 """Bytes for each line's object, and its place in the tables that compare it."""

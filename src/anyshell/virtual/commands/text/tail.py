@@ -9,6 +9,7 @@ from stat import S_IFIFO, S_IFREG
 from ...formatting.quoting import curly_quote
 from ...kernel import CHUNK, Failure, OpenFile, Process
 from ...kernel.pipes import PipeEnd
+from ...kernel.signals import SIGPIPE
 from ...operands import count_argument
 from ...options import Options, command
 from ...streams import open_operand, quote, quote_if_needed
@@ -16,7 +17,6 @@ from .buffers import after_lines
 from .excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _SECONDS = r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
-_SIGPIPE = 13
 _POLL = 0.02
 """GNU's tail is told of changes at once, so we look more often than `-s` asks."""
 
@@ -169,7 +169,7 @@ class _Follower:
                 return
             output = self.process.fd(1)
             if isinstance(output, PipeEnd) and not output.pipe.readers:
-                self.process.signal(_SIGPIPE)
+                self.process.signal(SIGPIPE)
             self.process.sleep(self.pause)
         raise Failure("no files remaining")
 

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from .....linediff.names import QUOTED, read_name
 from ....kernel import Failure
+from ....limits import check_budget
 from ....options import Options
-from ....patterns.budget import check_budget
 from ....streams import decode
 from ..lines import lines_of
 from .model import ABSENT, ADDED, EMPTY, KEPT, REMOVED, Hunk, Line, Patch, Target

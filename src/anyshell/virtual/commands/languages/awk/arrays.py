@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from ....kernel import LimitExceeded
-from ....patterns.budget import reserve
+from ....limits import reserve
 from .errors import Fatal
 from .order import as_integer, natural_order
 from .values import UNSET, Array, Value, is_unset, new_array, number, numeric, tag

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ....patterns.budget import reserve
+from ....limits import reserve
 from .errors import Fatal, Rejected
 from .lexer import Lexer
 from .tree import (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-from ....patterns.budget import check_budget
+from ....limits import check_budget
 
 _KEYWORDS = {
     *("auto", "break", "continue", "define", "else", "for", "halt", "if", "length", "limits"),

@@ -157,7 +157,10 @@ class Search:
             self._printer.file_name(name)
 
     def _select(self, file: OpenFile, name: str, is_stdin: bool) -> int:
-        """Prints what one input has to show, and returns how many lines it selected."""
+        """Prints what one input has to show, and returns how many lines it selected.
+
+        In one piece on purpose: under -r most files are small, and calls are most of their cost.
+        """
         plan, printer = self._plan, self._printer
         query = plan.query
         start = file.seek(0, 1) if is_stdin and file.seekable else -1

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from .... import patterns
 from ....kernel import Failure
-from ....patterns.budget import check_budget, reserve
+from ....limits import check_budget, reserve
 from ....streams import encode
 from . import escapes
 from .tree import (
