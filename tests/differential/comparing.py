@@ -1,9 +1,10 @@
 """The differential tester: runs scripts in memory and in real bash, and says where they differ."""
 
-import os
+import operator
 import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from typing import NamedTuple
 
 from tests.oracle import ours, real, require_real
@@ -35,7 +36,8 @@ class Difference(NamedTuple):
         lines = [self.script]
         for part, got, want in zip(Result._fields, self.ours, self.real, strict=True):
             if got != want:
-                start = max(0, len(os.path.commonprefix([got, want])) - 50)
+                same = takewhile(bool, map(operator.eq, got, want))
+                start = max(0, sum(same) - 50)
                 lines.append(f"  {part} ours: {got[start : start + 170]!r}")
                 lines.append(f"  {part} real: {want[start : start + 170]!r}")
         return "\n".join(lines)

@@ -20,6 +20,7 @@ An option's key is its first long name, or else its letter.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import groupby
 from typing import NamedTuple, NoReturn, TypedDict, TypeVar, Unpack, overload
 
 from .kernel import Exit, Process
@@ -34,6 +35,10 @@ OPERAND = ""
 
 class UsageError(Exception):
     """Ends the command with the message, GNU's "Try 'NAME --help'" and its usage status."""
+
+
+class _BadChoice(UsageError):
+    """GNU's programs exit with 1 for this, whatever their usage status."""
 
 
 class Options(dict[str, str]):
@@ -68,9 +73,10 @@ class Options(dict[str, str]):
         found = [meaning for name, meaning in choices.items() if name.startswith(word)]
         if found and all(meaning == found[0] for meaning in found):
             return found[0]
-        valid = "".join(f"\n  - ‘{name}’" for name in choices if name)
+        synonyms = groupby(filter(None, choices), choices.get)
+        valid = "".join(f"\n  - ‘{'’, ‘'.join(names)}’" for _, names in synonyms)
         problem = "ambiguous" if found else "invalid"
-        raise UsageError(f"{problem} argument ‘{word}’ for ‘--{key}’\nValid arguments are:{valid}")
+        raise _BadChoice(f"{problem} argument ‘{word}’ for ‘--{key}’\nValid arguments are:{valid}")
 
 
 class _Option(NamedTuple):
@@ -135,7 +141,7 @@ class Command:
             return self.body(process, self.parse(process, process.argv[1:]))
         except UsageError as error:
             process.error(f"{error}\n{self._hint(process)}")
-            return self.usage_status
+            return 1 if isinstance(error, _BadChoice) else self.usage_status
 
     def _hint(self, process: Process) -> str:
         usage = f"Usage: {self.usage}\n" if self.usage_in_hint else ""

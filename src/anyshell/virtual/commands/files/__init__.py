@@ -11,6 +11,8 @@ PROGRAMS = {
     },
     "chgrp": "chown:chgrp",
     "dir": "ls:dir_",
+    "fallocate": "fallocate:fallocate",
+    "pathchk": "pathchk:pathchk",
     "link": "ln:link",
     "unlink": "rm:unlink",
     "vdir": "ls:vdir",

@@ -6,4 +6,5 @@ PROGRAMS: dict[str, str] = {
     "expr": "expr:expr",
     "factor": "factor:factor",
     "gawk": "awk.command:awk",
+    "nawk": "awk.command:awk",
 }
