@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ....limits import check_budget
-from .limits import reserve_text
+from .limits import reserve, reserve_text
 from .numbers import NUMBERS, Spelled, number_text
 
 DEEPEST = 256
@@ -77,6 +77,8 @@ def _dump_natively(values: list[Any], style: Style, end: bytes) -> bytes | None:
 def to_json(value: Any, style: Style = COMPACT) -> str:
     if type(value) in NUMBERS and not style.colours:
         return number_text(value)
+    if type(value) is str:
+        reserve(len(value) * 6)  # each character may become an escape, again and again
     return dump_all([value], style, b"").decode()
 
 

@@ -97,13 +97,16 @@ class Expressions(Conversions):
         return self.call(reduce, add, self.tuple_of(list(map(self.real, node.args))))
 
     def _value_of_concat(self, node: Node) -> Code:
-        text = self.joined(list(map(self.string, node.args)))
+        parts = list(map(self.string, node.args))
         unbounded = [
             part
             for part in node.args
             if part.op != "string" and self.kind(part) not in NUMBERS
             if part.op != "field" or self._edits_fields
         ]
+        if len(unbounded) > 3:  # measuring the result would come too late
+            return self.call(self.runtime.concatenate, *parts)
+        text = self.joined(parts)
         return self.bounded(text) if len(unbounded) > 1 else text
 
     def bounded(self, text: Code) -> Code:

@@ -125,6 +125,12 @@ class Runtime:
             self.process.check()
         return text
 
+    def concatenate(self, *parts: str) -> str:
+        if (size := sum(map(len, parts))) > LARGE_TEXT:
+            self.process.reserve(size * (1 if all(map(str.isascii, parts)) else 4))
+            self.process.check()
+        return "".join(parts)
+
     def splittable(self, text: str) -> str:
         if len(text) > LARGE_TEXT:
             self.process.reserve(len(text) * FIELD_GROWTH)
