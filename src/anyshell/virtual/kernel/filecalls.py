@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from errno import EACCES, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENXIO, EPERM, EROFS
 from functools import wraps
 from stat import S_IFDIR, S_IFLNK, S_IFREG
@@ -231,10 +231,12 @@ class FileCalls:
         with self.open(path, os.O_WRONLY) as file:
             file.truncate(size)
 
-    def _entries(self, node: Node) -> list[tuple[str, Node]]:
-        if type(node) is Directory and not node.permits(os.R_OK):
+    def _entries(self, node: Node) -> Iterable[tuple[str, Node]]:
+        if type(node) is not Directory:
+            return node.entries()
+        if not node.permits(os.R_OK):
             raise os_error(EACCES)
-        return node.entries()
+        return node.each_entry()
 
     @_names_its_path
     def listdir(self, path: str = ".") -> list[str]:

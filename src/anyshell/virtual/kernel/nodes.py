@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from errno import EINVAL, ENOTDIR
 from itertools import count
-from operator import itemgetter
 from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
 from time import time_ns
 from typing import NamedTuple, Self
@@ -18,7 +17,6 @@ HOME = "/home/user"
 HOSTNAME = "sandbox"
 
 _inode_numbers = count(2)
-_name_of = itemgetter(0)
 
 
 class Stat(NamedTuple):
@@ -176,9 +174,14 @@ class Directory(Inode):
         return self.lower.lookup(name) if self.lower.is_still_there() else None
 
     def entries(self) -> list[tuple[str, Node]]:
+        return list(self.each_entry())
+
+    def each_entry(self) -> Iterable[tuple[str, Node]]:
+        """To be used at once. A list of 100,000 pairs would keep the collector busy."""
         children = self.children
         if self.lower is None:  # so no name is hidden
-            return sorted(children.items(), key=_name_of)  # type: ignore[arg-type]
+            names = sorted(children)
+            return zip(names, map(children.get, names), strict=True)  # type: ignore[arg-type]
         merged: dict[str, Node | None] = {}
         if self.lower.is_still_there():
             merged.update(self.lower.entries())
