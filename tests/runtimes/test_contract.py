@@ -75,7 +75,9 @@ class TestKubernetes(ContractTests):
     def box(self, shared, request):
         needs_its_own = any(word in request.node.name for word in ("dead_sandbox", "fork"))
         workdir = f"/workspace/{os.urandom(4).hex()}"
-        with services.pod() if needs_its_own else anyshell.attach(shared.id, workdir=workdir) as box:
+        with (
+            services.pod() if needs_its_own else anyshell.attach(shared.id, workdir=workdir) as box
+        ):
             yield box
 
     def open_sandbox(self, **options):

@@ -82,7 +82,9 @@ class _Container(Place):
 
     def connect(self, argv: list[str]) -> Channel:
         user = [f"--user={self._user}"] if self._user else []
-        return self.docker.start("exec", "--interactive", "--workdir=/", *user, self.container, *argv)
+        return self.docker.start(
+            "exec", "--interactive", "--workdir=/", *user, self.container, *argv
+        )
 
     def detach(self) -> None:
         """It was running before we came."""
@@ -249,7 +251,10 @@ class DockerSandbox(Sandbox):
                 *_limit_options(limits or Limits(), info),
                 *map(_mount_option, setup.in_place),
                 *(f"--publish=127.0.0.1::{port}" for port in ports),
-                *(f"--label={key}={value}" for key, value in {**(labels or {}), LABEL: OURS}.items()),
+                *(
+                    f"--label={key}={value}"
+                    for key, value in {**(labels or {}), LABEL: OURS}.items()
+                ),
                 *run_options,
             ]
             copies = (mount for mount in setup.mounts if mount not in setup.in_place)

@@ -80,7 +80,7 @@ class CommandTests(Suite):
     def test_a_timeout_kills_every_descendant(self, box: Sandbox) -> None:
         stubborn = f"trap '' TERM HUP INT; {HEARTBEAT}"
         box.write_text("beat.sh", stubborn)
-        escape = "command -v setsid >/dev/null && (env -i PATH=\"$PATH\" setsid sh beat.sh &)"
+        escape = 'command -v setsid >/dev/null && (env -i PATH="$PATH" setsid sh beat.sh &)'
         script = f"sh beat.sh & (sh beat.sh &); {escape}; {FIRST_BEAT}; sleep 60; echo late"
         result = timed(lambda timeout: box.run(script, timeout=timeout))
         assert (result.exit_code, result.timed_out, result.stdout) == (124, True, "started\n")

@@ -128,4 +128,4 @@ class FileTests(Suite):
         box.run("ln -s ../aside there/folder; ln -s ../aside/file there/file")
         box.upload(tmp_path, "there")
         listing = box.run("ls aside there; cat aside/file there/file there/folder/new").stdout
-        assert listing.split() == ["aside:", "file", "there:", "file", "folder", "kept", "old", "newnew"]
+        assert " ".join(listing.split()) == "aside: file there: file folder kept old newnew"

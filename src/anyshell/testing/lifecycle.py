@@ -51,13 +51,19 @@ class LifecycleTests(Suite):
         with box:
             assert box.run("echo new >> changed; rm removed; touch added").exit_code == 0
             assert box.read_text("changed") == "old\nnew\n"
-            assert sorted(change.path for change in box.changes()) == ["added", "changed", "removed"]
+            assert sorted(change.path for change in box.changes()) == [
+                "added",
+                "changed",
+                "removed",
+            ]
         assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
             "changed": "old\n",
             "removed": "old\n",
         }
 
-    def test_a_snapshot_brings_back_files_and_the_session(self, box: Sandbox, tmp_path: Path) -> None:
+    def test_a_snapshot_brings_back_files_and_the_session(
+        self, box: Sandbox, tmp_path: Path
+    ) -> None:
         session = box.session()
         session.run("mkdir inner; cd inner; echo then > file; export WHEN=then")
         box.snapshot(tmp_path / "saved")

@@ -100,9 +100,13 @@ class ReportTests(Suite):
         if self.has_python:
             python = tools.python_repl(box, timeout=PATIENCE)
             assert "EOFError" in python(code='input("go on? ")')["error"]
-            assert "ok" in python(code=r'import sys; sys.stdout.buffer.write(b"\xfe ok\n")')["output"]
+            assert (
+                "ok" in python(code=r'import sys; sys.stdout.buffer.write(b"\xfe ok\n")')["output"]
+            )
         if self.has_git:
-            diff = bash(command="git init -q r && cd r && seq 400 > n && git add n && git diff --cached")
+            diff = bash(
+                command="git init -q r && cd r && seq 400 > n && git add n && git diff --cached"
+            )
             assert diff["stdout"].endswith("+400\n") and "\033" not in diff["stdout"]
             commit = bash(command="git -c user.name=t -c user.email=t@example.invalid commit")
             assert commit["exitCode"] not in (0, 124)

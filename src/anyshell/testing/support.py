@@ -13,7 +13,7 @@ from ..sandbox.base import Sandbox
 T = TypeVar("T")
 
 PATIENCE = 30.0
-"""A timeout for what should end at once. Nothing that the tests start would end sooner by itself."""
+"""A timeout for what should end at once. What the tests leave running lasts longer."""
 AWKWARD = "a b'c\"d $(touch pwned) `touch pwned`;*\\é\n-x"
 HEARTBEAT = "n=0; while [ $n -lt 1200 ]; do echo . >> beats; sleep 0.05; n=$((n+1)); done"
 FIRST_BEAT = "until [ -s beats ]; do sleep 0.02; done; echo started"

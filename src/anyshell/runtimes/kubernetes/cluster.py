@@ -27,7 +27,9 @@ def client(kubeconfig: str | None = None, context: str | None = None) -> Client:
     if kubeconfig is not None:
         kubectl.env["KUBECONFIG"] = os.path.abspath(os.path.expanduser(kubeconfig))
     try:
-        kubectl.argv.append(f"--context={context or kubectl.run('config', 'current-context').strip()}")
+        kubectl.argv.append(
+            f"--context={context or kubectl.run('config', 'current-context').strip()}"
+        )
     except SandboxUnavailable as error:
         if "KUBERNETES_SERVICE_HOST" not in kubectl.env:
             raise SandboxUnavailable(
@@ -159,7 +161,9 @@ class OwnPod(Pod):
             if monotonic() < deadline:
                 raise
             reasons = "; ".join(self._reasons(status)) or "the cluster gave no reason"
-            raise self.unavailable(f"its pod did not start in {self._wait:g} s: {reasons}") from None
+            raise self.unavailable(
+                f"its pod did not start in {self._wait:g} s: {reasons}"
+            ) from None
         watch.close()
         if reason := trouble(status):
             raise self.unavailable(f"its pod cannot start: {reason}")

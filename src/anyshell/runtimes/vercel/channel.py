@@ -46,13 +46,16 @@ class VercelChannel(Channel):
         self._open = 2
         self._closed = False
         for stream, lines in (("stdout", process.stdout), ("stderr", process.stderr)):
-            Thread(target=self._read, args=(stream, lines), name="anyshell-logs", daemon=True).start()
+            Thread(
+                target=self._read, args=(stream, lines), name="anyshell-logs", daemon=True
+            ).start()
 
     def _read(self, stream: Stream, lines: Iterator[str]) -> None:
+        decode = _decoded if stream == "stderr" else b64decode
         try:
             for line in lines:
                 if not self._closed:
-                    self._received.put((stream, _decoded(line) if stream == "stderr" else b64decode(line)))
+                    self._received.put((stream, decode(line)))
         except Exception as error:
             self._received.put(("stderr", str(error).encode()))
         self._received.put(None)
