@@ -14,7 +14,7 @@ from typing import Any, Self
 from . import runtimes
 from .errors import SandboxError, SandboxUnavailable
 from .sandbox.base import Sandbox
-from .sandbox.cancellation import checkpoint
+from .sandbox.cancellation import raise_if_cancelled
 from .sandbox.settings import HostPath
 
 _TICK = 0.05
@@ -84,7 +84,7 @@ class Pool:
                         self._lent.add(sandbox := self._ready.popleft()[1])
                         return sandbox
                     self._raise_failure()
-                    checkpoint()
+                    raise_if_cancelled()
                     if monotonic() >= deadline:
                         raise TimeoutError(f"no sandbox was free within {timeout:g} seconds")
                     self._pause(min(_TICK, deadline - monotonic()))

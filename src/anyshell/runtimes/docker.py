@@ -16,7 +16,7 @@ from ..errors import SandboxUnavailable, Unsupported
 from ..sandbox.base import Sandbox
 from ..sandbox.network import Network
 from ..sandbox.settings import Files, Limits, Mount, Mounts
-from ..sandbox.workspace.history import is_within
+from ..sandbox.trees import is_within
 from .processes.clients import Client, ProcessChannel
 from .processes.greeting import within_patience
 from .processes.identity import (

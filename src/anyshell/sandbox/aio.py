@@ -11,7 +11,7 @@ from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from .base import Sandbox
-from .cancellation import CancelScope, checkpoint, current_scope
+from .cancellation import CancelScope, current_scope, raise_if_cancelled
 from .restricted import RestrictedSandbox
 from .results import Chunk, Result
 from .running import RunningCommand
@@ -44,7 +44,7 @@ async def _in_thread(work: Callable[[], T], discard: Callable[[T], object] | Non
     def run() -> T:
         current_scope.set(scope)
         _callers_loop.set(loop)
-        checkpoint()
+        raise_if_cancelled()
         return work()
 
     running = _workers.submit(copy_context().run, run)
@@ -85,7 +85,7 @@ def resolve(awaitable: Awaitable[T]) -> T:
     try:
         return running.result()
     finally:
-        checkpoint()
+        raise_if_cancelled()
 
 
 class _Facade(Generic[T]):

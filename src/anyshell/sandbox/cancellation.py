@@ -44,8 +44,8 @@ class CancelScope:
 current_scope: ContextVar[CancelScope | None] = ContextVar("anyshell_cancel_scope", default=None)
 
 
-def checkpoint() -> None:
-    """For long work in steps, such as a transfer: raises if it has been cancelled."""
+def raise_if_cancelled() -> None:
+    """For long work in steps, such as a transfer."""
     scope = current_scope.get()
     if scope is not None and scope.cancelled:
         raise Cancelled
@@ -54,4 +54,4 @@ def checkpoint() -> None:
 def acquire(lock: LockType) -> None:
     """Waits for the lock, or raises if the work is cancelled first."""
     while not lock.acquire(timeout=0.05):
-        checkpoint()
+        raise_if_cancelled()

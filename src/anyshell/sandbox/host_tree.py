@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from .cancellation import checkpoint
+from .cancellation import raise_if_cancelled
 from .trees import TreeEntry, below, check_relative
 
 _CHUNK = 1 << 20
@@ -20,7 +20,7 @@ def read_tree(root: str) -> Iterator[TreeEntry]:
     first_names: dict[tuple[int, int], str] = {}
     pending = [("", os.stat(root))]
     while pending:
-        checkpoint()
+        raise_if_cancelled()
         path, status = pending.pop()
         real = below(root, path)
         mode, mtime = stat.S_IMODE(status.st_mode), status.st_mtime_ns
@@ -50,7 +50,7 @@ def _content(path: str, size: int) -> Iterator[bytes]:
                 raise OSError(errno.EIO, "The file shrank while it was read", path)
             size -= len(chunk)
             yield chunk
-            checkpoint()
+            raise_if_cancelled()
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def write_leaf(real: str, entry: TreeEntry) -> None:
         with create_private(real) as file:
             for chunk in entry.chunks:
                 file.write(chunk)
-                checkpoint()
+                raise_if_cancelled()
         os.chmod(real, entry.mode & 0o777)
     os.utime(real, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
 
@@ -89,7 +89,7 @@ def write_tree(root: str, entries: Iterable[TreeEntry]) -> None:
     directories: dict[str, TreeEntry | None] = {}
     files: set[str] = set()
     for entry in entries:
-        checkpoint()
+        raise_if_cancelled()
         path = check_relative(entry.path)
         if path and path.rpartition("/")[0] not in directories:
             raise ValueError(f"the path {path!r} is not in a folder of the tree")

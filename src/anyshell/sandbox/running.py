@@ -11,7 +11,7 @@ from threading import Condition, Thread
 from time import monotonic
 from typing import TYPE_CHECKING, Self
 
-from .cancellation import checkpoint, current_scope
+from .cancellation import current_scope, raise_if_cancelled
 from .execution import to_bytes
 from .job import SIGKILL, Job
 from .results import Chunk, Result, Stream
@@ -112,7 +112,7 @@ class RunningCommand:
                 exchange.ended = True
                 exchange.changed.notify_all()
 
-        checkpoint()
+        raise_if_cancelled()
         Thread(target=copy_context().run, args=(run,), name="anyshell-spawn", daemon=True).start()
 
     @property

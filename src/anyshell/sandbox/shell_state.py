@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..errors import SandboxError
 from .job import Job
 from .runtime import Runtime, Shell
-from .trees import below
+from .trees import is_within
 
 _BASH_DUMP = r"""
 trap - DEBUG ERR RETURN; unset -f compgen declare mapfile
@@ -84,7 +84,7 @@ def capture(runtime: Runtime, shell: Shell, spill: Job) -> ShellState:
         fresh.close()
     now = _dump(runtime, shell, spill)
     directory = now.pop(("directory", ""))
-    if f"{directory}/".startswith(below(runtime.workdir, ".")[:-1]):
+    if is_within(directory, runtime.workdir):
         directory = posixpath.relpath(directory, runtime.workdir)
     changed = {key: text for key, text in now.items() if before.get(key) != text}
     names = {name for kind, name in now if kind in _VARIABLES}

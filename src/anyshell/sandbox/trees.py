@@ -28,3 +28,7 @@ def check_relative(path: str) -> str:
 
 def below(root: str, path: str) -> str:
     return f"{root.rstrip('/')}/{path}" if path else root
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from .trees import is_within
+
 Excluded = Callable[[str], bool]
 
 
@@ -51,7 +53,7 @@ class Checkpoint(ABC):
 
     def within(self, workdir: str) -> Checkpoint:
         """This checkpoint for a fork, whose working directory may be another."""
-        if self.workdir in ("", workdir) or not f"{self.root}/".startswith(f"{self.workdir}/"):
+        if self.workdir in ("", workdir) or not is_within(self.root, self.workdir):
             return self
         moved = object.__new__(type(self))
         vars(moved).update(

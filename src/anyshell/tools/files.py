@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..sandbox.cancellation import checkpoint
+from ..sandbox.cancellation import raise_if_cancelled
 from ..sandbox.job import OnOutput
 from . import editing
 from .base import TextTool
@@ -34,7 +34,7 @@ def _lines_from(chunks: Iterable[bytes], skip: int) -> Iterator[bytes | int]:
     """The lines after the first `skip`, over-long ones cut; last, the number skipped."""
     skipped, start = 0, b""
     for chunk in chunks:
-        checkpoint()
+        raise_if_cancelled()
         position = 0
         if skipped < skip and skipped + (count := chunk.count(b"\n")) < skip:
             skipped += count

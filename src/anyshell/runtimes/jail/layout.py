@@ -10,7 +10,7 @@ from glob import glob
 
 from ...errors import SandboxUnavailable
 from ...sandbox.settings import Mount
-from ...sandbox.workspace.history import is_within
+from ...sandbox.trees import is_within
 from ..processes.clients import Client
 from . import bubblewrap
 

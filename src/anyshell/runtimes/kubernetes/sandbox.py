@@ -10,7 +10,7 @@ from ...errors import SandboxUnavailable, Unsupported
 from ...sandbox.base import Sandbox
 from ...sandbox.network import Network
 from ...sandbox.settings import Files, HostPath, Limits, Mount, Mounts
-from ...sandbox.workspace.history import is_within
+from ...sandbox.trees import is_within
 from ..processes.identity import DEFAULT_IMAGE, make_id, parse_id
 from ..processes.runtime import ProcessRuntime
 from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, require_unconfined

@@ -9,7 +9,7 @@ from time import time_ns
 from typing import Any
 
 from ...errors import Unsupported
-from ...sandbox.cancellation import checkpoint
+from ...sandbox.cancellation import raise_if_cancelled
 from ...sandbox.versions import Applied, Change, Checkpoint, Excluded, Version, same
 from ...virtual.kernel.filesystem import FileSystem
 from ...virtual.kernel.host import HostStore
@@ -52,7 +52,7 @@ class ForkedTree(Checkpoint):
         top = before.locate(self.root)[2]
         pending = [("", top, after.locate(self.root)[2])]
         while pending:
-            checkpoint()
+            raise_if_cancelled()
             path, old, new = pending.pop()
             if old is not new and path:
                 versions = _version(old), _version(new)

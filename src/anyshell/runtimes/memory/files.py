@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from errno import EINVAL, EISDIR, ENOTDIR
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
-from ...sandbox.cancellation import checkpoint
+from ...sandbox.cancellation import raise_if_cancelled
 from ...sandbox.results import FileInfo, kind_of
 from ...sandbox.trees import TreeEntry, below, check_relative
 from ...virtual.kernel import OpenFile, Process, Stat, os_error
@@ -118,7 +118,7 @@ def read_tree(calls: Process, root: str) -> Iterator[TreeEntry]:
     assert top is not None
     pending = [("", top)]
     while pending:
-        checkpoint()
+        raise_if_cancelled()
         path, node = pending.pop()
         node = files.current(node)
         status = node.stat()

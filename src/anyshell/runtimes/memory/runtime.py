@@ -14,9 +14,8 @@ from ...sandbox.execution import to_bytes
 from ...sandbox.job import SIGKILL, Job
 from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from ...sandbox.settings import LazyFile, Mount
-from ...sandbox.trees import TreeEntry
+from ...sandbox.trees import TreeEntry, is_within
 from ...sandbox.versions import Checkpoint
-from ...sandbox.workspace.history import is_within
 from ...virtual.bash import Shell as Bash
 from ...virtual.kernel import Kernel, LimitExceeded, Main, Process
 from ...virtual.kernel.census import Census

@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any
 
 from ...errors import SandboxUnavailable, UnknownLanguage
-from ...sandbox.cancellation import checkpoint
+from ...sandbox.cancellation import raise_if_cancelled
 from ..helper import wire
 from .agent import Inbox
 from .place import Channel
@@ -174,7 +174,7 @@ class Stream:
     def send(self, kind: int, payload: bytes) -> bool:
         """Waits for room. False once the request has ended."""
         while not self.window.spend(payload, 0.1):
-            checkpoint()
+            raise_if_cancelled()
             self.connection.check_pulse()
         if not self.window.closed:
             self.post(kind, payload)

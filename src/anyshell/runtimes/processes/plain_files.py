@@ -16,7 +16,7 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from ...sandbox import tar_tree
-from ...sandbox.cancellation import checkpoint
+from ...sandbox.cancellation import raise_if_cancelled
 from ...sandbox.results import FileInfo
 from ...sandbox.session import quote
 from ...sandbox.trees import TreeEntry, below, check_relative
@@ -136,13 +136,13 @@ class PlainFiles(Agent):
         )
         try:
             for chunk in chain([as_line(whole)], data):
-                checkpoint()
+                raise_if_cancelled()
                 if not program.write(chunk):
                     break
             program.close_input()
             complaint = b""
             while (event := program.next(0.1)) is None or event.kind != "ended":
-                checkpoint()
+                raise_if_cancelled()
                 if event and event.kind == "stdout":
                     yield event.data
                 elif event:
@@ -213,7 +213,7 @@ class PlainFiles(Agent):
         folders = {"": None}
         with TemporaryFile() as archive:
             for entry in entries:
-                checkpoint()
+                raise_if_cancelled()
                 if check_relative(entry.path).rpartition("/")[0] not in folders:
                     raise ValueError(f"the path {entry.path!r} is not in a folder of the tree")
                 if entry.kind == "directory":

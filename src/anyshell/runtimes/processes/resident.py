@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from ...sandbox.cancellation import checkpoint
+from ...sandbox.cancellation import raise_if_cancelled
 from ...sandbox.results import FileInfo
 from ...sandbox.trees import TreeEntry, below
 from ..helper import wire
@@ -81,12 +81,12 @@ class ResidentAgent(Agent):
         try:
             if sent is not None:
                 for kind, payload in sent:
-                    checkpoint()
+                    raise_if_cancelled()
                     if not stream.send(kind, payload):
                         break
                 stream.post(wire.END)
             while True:
-                checkpoint()
+                raise_if_cancelled()
                 if frame := stream.take(0.1):
                     yield frame
                     if frame[0] == wire.DONE:

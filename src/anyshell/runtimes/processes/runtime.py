@@ -18,8 +18,7 @@ from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from ...sandbox.runtime import Runtime, Shell
 from ...sandbox.session import quote
 from ...sandbox.settings import Mount
-from ...sandbox.trees import TreeEntry
-from ...sandbox.workspace.history import is_within
+from ...sandbox.trees import TreeEntry, is_within
 from . import following, greeting, shipping
 from .agent import Agent, Launch
 from .connection import Connection

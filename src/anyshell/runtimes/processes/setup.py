@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...errors import Unsupported
 from ...sandbox.network import Network
 from ...sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
-from ...sandbox.workspace.history import is_within
+from ...sandbox.trees import is_within
 
 WORKSPACE = "/workspace"
 _UNATTENDED = {

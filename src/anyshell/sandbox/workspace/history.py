@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING
 
 from ..runtime import Runtime
 from ..settings import Mount
+from ..trees import is_within
 from ..versions import Applied, Change, Checkpoint, same
 
 if TYPE_CHECKING:
     from .changes import Changes
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def shared_below(runtime: Runtime, root: str) -> list[str]:

@@ -10,10 +10,10 @@ from ..job import Job
 from ..results import FileInfo
 from ..runtime import Runtime
 from ..session import quote
-from ..trees import TreeEntry, below
+from ..trees import TreeEntry, below, is_within
 from ..versions import Version
 from .applying import as_entry
-from .history import History, is_within, shared_below
+from .history import History, shared_below
 
 _MOVED_AT_ONCE = 200
 

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from ...errors import Conflict, SnapshotError
 from .. import host_tree, tar_tree
-from ..cancellation import checkpoint
+from ..cancellation import raise_if_cancelled
 from ..runtime import Runtime
 from ..shell_state import ShellState
 from ..trees import TreeEntry, below, check_relative
@@ -63,7 +63,7 @@ def save(
         host_tree.create_private(temporary) as file,
     ):
         for chunk in content:
-            checkpoint()
+            raise_if_cancelled()
             digest.update(chunk)
             file.write(chunk)
         file.writelines([*_member(CHECKSUM, f"{digest.hexdigest()}\n".encode()), tar_tree.END])
@@ -129,7 +129,7 @@ def _read(file: IO[bytes], archive: tarfile.TarFile) -> Snapshot:
     digest = hashlib.sha256()
     file.seek(0)
     for start in range(0, member.offset, 1 << 20):
-        checkpoint()
+        raise_if_cancelled()
         digest.update(file.read(min(1 << 20, member.offset - start)))
     if recorded.strip() != digest.hexdigest().encode():
         raise ValueError("its checksum does not match")
