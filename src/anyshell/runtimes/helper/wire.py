@@ -149,6 +149,8 @@ def tree_from_frames(frames: Iterator[tuple[int, bytes]]) -> Iterator[TreeEntry]
         path, kind, mode, mtime, size, target = decode(payload)
         if frame_kind != ENTRY or kind not in ("file", "directory", "symlink", "hardlink"):
             raise ValueError("a member of the tree is malformed")
+        if abs(int(mtime)) >= 10**9 << 63:
+            raise ValueError("a member's time is out of range")
         chunks = content(int(size) if kind == "file" else 0)
         path = check_relative(str(path))
         yield TreeEntry(path, kind, int(mode), int(mtime), int(size), str(target), chunks)

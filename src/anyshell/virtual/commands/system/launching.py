@@ -15,6 +15,7 @@ _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 def become(process: Process, argv: list[str], complaint: str, name: str | None = None) -> int:
     """Runs `argv` in place of this program. In `complaint`, `{}` is the program's name."""
+    process.check()  # programs that only start one another poll nowhere else
     return load(process, argv, complaint, name)(process)
 
 

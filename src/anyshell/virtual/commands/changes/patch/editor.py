@@ -57,7 +57,7 @@ class Editor:
     def _outwards(self, guess: int, last: int) -> Iterator[int]:
         self._poll()
         first = self._copied
-        guess = min(guess, last)
+        guess = min(max(guess, 0), last)
         for distance in range(max(last - guess, guess - first) + 1):
             if 0 <= guess + distance <= last:
                 yield guess + distance

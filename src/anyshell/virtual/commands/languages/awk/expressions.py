@@ -97,10 +97,13 @@ class Expressions(Conversions):
         return self.call(reduce, add, self.tuple_of(list(map(self.real, node.args))))
 
     def _value_of_concat(self, node: Node) -> Code:
-        parts = list(map(self.string, node.args))
+        return self.concatenation(node.args)
+
+    def concatenation(self, nodes: tuple[Node, ...]) -> Code:
+        parts = list(map(self.string, nodes))
         unbounded = [
             part
-            for part in node.args
+            for part in nodes
             if part.op != "string" and self.kind(part) not in NUMBERS
             if part.op != "field" or self._edits_fields
         ]

@@ -66,7 +66,7 @@ class Statements(Calls):
         assert place.target
         added, text = self.temporary(), self.temporary()
         return [
-            self.store(added, self.joined(list(map(self.string, parts)))),
+            self.store(added, self.concatenation(parts)),
             self.store(text, self.as_string(place.load, place.kind)),
             self.store(place.target, ""),
             self.augment(self.name(text, STORE), "+", self.name(added)),
