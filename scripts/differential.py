@@ -10,7 +10,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.differential.comparing import differences, scripts_in
+from tests.case_files import scripts_in
+from tests.differential.comparing import differences
 from tests.differential.fixture import FILES, SETUP
 from tests.differential.generating import generate
 
@@ -25,12 +26,12 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", metavar="KIND", help="generate only these kinds")
     parser.add_argument("--stderr", action="store_true", help="compare error messages too")
     options = parser.parse_args()
-    written = [script for path in options.cases for script in scripts_in(path).values()]
+    written = [script for path in options.cases for _, script in scripts_in(path)]
     generated = generate(options.generate, options.seed, options.only)
     total = len(written) + len(generated)
     if not total:
         parser.error("name a file of scripts, or use --generate")
-    found = differences(written, FILES, SETUP, stderr=options.stderr)
+    found = differences(written, FILES, SETUP, stderr=options.stderr, any_order=True)
     found += differences(generated, FILES, SETUP, stderr=options.stderr, share=50)
     for difference in found:
         print(difference)

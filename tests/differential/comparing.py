@@ -15,8 +15,8 @@ _PRINT_MARK = r"printf '\0next\0'; printf '\0next\0' >&2"
 _LIST_FILES = r"""{
   chmod u+rx /workspace; cd /workspace; find . -printf '%p %M %l\n' | sort
   find . -type f ! -regex '.*\.\(t?gz\|tar\|zip\|bz2\|xz\)' -exec md5sum {} + | sort -k2
-  chmod -R u+rwx .
 } 2>/dev/null"""
+_LEAVE_REMOVABLE = "chmod -R u+rwx /workspace 2>/dev/null"
 _WALKS_DIRECTORIES = re.compile(r"\b(find|rg|du|tar|zip|grep.* -\w*[rR]\w*|(cp|rm|chmod) -\w*v)")
 
 
@@ -43,20 +43,6 @@ class Difference(NamedTuple):
         return "\n".join(lines)
 
 
-def scripts_in(path):
-    """The scripts in a file of cases, by the number of their first line.
-
-    Each starts on a line of its own and goes on over the lines that begin with a bar.
-    """
-    found = {}
-    for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):
-        if line.startswith("|"):
-            found[next(reversed(found))] += "\n" + line[1:]
-        elif line and not line.startswith("#"):
-            found[number] = line
-    return found
-
-
 def _results(run, scripts, files, setup, list_files):
     # Standard input carries the scripts, since an argument may hold only 128 kB.
     steps = [
@@ -64,8 +50,8 @@ def _results(run, scripts, files, setup, list_files):
         rf"printf '\0next\0%s\0next\0' $?; {_LIST_FILES if list_files else ':'}; {_PRINT_MARK}"
         for script in scripts
     ]
-    driver = "\n".join([setup, *steps])
-    outcome = run('eval "$(cat)"', files, driver, timeout=10 + len(scripts) / 5)
+    driver = "\n".join([setup, *steps, _LEAVE_REMOVABLE])
+    outcome = run('eval "$(cat)"', files, driver, timeout=min(100, 20 + len(scripts)))
     printed, errors = outcome.stdout.split(_MARK), outcome.stderr.split(_MARK)
     results = [
         Result(printed[3 * n], printed[3 * n + 1], errors[n], printed[3 * n + 2])
@@ -75,19 +61,20 @@ def _results(run, scripts, files, setup, list_files):
     return results + [unfinished] * (len(scripts) - len(results))
 
 
-def _agree(script, got, want, stderr):
+def _agree(script, got, want, stderr, any_order):
     if not stderr:
         got = got._replace(stderr=want.stderr)
-    if _WALKS_DIRECTORIES.search(script):  # a real directory lists its entries in no fixed order
+    if any_order and _WALKS_DIRECTORIES.search(script):
         got, want = ([sorted(part.splitlines(True)) for part in side] for side in (got, want))
     return got == want
 
 
-def differences(scripts, files, setup="", *, stderr=True, share=1):
+def differences(scripts, files, setup="", *, stderr=True, any_order=False, share=1):
     """Each script whose output, status, changed files or error messages are not the real ones.
 
-    A script starts among `files`, after `setup` has run. Scripts that change no file may `share`
-    a sandbox, that many at a time, which is faster.
+    A script starts among `files`, after `setup` has run. Scripts may `share` a sandbox, that many
+    at a time, which is faster but leaves the files uncompared. With `any_order`, a script that
+    walks directories may print its lines in another order, as real directories have no fixed one.
     """
     scripts = list(scripts)
     groups = [scripts[start : start + share] for start in range(0, len(scripts), share)]
@@ -96,7 +83,7 @@ def differences(scripts, files, setup="", *, stderr=True, share=1):
         wanted = background.map(lambda g: _results(real, g, files, setup, share == 1), groups)
         for group, results in zip(groups, wanted, strict=True):
             rows = zip(group, _results(ours, group, files, setup, share == 1), results, strict=True)
-            found += [Difference(*row) for row in rows if not _agree(*row, stderr)]
+            found += [Difference(*row) for row in rows if not _agree(*row, stderr, any_order)]
     return found
 
 

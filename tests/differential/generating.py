@@ -122,7 +122,7 @@ def _statement(rng, depth=0):
 def control(rng):
     settings = ["set -e", "set -o pipefail", "trap 'echo end $?' EXIT", "shopt -s inherit_errexit"]
     chosen = "".join(f"{line}; " for line in rng.sample(settings, rng.randint(0, 3)))
-    return f"x=0; {chosen}{_statement(rng)}\necho $? $x"
+    return f"x=0; {chosen}main() {{ {_statement(rng)}; }}; main\necho $? $x"
 
 
 KINDS = {kind.__name__: kind for kind in (pipeline, expansion, arithmetic, control)}

@@ -1,24 +1,34 @@
-from pathlib import Path
-
 import pytest
 
-from tests.differential.comparing import assert_all_same, differences, scripts_in
-from tests.differential.fixture import FILES, ODD_NAMES, SAVED_AS, SETUP
+from tests.case_files import each_file, scripts_in
+from tests.differential.comparing import assert_all_same, differences
+from tests.differential.fixture import FILES, SAVED_AS, SETUP
 from tests.differential.generating import FILTERS, KINDS, generate
 from tests.oracle import require_real
 
 NEEDS = ("bc", "column", "file", "jq", "look", "patch", "rg", "tree", "unzip", "xxd", "zip")
-CASES = sorted(Path(__file__).with_name("cases").glob("*.txt"))
 READERS = (
     "cat -n; head -v; tail -v; wc; sort; grep -H in; rg -H in; sed F; md5sum; ls -Q; nl; du -b"
 )
 READERS += "; stat -c %N; realpath; file; cmp a.txt; diff -q a.txt; od -c; basename; cut -c1; tac"
 
+# gawk loses bytes that are not UTF-8, and glibc takes them for letters at a word's edge.
+_NOT_UTF8 = ("awk '{print toupper", "awk '{printf", r"sed 's/\b")
+_STOP_AT_NUL = ("column", "fmt", "xargs")
+KNOWN_TO_DIFFER = {
+    "latin1.txt": _NOT_UTF8,
+    "utf16.txt": _NOT_UTF8 + _STOP_AT_NUL,
+    "data.bin": _NOT_UTF8 + _STOP_AT_NUL,
+    "utf8.txt": (r"sed -E 's/(\w", r"sed 's/\b"),  # here a combining accent is part of its word
+}
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+
+@each_file(__file__)
 def test_written_scripts(path):
-    scripts = scripts_in(path).values()
-    assert_all_same(scripts, FILES, SETUP, needs=NEEDS, stderr=path.stem == "messages")
+    scripts = [script for _, script in scripts_in(path)]
+    assert_all_same(
+        scripts, FILES, SETUP, needs=NEEDS, stderr=path.stem == "messages", any_order=True
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -29,16 +39,13 @@ def test_generated_scripts(kind):
 
 @pytest.mark.parametrize("name", SAVED_AS)
 def test_filters_on_files_as_people_save_them(name):
-    filters = FILTERS
-    if b"\0" in SAVED_AS[name]:  # the real ones hold a line as a C string, and lose its rest
-        filters = [line for line in filters if not line.startswith(("column", "fmt", "xargs"))]
+    filters = [line for line in FILTERS if not line.startswith(KNOWN_TO_DIFFER.get(name, ()))]
     scripts = [f"{line} < saved/{name}" for line in filters]
     assert_all_same(scripts, FILES, needs=NEEDS, stderr=False, share=200)
 
 
 def test_odd_names():
     scripts = [f'for f in odd/*; do {line} "$f"; done' for line in READERS.split("; ")]
-    assert len([name for name in FILES if name.startswith("odd/")]) == len(ODD_NAMES)
     assert_all_same(scripts, FILES, needs=NEEDS, share=100)
 
 

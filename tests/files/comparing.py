@@ -2,8 +2,8 @@
 
 import shlex
 
-from tests.batches import assert_batch_same
 from tests.case_files import scripts_in
+from tests.differential.comparing import assert_all_same
 
 TREE = r"""
 mkdir -p d/e empty; echo one > a; echo second > b; seq 2000 > big.txt; : > .hidden
@@ -26,9 +26,7 @@ def _in_a_fresh_tree(script, number):
 def assert_file_same(path):
     """The file's first line is `# needs` and the real programs that it needs."""
     header = path.read_text(encoding="utf-8").partition("\n")[0]
-    assert_batch_same(
-        [script for _, script in scripts_in(path)],
-        prelude=f"{HELPERS}\nmkdir tree; cd tree\n{TREE}\ncd ..\n",
-        wrap=_in_a_fresh_tree,
-        needs=header.removeprefix("# needs").split(),
-    )
+    scripts = [_in_a_fresh_tree(script, number) for number, script in scripts_in(path)]
+    setup = f"{HELPERS}\nexport -f show odd; mkdir tree; cd tree\n{TREE}\ncd .."
+    needs = header.removeprefix("# needs").split()
+    assert_all_same(scripts, {}, setup, needs=needs, share=len(scripts))

@@ -1,6 +1,6 @@
 """The files on which the text filters are compared with the real programs."""
 
-from tests.batches import assert_batch_same
+from tests.differential import comparing
 
 PROSE = (
     "The quick brown fox jumps over the lazy dog.  It was not amused (at all), said Dr. Lee; and\n"
@@ -35,4 +35,6 @@ FILES = {
 
 def assert_all_same(scripts, files=FILES):
     """`scripts` is a list, or text with one on each line."""
-    assert_batch_same(scripts.strip().split("\n") if isinstance(scripts, str) else scripts, files)
+    comparing.assert_all_same(
+        scripts.strip().split("\n") if isinstance(scripts, str) else scripts, files, share=1000
+    )

@@ -40,7 +40,8 @@ def _sequence(inside: str, reserve: Callable[[int], object]) -> list[str] | None
     reserve((abs(last - first) // step + 1) * _BYTES_PER_WORD)
     numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
     if letters:
-        return list(map(chr, numbers))
+        # Between Z and a lie a backslash, which quote removal takes away, and a backquote.
+        return [{"\\": "''", "`": "\\`"}.get(letter, letter) for letter in map(chr, numbers)]
     if any(re.match(r"-?0[0-9]", end) for end in match.group(1, 2)):
         width = max(len(match[1]), len(match[2]))
         return [f"{number:0{width}}" for number in numbers]

@@ -20,7 +20,6 @@ An option's key is its first long name, or else its letter.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from itertools import groupby
 from typing import NamedTuple, NoReturn, TypedDict, TypeVar, Unpack, overload
 
 from .kernel import Exit, Process
@@ -73,8 +72,11 @@ class Options(dict[str, str]):
         found = [meaning for name, meaning in choices.items() if name.startswith(word)]
         if found and all(meaning == found[0] for meaning in found):
             return found[0]
-        synonyms = groupby(filter(None, choices), choices.get)
-        valid = "".join(f"\n  - ‘{'’, ‘'.join(names)}’" for _, names in synonyms)
+        meanings = [meaning for name, meaning in choices.items() if name]
+        synonyms: dict[int, list[str]] = {}
+        for name in filter(None, choices):
+            synonyms.setdefault(meanings.index(choices[name]), []).append(f"‘{name}’")
+        valid = "".join(f"\n  - {', '.join(names)}" for names in synonyms.values())
         problem = "ambiguous" if found else "invalid"
         raise _BadChoice(f"{problem} argument ‘{word}’ for ‘--{key}’\nValid arguments are:{valid}")
 

@@ -202,6 +202,8 @@ def _declare_all(sh: Shell, request: _Request, operands: list[str]) -> int:
     ]
     status = 0
     for word, elements in zip(operands, lists, strict=True):
+        if request.frame is not None:
+            request.frame = sh.function_frame()  # making a local may have copied it
         try:
             _declare(sh, request, word, elements)
         except Refused:

@@ -10,7 +10,7 @@ from ...streams import quote_if_needed
 from .reporting import for_each
 from .volumes import BLOCK
 
-_WAYS = {"": "wipe", "unlink": "unlink", "wipe": "wipe", "wipesync": "wipe"}
+_WAYS = {"unlink": "unlink", "wipe": "wipe", "wipesync": "wipesync", "": "wipesync"}
 
 
 @command(

@@ -43,7 +43,7 @@ _STYLE_NAMES = {"unified": "a unified", "context": "a new-style context", "norma
         "--binary": "keep the carriage returns of a patch that has CRLF line ends",
         "--read-only=BEHAVIOUR": "ignore, warn or fail when a file is read-only",
         "--follow-symlinks": "read a file through a symbolic link",
-        "-g --get=NUM": "accepted; there is no version control system to get files from",
+        "-g --get=NUM": "only 0: never get files from a version control system",
         "-v --version": "show the version",
         "-e --ed": None,
         "-D --ifdef=NAME": None,
@@ -66,6 +66,9 @@ def patch(process: Process, options: Options) -> int:
         if not (text.isascii() and text.isdigit() and len(text) < 10):
             problem = "is negative" if text[1:].isdigit() and text[0] == "-" else "is not a number"
             raise Failure(f"**** {what} {text} {problem}", 2)
+    if options.get("get", "0") != "0":
+        process.report("getting files from version control is not supported in this sandbox")
+        return 2
     source = options.operands[1] if len(options.operands) > 1 else options.get("input", "-")
     doing = "change to directory"
     try:

@@ -8,8 +8,9 @@ from ....formatting.quoting import curly_quote
 from ....kernel import Failure
 from ....options import Options
 
-_WHEN = dict.fromkeys(("", "always", "yes", "force"), True)
-_WHEN |= dict.fromkeys(("never", "no", "none", "auto", "tty", "if-tty"), False)
+_WHEN = dict.fromkeys(("", "always", "yes", "force"), "always")
+_WHEN |= dict.fromkeys(("never", "no", "none"), "never")
+_WHEN |= dict.fromkeys(("auto", "tty", "if-tty"), "auto")
 _STYLES = (
     "literal shell shell-always shell-escape shell-escape-always c c-maybe escape locale clocale"
 )
@@ -22,7 +23,8 @@ def _words(text: str, **synonyms: str) -> dict[str, str]:
 _CHOICES = {
     "format": (
         "layout",
-        _words("long commas across vertical single-column", verbose="long", horizontal="across"),
+        {"verbose": "long", **_words("long commas", horizontal="across")}
+        | _words("across vertical single-column"),
     ),
     "sort": ("order", _words("none time size extension version width")),
     "time": (
@@ -106,7 +108,7 @@ class Settings:
         elif key == "time-style":
             self.time_style = value
         elif key in ("classify", "color"):
-            always = Options({key: value}).choice(key, _WHEN, False)
+            always = Options({key: value}).choice(key, _WHEN) == "always"
             if key == "color":
                 self.colored = always
             elif always:

@@ -65,7 +65,8 @@ def _long_options(words: list[str]) -> list[str]:
     rewrite=_long_options,
     version="(GNU Awk) 5.2.1",
     differences="No SYMTAB, FUNCTAB or network files, and only three extensions. After a `delete`,"
-    " `for (k in a)` may take another order than gawk's.",
+    " `for (k in a)` may take another order than gawk's. toupper, tolower and a printf precision"
+    " keep bytes that are not UTF-8, which gawk loses.",
 )
 def awk(process: Process, options: Options) -> int:
     by_bytes = "characters-as-bytes" in options or locale_flags(process.env)
