@@ -27,7 +27,7 @@ def in_new_interpreter(function, *arguments, prefix=()):
         text=True,
         timeout=None if FULL_SIZE else 110,
     )
-    assert done.returncode == 0, done.stderr[-4000:]
+    assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-4000:]
     print(done.stdout, end="")
     return done.stdout
 

@@ -210,6 +210,8 @@ class FileCalls:
         fifos = self.kernel.fifos
         pipe = fifos.get(node.ino)
         if pipe is None or not (pipe.readers or pipe.writers):
+            for idle in [ino for ino, it in fifos.items() if not (it.readers or it.writers)]:
+                del fifos[idle]
             pipe = fifos[node.ino] = Pipe()
         end = PipeEnd(self.kernel.turn, flags, pipe)
         if not flags & os.O_NONBLOCK:
