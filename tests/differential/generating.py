@@ -121,8 +121,11 @@ def _statement(rng, depth=0):
 
 def control(rng):
     settings = ["set -e", "set -o pipefail", "trap 'echo end $?' EXIT", "shopt -s inherit_errexit"]
+    body = _statement(rng)
+    if "eval" in body:
+        settings.remove("set -e")  # bash 5.2.15 aborts when that ends an eval in a pipeline
     chosen = "".join(f"{line}; " for line in rng.sample(settings, rng.randint(0, 3)))
-    return f"x=0; {chosen}main() {{ {_statement(rng)}; }}; main\necho $? $x"
+    return f"x=0; {chosen}main() {{ {body}; }}; main\necho $? $x"
 
 
 KINDS = {kind.__name__: kind for kind in (pipeline, expansion, arithmetic, control)}
