@@ -50,15 +50,30 @@ def text_of(word: Word, *, assigned: bool = False) -> Text:
     value = word.value
     if value is not None:
         return lambda sh: value
-    return _concatenation(with_tildes(word, assigned=assigned))
+    return _concatenation(with_tildes(word, assigned=assigned), assigned and "@" in word.text)
 
 
 def with_tildes(word: Word, *, assigned: bool = False) -> list[Part]:
     return mark_tildes(word.parts, assigned=assigned) if "~" in word.text else word.parts
 
 
-def _concatenation(parts: list[Part]) -> Text:
-    if len(parts) == 1:
+def _assigned_text(part: Part, quoted: bool) -> Text:
+    """In an assignment, most operators make bash join a list of `@` as it does one of `*`."""
+    if (
+        isinstance(part, Parameter)
+        and part.operator
+        and (quoted or part.operator[0] in "#%@")
+        and part.operator not in _TESTS
+        and not part.prefix
+        and list_mark(part) == "@"
+    ):
+        values = _list(part)
+        return lambda sh: _join(sh, values(sh), "*" if sh.ifs() else "@")
+    return part_text(part)
+
+
+def _concatenation(parts: list[Part], assigns_list: bool = False) -> Text:
+    if len(parts) == 1 and not assigns_list:
         return part_text(parts[0])
     template, holes = [""], []
     for part in parts:
@@ -66,7 +81,10 @@ def _concatenation(parts: list[Part]) -> Text:
             if type(inner) is Literal or type(inner) is Quoted:
                 template[-1] += inner.text
             else:
-                holes.append((len(template), part_text(inner)))
+                fill = (
+                    _assigned_text(inner, inner is not part) if assigns_list else part_text(inner)
+                )
+                holes.append((len(template), fill))
                 template += "", ""
     if len(holes) == 1:
         before, after, only = template[0], template[2], holes[0][1]
