@@ -44,6 +44,22 @@ def test_sandboxes_on_one_event_loop_answer_rightly_while_one_spins():
     in_new_interpreter(crowd, *((1000, 100) if FULL_SIZE else (200, 10)))
 
 
+def close_full_sandboxes():
+    gc.disable()
+    before = memory_of("self")
+    for script in ("", "trap : INT; exec 3< f", "sleep 1000 < f &"):
+        with anyshell.open() as box:
+            box.session().run(f"head -c 60M /dev/zero > f; printf -v x %60000000s; {script}")
+        give_up = time.monotonic() + 10
+        while memory_of("self") - before > 50 * MIB:
+            assert time.monotonic() < give_up, script
+            time.sleep(0.01)
+
+
+def test_closing_frees_the_memory_without_waiting_for_the_collector():
+    in_new_interpreter(close_full_sandboxes)
+
+
 _VARIED = [
     "echo {n} > f; cat f | grep {n} | wc -l",
     "x=$(echo {n} | sed 's/{n}/1/'); echo $x",

@@ -61,8 +61,9 @@ class Census:
         kernel, resident = self._kernel, resident_size()
         if abs(resident - self._resident) < kernel.modest_value:
             return
-        self._resident, before = resident, self._held
+        before = self._held
         self.clear()
+        self._resident = resident
         if (held := footprint(*roots)) > kernel.modest_value:
             self._held = held
             kernel.memory_used += held
@@ -72,4 +73,4 @@ class Census:
 
     def clear(self) -> None:
         self._kernel.memory_used -= self._held
-        self._held = 0
+        self._held = self._resident = 0

@@ -18,7 +18,7 @@ from .caches import forget_long_texts
 from .descriptors import DeviceFile, OpenFile
 from .faults import Killed, LimitExceeded
 from .filesystem import FileSystem
-from .nodes import Device
+from .nodes import Device, Directory
 from .pipes import Pipe
 from .process import Main, Process
 from .scheduler import NEVER, Hub, Task, Turn
@@ -76,6 +76,8 @@ class _MeteredHub(Hub):
     def finish(self) -> None:
         self.kernel.memory_used -= self.memory
         self.kernel.hubs.discard(self)
+        if self.kernel.halted:
+            self.kernel.let_go()
         self.leave_turn()
         forget_long_texts()
 
@@ -271,6 +273,12 @@ class Kernel:
     def start_thread(self, process: Process, main: Main) -> None:
         from threading import Thread
 
+        try:
+            # Killing it later is not enough: the next job would reuse its memory, unseen.
+            self.require_memory(self.modest_value)
+        except LimitExceeded:
+            process.exit(128 + SIGKILL)
+            raise
         hub = _MeteredHub(self)
 
         def body() -> None:
@@ -308,6 +316,15 @@ class Kernel:
         self.halted = True
         for hub in list(self.hubs):
             hub.post(self._kill_all)
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Frees a halted machine's files now. Cycles would keep them until a full collection."""
+        if not self.hubs:
+            self.files = FileSystem(Directory(0o755), 0)
+            idle, self.processes = self.processes, {}
+            for process in list(idle.values()):
+                process.fds, process.handlers = {}, {}
 
     def _kill_all(self) -> None:
         for process in list(self.processes.values()):
