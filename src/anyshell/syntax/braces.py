@@ -40,8 +40,8 @@ def _sequence(inside: str, reserve: Callable[[int], object]) -> list[str] | None
     reserve((abs(last - first) // step + 1) * _BYTES_PER_WORD)
     numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
     if letters:
-        # Between Z and a lie a backslash, which quote removal takes away, and a backquote.
-        return [{"\\": "''", "`": "\\`"}.get(letter, letter) for letter in map(chr, numbers)]
+        # Between Z and a lies a backslash, which quote removal takes away.
+        return ["''" if letter == "\\" else letter for letter in map(chr, numbers)]
     if any(re.match(r"-?0[0-9]", end) for end in match.group(1, 2)):
         width = max(len(match[1]), len(match[2]))
         return [f"{number:0{width}}" for number in numbers]
@@ -85,4 +85,8 @@ def expand_braces(text: str, reserve: Callable[[int], object]) -> list[str]:
         reserve(len(words) * len(after))
         return [word + after for word in words] if after else words
 
-    return between(0, len(text))
+    words = between(0, len(text))
+    if ".." in text and "`" not in text and "`" in "".join(words):
+        # A backquote from a range of letters is plain text only at the end of its word.
+        return [word[:-1] + "\\`" if word.endswith("`") else word for word in words]
+    return words
