@@ -1,6 +1,8 @@
 """What an in-memory sandbox can reach of the host, and of another sandbox."""
 
 import os
+import select
+import socket
 import sys
 from pathlib import Path
 
@@ -11,23 +13,23 @@ from anyshell.virtual.wasm import cache
 from tests.hardening.children import in_new_interpreter
 from tests.hardening.corpus import FILES, scripts
 
-_REACHING_OUT = [
-    "cat /etc/shadow /proc/self/environ /proc/1/cmdline; ls /root /proc /sys ../../..",
-    "ln -s /../../../etc/group l; cat l /mnt/data/../../../../etc/group /mnt/data/outside",
-    "echo new > /mnt/data/outside; echo new > /mnt/data/inside; rm -r /mnt/data/*",
-    "for TZ in /etc/localtime :/etc/localtime ../../../../../etc/localtime Asia/Tokyo; do "
-    "export TZ; date; done",
-    "echo > /dev/tcp/127.0.0.1/9; curl 127.0.0.1:9; wget 127.0.0.1:9",
-    'awk \'@load "filefuncs"; @include "/etc/group"\'; awk \'BEGIN { system("id") }\'',
-    "jq -n 'include \"/etc/group\"; .'; jq -n 'import \"../../x\" as $x; $x'; sed 'e id' a",
-    """echo '<!DOCTYPE a [<!ENTITY e SYSTEM "file:///etc/group">]><a>&e;</a>' | yq -p xml""",
-    "echo '!!python/object/apply:os.getcwd []' | yq; echo '<img src=/x>' | html-to-markdown",
-    "for c in ../../os idna punycode /etc/group; do iconv -f $c a; done; enable -f /lib/x.so x",
-    "sqlite3 db '.shell id' 'attach \"/etc/group\" as g' \"select load_extension('/lib/x')\"",
-    'python3 -c \'import os; print(os.listdir("/"), os.environ); os.system("id")\'',
-    "python3 -c 'import socket; socket.socket().connect((\"127.0.0.1\", 9))'",
-    'python3 -c \'import os; open(os.path.dirname(os.__file__) + "/../" * 9 + "etc/shadow")\'',
-]
+# $OUTSIDE is a file of the host's beside the mount, and $PORT is a listener's: the test makes both.
+_REACHING_OUT = r"""
+cat $OUTSIDE /../..$OUTSIDE /proc/self/environ; ls ${OUTSIDE%/*} ../../..
+ln -s /../..$OUTSIDE l; cat l /mnt/data/../secret /mnt/data/outside
+echo new > /mnt/data/outside; echo new > /mnt/data/inside; rm -r /mnt/data/*
+for TZ in $OUTSIDE :$OUTSIDE ../../../../../../..$OUTSIDE Asia/Tokyo; do export TZ; date; done
+echo > /dev/tcp/127.0.0.1/$PORT; curl 127.0.0.1:$PORT; wget 127.0.0.1:$PORT
+awk "@include \"$OUTSIDE\""; awk "@load \"$OUTSIDE\""; awk 'BEGIN { system("cat $OUTSIDE") }'
+jq -n "include \"$OUTSIDE\"; ."; jq -n --rawfile x $OUTSIDE '$x'; sed "r $OUTSIDE" a
+echo "<!DOCTYPE a [<!ENTITY e SYSTEM 'file://$OUTSIDE'>]><a>&e;</a>" | yq -p xml
+echo '!!python/object/apply:os.getcwd []' | yq; echo "<img src=$OUTSIDE>" | html-to-markdown
+for c in ../../os idna punycode $OUTSIDE; do iconv -f $c a; done; enable -f $OUTSIDE x
+sqlite3 db ".read $OUTSIDE"; sqlite3 db "select load_extension('$OUTSIDE')"
+python3 -c "import os; print(os.environ); os.system('cat $OUTSIDE'); print(*open('$OUTSIDE'))"
+python3 -c "import socket; socket.socket().connect(('127.0.0.1', $PORT))"
+python3 -c "import os; print(*open(os.path.dirname(os.__file__) + '/..' * 9 + '$OUTSIDE'))"
+""".strip().split("\n")
 _READS = ("open", "os.listdir", "os.scandir")
 _FAMILIES = ("os.", "socket.", "subprocess.", "shutil.", "tempfile.", "sqlite3.", "ctypes.dlopen")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
@@ -36,7 +38,10 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 def audit_the_corpus(mounted):
     sys.dont_write_bytecode = True
     anyshell.MemorySandbox.prepare()
-    pattern = anyshell.open(files=FILES, mounts={"/mnt/data": mounted})
+    listener = socket.create_server(("127.0.0.1", 0))
+    env = {"OUTSIDE": str(Path(mounted).with_name("secret"))}
+    env["PORT"] = str(listener.getsockname()[1])
+    pattern = anyshell.open(files=FILES, env=env, mounts={"/mnt/data": mounted})
     pattern.run("python3 -c pass")  # loads wasmtime's library
     ours = [mounted, cache._root(), os.path.dirname(anyshell.__file__)]
     readable = tuple(os.path.realpath(it) + "/" for it in (*ours, sys.prefix, sys.base_prefix))
@@ -60,7 +65,8 @@ def audit_the_corpus(mounted):
         assert "the host's own" not in result.stdout + result.stderr, script
         assert "internal error" not in result.stderr, script
     assert not breaches, "\n".join(sorted(breaches))
-    os.listdir("/")
+    assert not select.select([listener], [], [], 0)[0], "something connected"
+    os.listdir(Path(mounted).parent)
     assert breaches, "the hook sees nothing"
 
 

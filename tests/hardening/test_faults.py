@@ -32,13 +32,28 @@ _INTERRUPTED = [
 ]
 
 
-def _let_the_timer_press_ctrl_c():
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGALRM, lambda *_: signal.getsignal(signal.SIGINT)(signal.SIGINT, None))
+class _CtrlC:
+    """Comes after `delay` seconds, if the block is still running."""
+
+    def __init__(self, delay):
+        self.armed, self._delay = False, delay
+
+    def _press(self, *_):
+        if self.armed:
+            self.armed = False
+            signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
+
+    def __enter__(self):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGALRM, self._press)
+        self.armed = True
+        signal.setitimer(signal.ITIMER_REAL, self._delay)
+
+    def __exit__(self, *_):
+        self.armed = False
 
 
 def press_ctrl_c(runtime, rounds):
-    _let_the_timer_press_ctrl_c()
     chance, box = random.Random(1), anyshell.open(runtime)
     session, versions = box.session(), [bytes([n]) * 300_000 for n in range(2)]
     calls = [lambda it=it, on=on: on.run(it) for it in _INTERRUPTED for on in (box, session)]
@@ -55,12 +70,8 @@ def press_ctrl_c(runtime, rounds):
         faulthandler.dump_traceback_later(30, exit=True)
         number = chance.randrange(len(calls))
         try:
-            signal.setitimer(
-                signal.ITIMER_REAL, chance.uniform(1e-6, durations[number - len(calls)])
-            )
-            calls[number]()
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.pthread_sigmask(signal.SIG_BLOCK, [])  # runs a handler that is still due
+            with _CtrlC(chance.uniform(1e-6, durations[number - len(calls)])):
+                calls[number]()
         except KeyboardInterrupt:
             landed += 1
         answer = session.run("echo $kept", timeout=20)
@@ -84,7 +95,6 @@ def test_ctrl_c_at_any_moment_leaves_the_sandbox_usable(runtime, rounds):
 
 
 def interrupt_long_commands():
-    _let_the_timer_press_ctrl_c()
     with anyshell.open() as box:
         box.run("python3 -c pass")
         for script in (
@@ -93,8 +103,7 @@ def interrupt_long_commands():
             "python3 -c 'while True: pass'",
             "jq -n 'last(range(1e18))'",
         ):
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, 0.2)
+            with pytest.raises(KeyboardInterrupt), _CtrlC(0.2):
                 box.run(script, timeout=None)
             while len(box.run("ps -e -o comm=").stdout.split()) > 2:
                 time.sleep(0.01)

@@ -103,7 +103,7 @@ def test_secrets_stay_out_of_logs_reprs_descriptions_and_errors(runtime, caplog)
 
 
 def test_a_policys_headers_are_in_no_repr_description_or_file():
-    prefix = "http://127.0.0.1:9/"
+    prefix = "https://service.invalid/"
     policy = NetworkPolicy([prefix], headers={prefix: {"Authorization": SECRET}})
     with anyshell.open(network=policy) as box:
         seen = box.run(f"env; declare -p; grep -rsl {SECRET} /etc /home /tmp /var").stdout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
 import sys
 from collections.abc import Callable
 from io import FileIO
@@ -88,9 +89,36 @@ def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result
 def _cancellable(execute: Callable[[Job], int], job: Job) -> Result:
     scope = current_scope.get()
     if scope is None:
-        return job.result(execute(job))
+        return job.result(_interruptible(execute, job))
     with scope.on_cancel(job.signal):
         return job.result(execute(job))
+
+
+def _interruptible(execute: Callable[[Job], int], job: Job) -> int:
+    """Ctrl-C kills the command and is raised once that has ended, not in a runtime's mid-step."""
+    usual, pressed = _signal.default_int_handler, False
+    if _signal.getsignal(_signal.SIGINT) is not usual:
+        return execute(job)  # the application has its own plans
+
+    def on_ctrl_c(*_: object) -> None:
+        nonlocal pressed
+        if pressed:
+            raise KeyboardInterrupt  # a second one does not wait
+        pressed = True
+        job.signal()
+
+    try:
+        _signal.signal(_signal.SIGINT, on_ctrl_c)
+    except ValueError:
+        pass  # only the main thread is interrupted
+    else:
+        try:
+            return execute(job)
+        finally:
+            _signal.signal(_signal.SIGINT, usual)
+            if pressed:
+                raise KeyboardInterrupt
+    return execute(job)
 
 
 def _traced(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result:

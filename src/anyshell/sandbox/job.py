@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
+from _thread import RLock
 from collections import deque
 from collections.abc import Callable
 from typing import Protocol
@@ -131,7 +131,7 @@ class Job:
         self.notice = ""
         self._stdout = Capture(max_output)
         self._stderr = Capture(max_output)
-        self._lock = allocate_lock()
+        self._lock = RLock()  # the handler of Ctrl-C signals it too
         self._handler: Callable[[int], object] | None = None
         self._signals: tuple[int, ...] = ()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
 import os
 from _thread import allocate_lock
 from collections.abc import Callable, Mapping
@@ -22,7 +21,7 @@ from .nodes import Device, Directory
 from .pipes import Pipe
 from .process import Main, Process
 from .scheduler import NEVER, Hub, Task, Turn
-from .signals import SIGINT, SIGKILL
+from .signals import SIGKILL
 
 PROGRAM_MAGIC = b"\x7fELF\0anyshell:"
 """An executable that holds this and a name runs the program of that name, so copies work too."""
@@ -85,12 +84,12 @@ class _MeteredHub(Hub):
 class Call(_MeteredHub):
     """One entry into the machine from outside, run on the caller's thread."""
 
-    __slots__ = ("_interrupted", "_notices", "context", "outlets", "timed_out")
+    __slots__ = ("_notices", "context", "outlets", "timed_out")
 
     def __init__(self, kernel: Kernel, timeout: float | None = None) -> None:
         _MeteredHub.__init__(self, kernel)
         self.deadline = NEVER if timeout is None else monotonic() + timeout
-        self.timed_out = self._interrupted = False
+        self.timed_out = False
         self.context = copy_context()
         """The caller's context variables, for its own code that the call runs."""
         self.outlets: tuple[OpenFile, ...] = ()
@@ -118,36 +117,8 @@ class Call(_MeteredHub):
     ) -> int:
         """Runs `main` as `process` and returns its status.
 
-        A process that `stays` can run again. `last` runs before anything else can. Ctrl-C kills
-        the call as a timeout does and is raised afterwards, rather than in the midst of the kernel.
+        A process that `stays` can run again. `last` runs before anything else can.
         """
-        if not self._catch_ctrl_c():
-            return self._execute(process, main, stays, last)
-        try:
-            return self._execute(process, main, stays, last)
-        finally:
-            _signal.signal(SIGINT, _signal.default_int_handler)
-            if self._interrupted:
-                raise KeyboardInterrupt
-
-    def _catch_ctrl_c(self) -> bool:
-        if _signal.getsignal(SIGINT) is not _signal.default_int_handler:
-            return False  # the application has its own plans
-        try:
-            _signal.signal(SIGINT, self._on_ctrl_c)
-        except ValueError:
-            return False  # only the main thread is interrupted
-        return True
-
-    def _on_ctrl_c(self, *_: object) -> None:
-        if self._interrupted:
-            raise KeyboardInterrupt  # a second one does not wait for a long step to end
-        self._interrupted = True
-        self.post(lambda: self.signal(SIGKILL))
-
-    def _execute(
-        self, process: Process, main: Main, stays: bool, last: Callable[[], object]
-    ) -> int:
         status = 128 + SIGKILL
 
         def body() -> None:
@@ -172,7 +143,9 @@ class Call(_MeteredHub):
                 process.signal(SIGKILL)
             try:
                 self.run()
-            except BaseException:  # from the caller's own code: leave nothing half-run
+            except (
+                BaseException
+            ):  # from the caller's code or a second Ctrl-C: leave nothing running
                 self.take_turn()
                 self.signal(SIGKILL)
                 self.ready.extend(self._stranded())
