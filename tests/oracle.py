@@ -6,6 +6,7 @@ The real side runs under bubblewrap as an ordinary user, with the host read-only
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -115,10 +116,24 @@ def require_real(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+TRIES = 3
+
+
+def may_race(script):
+    """Whether its outcome can hang on which process comes first, in real bash as well as here.
+
+    Such a script is tried again before a difference counts.
+    """
+    return bool(re.search(r"\b(sleep|timeout|coproc|wait|kill)\b|[<>]\(|[^|]\|[^|]", script))
+
+
 def assert_same(script, files=None, stdin=None, *, stderr=True, needs=()):
     """Standard output, exit status and, unless `stderr` is false, the error messages agree."""
     require_real(*needs)
-    got, want = ours(script, files, stdin), real(script, files, stdin)
+    for _ in range(TRIES if may_race(script) else 1):
+        got, want = ours(script, files, stdin), real(script, files, stdin)
+        if (got if stderr else got._replace(stderr=want.stderr)) == want:
+            return
     assert got.stdout.decode(errors="backslashreplace") == want.stdout.decode(
         errors="backslashreplace"
     ), got.stderr

@@ -41,3 +41,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
             ]
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
+    assert reference["PAGE"].read_text(encoding="utf-8") == reference["page"]()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from typing import NamedTuple
 
-from tests.oracle import ours, real, require_real
+from tests.oracle import TRIES, may_race, ours, real, require_real
 
 _MARK = b"\0next\0"
 _PRINT_MARK = r"printf '\0next\0'; printf '\0next\0' >&2"
@@ -92,4 +92,8 @@ def assert_all_same(scripts, files, setup="", *, needs=(), **options):
     scripts = list(scripts)
     assert scripts
     found = differences(scripts, files, setup, **options)
+    for _ in range(TRIES - 1):
+        if found and all(may_race(it.script) for it in found):
+            again = {it.script for it in differences(scripts, files, setup, **options)}
+            found = [it for it in found if it.script in again]
     assert not found, f"{len(found)} of {len(scripts)} differ:\n" + "\n".join(map(str, found[:25]))

@@ -45,7 +45,8 @@ def test_doctor_says_how_to_enable_what_is_missing(nothing_remote, capsys):
 
 def test_doctor_finds_every_service(credentials, capsys):
     services.setting("KUBERNETES", "cluster")
-    assert {verdict for verdict, _ in verdicts(capsys).values()} == {"works"}
+    found = {runtime: verdict for runtime, (verdict, _) in verdicts(capsys).items()}
+    assert found == {**dict.fromkeys(anyshell.runtimes.BUILT_IN, "works"), "strands": "registered"}
 
 
 def test_ls_and_rm_see_only_ours(vercel, credentials, capsys):
