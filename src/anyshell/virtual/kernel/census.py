@@ -18,6 +18,7 @@ from .scheduler import SLICE, Turn
 _SHARED = (type, ModuleType, FunctionType, MethodType, Process, Kernel, Turn, NodeFile, Outlet)
 _LEAVES = frozenset({str, bytes, bytearray, int, float, type(None)})
 _MANY = 1000
+_LONG = 256
 
 
 def footprint(*roots: object) -> int:
@@ -34,7 +35,11 @@ def footprint(*roots: object) -> int:
         parts = [*item, *item.values()] if type(item) is dict else get_referents(item)
         if len(parts) > _MANY:  # in bulk, and without remembering each
             are_leaves = list(map(_LEAVES.__contains__, map(type, parts)))
-            total += sum(map(getsizeof, compress(parts, are_leaves)))
+            size = sum(map(getsizeof, compress(parts, are_leaves)))
+            if size > len(parts) * _LONG:  # they may all be one string
+                leaves = {id(leaf): leaf for leaf in compress(parts, are_leaves)}
+                size = sum(map(getsizeof, leaves.values()))
+            total += size
             parts = [part for part, leaf in zip(parts, are_leaves, strict=True) if not leaf]
         pending += parts
     return total

@@ -124,7 +124,8 @@ def _reverse(value: Any) -> Any:
 @function("transpose/0")
 def _transpose(value: Any) -> list[Any]:
     rows = list(members(value))
-    width = math.ceil(min(max(map(length, rows), default=0), EXACT))
+    longest = max(map(length, rows), default=0)
+    width = 1 if math.isnan(longest) else math.ceil(min(longest, EXACT))
     reserve(len(rows) * width * POINTER)
     return [[index(row, at) for row in rows] for at in range(width)]
 
