@@ -1,6 +1,7 @@
 """The shipped contract suite, on every runtime of ours."""
 
 import os
+import shutil
 
 import pytest
 
@@ -18,6 +19,8 @@ class TestMemory(ContractTests):
 
 
 class TestLocal(ContractTests):
+    has_git = shutil.which("git") is not None
+
     has_git = True
 
     def open_sandbox(self, **options):

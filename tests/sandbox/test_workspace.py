@@ -60,6 +60,7 @@ def tree(root, *, folders=True):
     }
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git to apply the patch")
 def test_changes_as_data_as_a_patch_and_applied(mounted, repo, tmp_path):
     assert not mounted.changes()
     assert mounted.run(EDITS).exit_code == 0
