@@ -8,6 +8,7 @@ import time
 import pytest
 
 import anyshell
+from anyshell.testing.support import until
 from tests.hardening.children import FULL_SIZE, count_of, in_new_interpreter, linux_only
 from tests.hardening.runaway import MIB, memory_of
 
@@ -79,6 +80,9 @@ def call_repeatedly(calls, folder):
     box = anyshell.open(**options)
     session = box.session()
 
+    box.run("python3 -c pass")
+    idle_threads = count_of("task")
+
     def usage_after(numbers):
         for number in numbers:
             script = _VARIED[number % len(_VARIED)].format(n=number).replace("; if", "\nif")
@@ -86,7 +90,7 @@ def call_repeatedly(calls, folder):
                 script = f"python3 -c 'print({number} // {number})'"
             caller = (box, session, anyshell.open(**options))[number % 3]
             assert caller.run(script).stdout == "1\n", script
-        time.sleep(0.2)
+        until(lambda: count_of("task") <= idle_threads)
         gc.collect()
         return sys.getallocatedblocks(), memory_of("self"), count_of("task"), count_of("fd")
 
