@@ -21,8 +21,6 @@ class TestMemory(ContractTests):
 class TestLocal(ContractTests):
     has_git = shutil.which("git") is not None
 
-    has_git = True
-
     def open_sandbox(self, **options):
         return anyshell.open("local", **options)
 
