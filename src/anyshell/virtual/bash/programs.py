@@ -179,6 +179,9 @@ def _start(shell: Shell) -> int:
 def test(process: Process) -> int:
     from .builtins.test import evaluate
 
+    if process.name == "[" and process.argv[1:] == ["--help"]:
+        process.print("Usage: [ EXPRESSION ]\nExit with 0 if it is true, as bash's `test` does.")
+        return 0
     try:
         return evaluate(process, None, [process.name, *process.argv[1:]])
     except BuiltinError as error:
@@ -188,6 +191,9 @@ def test(process: Process) -> int:
 def kill(process: Process) -> int:
     from .builtins.signals import send_signals
 
+    if process.argv[1:] == ["--help"]:
+        process.print("Usage: kill [-SIGNAL] PID... | -l [SIGNAL]\nSend a signal, or list them.")
+        return 0
     try:
         return send_signals(process, None, process.argv, process.error)
     except BuiltinError as error:
