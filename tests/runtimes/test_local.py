@@ -75,7 +75,7 @@ def test_a_restart_is_mentioned_only_for_what_it_lost():
         reading = session.run("while IFS= read -r line; do :; done < <(sleep 60)", timeout=0.2)
         assert reading.timed_out and session.run("x='a b'; printf %s, $x").stdout == "a,b,"
         assert "jobs" in session.run("sleep 60 & exit").notice
-        assert "Descriptors" in session.run("exec 3>file; exit").notice
+        assert "Descriptors" in session.run("popd; exec 3>file; exit").notice
         assert "last command" in session.run("x=lost; kill -9 $$").notice
         assert (
             session.run("echo $x\nnothing")[1:3]
