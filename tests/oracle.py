@@ -120,11 +120,12 @@ TRIES = 3
 
 
 def may_race(script):
-    """Whether its outcome can hang on which process comes first, in real bash as well as here.
+    """Whether its outcome can hang on the clock or on which process comes first, in real bash too.
 
     Such a script is tried again before a difference counts.
     """
-    return bool(re.search(r"\b(sleep|timeout|coproc|wait|kill)\b|[<>]\(|[^|]\|[^|]", script))
+    clock = r"\b(sleep|timeout|times?|date|touch|SECONDS)\b|\bls -\w*l|\bdiff -\w*[uc]"
+    return bool(re.search(rf"{clock}|\b(coproc|wait|kill)\b|[<>]\(|[^|]\|[^|]", script))
 
 
 def assert_same(script, files=None, stdin=None, *, stderr=True, needs=()):
