@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import anyshell
 
@@ -12,6 +13,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws on the constants of whichever of our modules are loaded, so the examples
+# would differ with the order of the tests, whatever the seed.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from copy import deepcopy
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import anyshell
@@ -124,6 +124,7 @@ VALUES = st.recursive(
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(VALUES, VALUES, st.sampled_from([False, None, True]), st.sampled_from([None, '"', "|", ">"]))
+@example(None, {":1": None, "a?": 1}, None, None)
 def test_any_value_can_replace_any_other(old, new, flow, style):
     text = yaml.safe_dump(
         {"k": old, "z": [deepcopy(old)]}, default_flow_style=flow, default_style=style

@@ -338,7 +338,8 @@ class YamlWriter:
 
 
 def _flow_key(key: str) -> str:
-    return key if key[:1] in "'\"" or not set(key) & set(",[]{}") else spell(key, "'", None)
+    is_safe = key[:1] in "'\"" or not re.search(r"[][{},?]|^:", key)
+    return key if is_safe else spell(key, "'", None)
 
 
 def _as_written(entry: Entry) -> str:
