@@ -79,8 +79,10 @@ class SessionTests(Suite):
         session = box.session()
         session.run("kept=yes")
         with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(session.run, HEARTBEAT, timeout=PATIENCE)
-            until(lambda: box.exists("beats"))
+            # One long child: bash drops a Ctrl-C that comes just as a short one ends by itself.
+            script = "while :; do sh -c ': > begun; exec sleep 600'; done"
+            running = thread.submit(session.run, script, timeout=PATIENCE)
+            until(lambda: box.exists("begun"))
             session.signal(signal.SIGINT)
             assert running.result().exit_code == 130
         assert session.run("echo $kept").stdout == "yes\n"
