@@ -1,6 +1,6 @@
 """Runs scripts in memory and in real bash under bubblewrap, and prints where they differ.
 
-python scripts/differential.py tests/differential/cases/*.txt
+python scripts/differential.py tests/virtual/scripts/cases/*.txt
 python scripts/differential.py --generate 500 --seed 7 --only sort
 """
 
@@ -10,10 +10,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.case_files import scripts_in
-from tests.differential.comparing import differences
-from tests.differential.fixture import FILES, SETUP
-from tests.differential.generating import generate
+from tests.oracle.case_files import scripts_in
+from tests.oracle.comparing import differences
+from tests.oracle.fixture import FILES, SETUP
+from tests.oracle.generating import generate
 
 
 def main() -> int:

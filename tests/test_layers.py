@@ -9,12 +9,14 @@ import pytest
 import anyshell
 
 ROOT = Path(anyshell.__file__).parent
-LEAVES = {"errors", "syntax", "linediff"}
+LEAVES = {"errors", "syntax", "linediff", "gitignore"}
+GROUPS = {"archives", "files", "net", "system", "text"}
 MAY_IMPORT = {
+    "gitignore": set(),
     "errors": set(),
     "syntax": set(),
     "linediff": set(),
-    "virtual": {"syntax", "linediff"},
+    "virtual": {"syntax", "linediff", "gitignore"},
     "sandbox": LEAVES,
     "runtimes": LEAVES | {"sandbox", "virtual"},
     "pool": LEAVES | {"sandbox", "runtimes"},
@@ -58,3 +60,22 @@ def test_commands_do_not_see_the_shell():
 def test_every_exported_name_resolves():
     for name in [*anyshell.__all__, *anyshell._LAZY]:
         assert getattr(anyshell, name)
+
+
+def test_the_shared_library_knows_no_command_and_no_shell():
+    assert not {name for name in ours_imported_by("virtual/lib") if ".virtual.commands." in name}
+    assert not {name for name in ours_imported_by("virtual/lib") if ".virtual.bash." in name}
+
+
+def _command_of(parts):
+    """A command is a package of its own, or a module or package in one of the groups."""
+    return tuple(parts[: 2 if parts[0] in GROUPS else 1])
+
+
+def test_no_command_imports_another():
+    commands = ROOT / "virtual" / "commands"
+    for path in commands.glob("*/**/*.py"):
+        own = _command_of(path.relative_to(commands).with_suffix("").parts)
+        for name in imports_of(path):
+            if name.startswith("anyshell.virtual.commands."):
+                assert _command_of(name.split(".")[3:]) == own, path

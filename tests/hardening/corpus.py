@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from tests.case_files import scripts_in
+from tests.oracle.case_files import scripts_in
 
 TESTS = Path(__file__).parent.parent
 
@@ -29,9 +29,9 @@ def scripts(*areas):
     """Those of these folders of tests/, or of all."""
     found = []
     for area in areas or ["*"]:
-        for path in sorted(TESTS.glob(f"{area}/cases/*")):
+        for path in sorted(TESTS.glob(f"**/{area}/cases/*")):
             found += [script for _, script in scripts_in(path)]
-        for path in sorted(TESTS.glob(f"{area}/transcripts/*")):
+        for path in sorted(TESTS.glob(f"**/{area}/transcripts/*")):
             lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
             found += [line[2:] for line in lines if line.startswith("$ ")]
     return found

@@ -22,10 +22,10 @@ from typing import NamedTuple
 import anyshell
 from anyshell import syntax
 from anyshell.runtimes.helper import wire
-from anyshell.runtimes.processes.agent import Launch
 from anyshell.runtimes.processes.connection import Connection
-from anyshell.runtimes.processes.place import Channel
-from anyshell.runtimes.processes.resident import ResidentAgent
+from anyshell.runtimes.processes.driver import Launch
+from anyshell.runtimes.processes.helper_driver import HelperDriver
+from anyshell.runtimes.processes.transport import Channel
 from tests.hardening.corpus import FILES, TESTS, scripts
 
 TIMEOUT = 0.25
@@ -185,18 +185,18 @@ class _Replay(Channel):
         self._output.put(None)
 
 
-def _follow(agent):
-    program = agent.start(Launch(["true"], "1"))
+def _follow(driver):
+    program = driver.start(Launch(["true"], "1"))
     while (event := program.next(1)) is None or event.kind != "ended":
         pass
 
 
-def _download(agent):
+def _download(driver):
     from anyshell.sandbox import host_tree
 
     with tempfile.TemporaryDirectory() as folder:
         try:
-            host_tree.write_tree(f"{folder}/a/b/inside", agent.read_tree("/"))
+            host_tree.write_tree(f"{folder}/a/b/inside", driver.read_tree("/"))
         finally:
             assert os.listdir(folder) in ([], ["a"]), "a download left its folder"
 
@@ -204,10 +204,10 @@ def _download(agent):
 _REQUESTS = (
     _follow,
     _download,
-    lambda agent: agent.stat("/f", True),
-    lambda agent: agent.list_dir("/"),
-    lambda agent: b"".join(agent.read("/f")),
-    lambda agent: agent.write("/f", b"data"),
+    lambda driver: driver.stat("/f", True),
+    lambda driver: driver.list_dir("/"),
+    lambda driver: b"".join(driver.read("/f")),
+    lambda driver: driver.write("/f", b"data"),
 )
 
 
@@ -220,7 +220,7 @@ def _frames(data):
     with _Crashes():
         connection = Connection(_Replay(answer), anyshell.SandboxUnavailable)
         try:
-            _REQUESTS[sum(data[:1]) % len(_REQUESTS)](ResidentAgent(None, connection))
+            _REQUESTS[sum(data[:1]) % len(_REQUESTS)](HelperDriver(None, connection))
         except (anyshell.SandboxError, OSError):
             pass
         except ValueError as error:
@@ -265,22 +265,22 @@ TARGETS = {
     ),
     "regex": Target(
         _running(_REGEX_USES),
-        lambda: _quoted_after("grep|rg|-regex|-name", "search"),
+        lambda: _quoted_after("grep|rg|-regex|-name", "grep", "rg", "find"),
         ("virtual/patterns",),
     ),
     "sed": Target(
         _running("sed -f subject poem nums; sed -Ens -f subject poem t"),
-        lambda: _quoted_after("sed", "search"),
+        lambda: _quoted_after("sed", "sed"),
         (f"{_COMMANDS}/search/sed",),
     ),
     "awk": Target(
         _running("awk -f subject t poem"),
-        lambda: _quoted_after("awk", "languages"),
+        lambda: _quoted_after("awk", "awk"),
         (f"{_COMMANDS}/languages/awk",),
     ),
     "jq": Target(
         _running("jq -c -f subject data.json"),
-        lambda: _quoted_after("jq", "data"),
+        lambda: _quoted_after("jq", "commands"),
         (f"{_COMMANDS}/data/jq",),
     ),
     "patch": Target(

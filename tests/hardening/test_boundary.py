@@ -105,7 +105,7 @@ def test_a_new_sandbox_shows_no_trace_of_what_others_did():
     before = look_around()
     with anyshell.open(files=FILES) as other:
         other.session().run(_MEDDLE)
-        for script in scripts("bash", "languages"):
+        for script in scripts("bash", "awk", "bc"):
             with other.fork() as box:
                 box.run(script, timeout=0.05)
         after = look_around()

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from anyshell.virtual.kernel import Budget
-from tests.case_files import scripts_in
 from tests.hardening.children import FULL_SIZE, linux_only
 from tests.hardening.corpus import TESTS
 from tests.hardening.runaway import MIB
+from tests.oracle.case_files import scripts_in
 
 pytestmark = linux_only
 

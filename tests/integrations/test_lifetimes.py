@@ -54,7 +54,7 @@ def test_releasing_another_library_s_sandbox_ends_the_calls_in_flight(box):
         await asyncio.Event().wait()
 
     class Place(AsyncPlace):
-        def _place(self):
+        def _make_transport(self):
             with ThreadPoolExecutor() as pool:
                 call = pool.submit(self.execute, "hang")
                 began.wait()

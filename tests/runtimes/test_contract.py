@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import anyshell
-from anyshell.runtimes.processes import greeting
+from anyshell.runtimes.processes import handshake
 from anyshell.testing import CommandTests, ContractTests, SessionTests
 from tests.runtimes import services
 
@@ -136,7 +136,7 @@ class TestWithoutMarks(CommandTests, SessionTests):
 
     @pytest.fixture(autouse=True)
     def _no_marks(self, monkeypatch):
-        monkeypatch.setattr(greeting, "set_mark", lambda mark: ":")
+        monkeypatch.setattr(handshake, "set_mark", lambda mark: ":")
 
     def open_sandbox(self, **options):
         box = services.jail(env={"PATH": "/tmp/bin:/usr/bin:/bin"}, **options)

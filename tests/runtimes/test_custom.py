@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import anyshell
-from anyshell.runtimes.processes.resident import ResidentAgent
+from anyshell.runtimes.processes.helper_driver import HelperDriver
 
 
 class Shelled(anyshell.CustomSandbox):
@@ -46,7 +46,7 @@ def test_a_command_line_gets_the_resident_helper():
             return ["env", "-i", "PATH=/usr/bin:/bin", *argv]
 
     with Piped() as box:
-        assert isinstance(box._runtime._agent(), ResidentAgent)
+        assert isinstance(box._runtime._driver(), HelperDriver)
         assert box.session().run("echo works").stdout == "works\n"
 
 

@@ -101,7 +101,7 @@ def test_a_connection_that_drops_in_mid_write_leaves_the_old_file(runtime, monke
 
     with open_box(runtime) as box:
         box.write_text("file", "old")
-        client = box._runtime._agent()._connection._channel.process
+        client = box._runtime._driver()._connection._channel.process
 
         def pieces(data):
             yield from [b"new" * 50_000] * 40

@@ -12,7 +12,7 @@ import pytest
 
 import anyshell
 from anyshell.runtimes import local
-from anyshell.runtimes.processes.resident import ResidentAgent
+from anyshell.runtimes.processes.helper_driver import HelperDriver
 
 PATH = f"{os.path.dirname(sys.executable)}:/usr/bin:/bin"
 PROGRAMS = [
@@ -132,7 +132,7 @@ def test_the_helper_runs_on_other_pythons(version, monkeypatch, tmp_path):
     (tmp_path / "up").mkdir()
     (tmp_path / "up" / "file").write_text("text")
     with anyshell.open("local", env={"PATH": f"{os.path.dirname(python)}:{PATH}"}) as box:
-        assert isinstance(box._runtime._agent(), ResidentAgent)
+        assert isinstance(box._runtime._driver(), HelperDriver)
         box.upload(tmp_path / "up")
         box.download(".", tmp_path / "down")
         box.write_text("file", box.read_text("file") * 2)

@@ -27,7 +27,7 @@ def test_it_is_created_as_asked_and_destroyed(vercel):
         assert (remote.extended, remote.body["networkPolicy"]) == (30_000, {"mode": "allow-all"})
         assert box.run("echo $KEY").stdout == "secret\n" and box.describe().network == "open"
         assert "secret" not in repr([remote.body, *(it.body for it in vercel.commands.values())])
-        assert fake_vercel.TOKEN not in repr(vars(box._runtime.place))
+        assert fake_vercel.TOKEN not in repr(vars(box._runtime.transport))
     assert not vercel.boxes
 
 

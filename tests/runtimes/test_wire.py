@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import anyshell
 from anyshell.runtimes.helper import wire
 from anyshell.runtimes.processes import scripts
-from anyshell.runtimes.processes.agent import Facts, Launch
 from anyshell.runtimes.processes.connection import Connection
-from anyshell.runtimes.processes.place import Channel
-from anyshell.runtimes.processes.resident import ResidentAgent
+from anyshell.runtimes.processes.driver import Facts, Launch
+from anyshell.runtimes.processes.helper_driver import HelperDriver
+from anyshell.runtimes.processes.transport import Channel
 from anyshell.sandbox import host_tree
 from anyshell.sandbox.session import quote
 
@@ -86,7 +86,7 @@ class Liar(Channel):
 
 def lied_to(frames):
     facts = Facts("1" * 10, "/w", "/tmp", "/tmp", "/bin/sh", "", False, ())
-    return ResidentAgent(facts, Connection(Liar(frames), anyshell.SandboxUnavailable))
+    return HelperDriver(facts, Connection(Liar(frames), anyshell.SandboxUnavailable))
 
 
 def follow(agent):

@@ -10,8 +10,9 @@ from codecs import getincrementaldecoder
 from collections.abc import AsyncIterable
 from typing import Any
 
-from ..sandbox.base import Sandbox
-from ..sandbox.results import Stream
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.results import Stream
+
 from .toolsets import add_tool_arguments, needing, tools_from
 from .workspace import add_outcome_arguments, add_sandbox_arguments, printable, workspace
 
@@ -19,7 +20,7 @@ with needing("agent"):
     import pydantic_ai as ai
     from pydantic_ai.models import Model, infer_model
 
-    from ..integrations.pydantic_ai import as_tools
+    from anyshell.integrations.pydantic_ai import as_tools
 
 STEP_LIMIT = 3
 """The exit status when the step limit stopped the model."""

@@ -15,9 +15,10 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from ..sandbox.base import Sandbox
-from ..sandbox.session import Session
-from ..syntax import is_complete
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.session import Session
+from anyshell.syntax import is_complete
+
 from .terminal import run_attached
 from .workspace import add_outcome_arguments, add_sandbox_arguments, workspace
 

@@ -11,9 +11,9 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from types import ModuleType
 
-from .. import runtimes
-from ..errors import SandboxError, SandboxUnavailable
-from ..runtimes.processes.identity import Listing
+from anyshell import runtimes
+from anyshell.errors import SandboxError, SandboxUnavailable
+from anyshell.runtimes.processes.identity import Listing
 
 _LASTING = ("docker", "kubernetes", "vercel")
 

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from .. import __version__
-from ..errors import SandboxError
+from anyshell import __version__
+from anyshell.errors import SandboxError
 
 FAILED = 125
 """anyshell itself failed, as `env` and `docker run` say it. Other statuses are the command's."""

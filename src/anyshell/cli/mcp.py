@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     with needing("mcp"):
-        from ..integrations.mcp import serve_stdio
+        from anyshell.integrations.mcp import serve_stdio
     with open_from(arguments) as box:  # over HTTP, this shows bad options before a client comes
         tools = tools_from(arguments, box)
         if not arguments.http:
@@ -44,7 +44,7 @@ def main(arguments: Namespace) -> int:
 def _serve_http(arguments: Namespace) -> None:
     import uvicorn
 
-    from ..integrations.mcp.http import http_app
+    from anyshell.integrations.mcp.http import http_app
 
     token = os.environ.get(TOKEN_VARIABLE)
     if not token:

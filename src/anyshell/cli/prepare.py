@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..runtimes.memory import MemorySandbox
+from anyshell.runtimes.memory import MemorySandbox
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 
-from ..sandbox.session import quote
+from anyshell.sandbox.session import quote
+
 from .run import add_options, execute
 from .workspace import workspace
 

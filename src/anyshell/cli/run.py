@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from argparse import REMAINDER, ArgumentParser, Namespace
 
-from ..sandbox.base import Sandbox
-from ..sandbox.session import quote
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.session import quote
+
 from .terminal import piped_input, run_attached
 from .workspace import add_outcome_arguments, add_sandbox_arguments, workspace
 

@@ -7,9 +7,9 @@ import stat
 import sys
 from typing import BinaryIO
 
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import Stream
-from ..sandbox.session import Session
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import Stream
+from anyshell.sandbox.session import Session
 
 
 class _ReaderLeft(KeyboardInterrupt):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..sandbox.base import Sandbox
-from ..tools import Toolset, toolset
+from anyshell.sandbox.base import Sandbox
+from anyshell.tools import Toolset, toolset
 
 
 def add_tool_arguments(parser: ArgumentParser) -> None:

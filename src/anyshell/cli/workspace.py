@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ..errors import Conflict
-from ..runtimes import open_sandbox
-from ..sandbox.base import Sandbox
-from ..sandbox.settings import Mount
+from anyshell.errors import Conflict
+from anyshell.runtimes import open_sandbox
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.settings import Mount
 
 if TYPE_CHECKING:
-    from ..sandbox.versions import Checkpoint
-    from ..sandbox.workspace.changes import Changes
+    from anyshell.sandbox.versions import Checkpoint
+    from anyshell.sandbox.workspace.changes import Changes
 
 _CAN_MOUNT = ("memory", "jail", "docker")
 
@@ -66,13 +66,13 @@ def open_from(arguments: Namespace) -> Sandbox:
     """The sandbox of `add_sandbox_arguments`. `--dir` is copied where it cannot be mounted."""
     options = dict(map(_option, arguments.option))
     if isinstance(options.get("limits"), dict):
-        from ..sandbox.settings import Limits
+        from anyshell.sandbox.settings import Limits
 
         options["limits"] = Limits(**options["limits"])
     if arguments.env:
         options["env"] = dict(map(_variable, arguments.env))
     if arguments.allow:
-        from ..sandbox.network import NetworkPolicy
+        from anyshell.sandbox.network import NetworkPolicy
 
         options["network"] = NetworkPolicy(arguments.allow)
     if arguments.dir is not None and not os.path.isdir(arguments.dir):
@@ -118,7 +118,7 @@ def workspace(arguments: Namespace) -> Iterator[Sandbox]:
 
 
 def _restore(box: Sandbox, arguments: Namespace) -> None:
-    from ..sandbox.workspace.snapshots import holds_changes_only
+    from anyshell.sandbox.workspace.snapshots import holds_changes_only
 
     if holds_changes_only(arguments.state) != (arguments.dir is not None):
         advice = "it was saved without --dir" if arguments.dir else "it needs its --dir"

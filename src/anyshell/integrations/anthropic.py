@@ -7,9 +7,10 @@ from typing import Any, Literal, cast, overload
 from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, BetaBuiltinFunctionTool, ToolError
 from anthropic.types.beta import BetaToolUnionParam
 
-from .. import tools
-from ..sandbox.restricted import RestrictedSandbox
-from ..tools.base import Binding
+from anyshell import tools
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.tools.base import Binding
+
 from .common import Source, toolset_of
 
 _TRAINED_ON = {

@@ -9,11 +9,11 @@ from itertools import groupby
 from threading import Event, Thread
 from typing import Any, Generic, TypeVar
 
-from ..runtimes.custom import CustomSandbox, Outcome
-from ..sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import Chunk, Result, Stream
-from ..tools import Tool, Toolset, toolset
+from anyshell.runtimes.custom import CustomSandbox, Outcome
+from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import Chunk, Result, Stream
+from anyshell.tools import Tool, Toolset, toolset
 
 T = TypeVar("T")
 Source = RestrictedSandbox | Tool[Any] | Iterable[Tool[Any]] | None

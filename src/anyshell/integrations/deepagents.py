@@ -10,10 +10,11 @@ from deepagents.backends.protocol import (
 )
 from deepagents.backends.sandbox import BaseSandbox
 
-from ..sandbox.aio import in_thread
-from ..sandbox.base import Sandbox
-from ..sandbox.job import DEFAULT_TIMEOUT
-from ..sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.aio import in_thread
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.job import DEFAULT_TIMEOUT
+from anyshell.sandbox.restricted import RestrictedSandbox
+
 from .common import texts
 
 _ERRORS = {

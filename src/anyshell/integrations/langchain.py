@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
-from ..sandbox.restricted import RestrictedSandbox
-from ..tools import Reply, Tool
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.tools import Reply, Tool
+
 from .common import Source, toolset_of
 
 if TYPE_CHECKING:

@@ -13,11 +13,12 @@ from agents import (
     ShellTool,
 )
 
-from .. import tools
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import TIMED_OUT
-from ..tools.base import SharedSettings
-from ..tools.schema import strict
+from anyshell import tools
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import TIMED_OUT
+from anyshell.tools.base import SharedSettings
+from anyshell.tools.schema import strict
+
 from .common import Source, toolset_of
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from ..sandbox.aio import in_thread
-from ..tools import Reply
-from ..tools.schema import strict
+from anyshell.sandbox.aio import in_thread
+from anyshell.tools import Reply
+from anyshell.tools.schema import strict
+
 from .common import Source, toolset_of
 
 Api = Literal["openai", "openai-responses", "anthropic"]

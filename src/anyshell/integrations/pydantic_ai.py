@@ -24,14 +24,15 @@ from pydantic_ai.workspaces import (
     WorkspaceUnavailableError,
 )
 
-from .. import tools as ours
-from ..errors import SandboxUnavailable
-from ..runtimes import open_sandbox
-from ..sandbox.aio import in_thread
-from ..sandbox.base import Sandbox
-from ..sandbox.job import OnOutput
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import FileInfo
+from anyshell import tools as ours
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes import open_sandbox
+from anyshell.sandbox.aio import in_thread
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.job import OnOutput
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import FileInfo
+
 from .common import AsyncPlace, Source, rebound, texts, toolset_of
 
 T = TypeVar("T")

@@ -15,12 +15,13 @@ from strands.sandbox.not_a_sandbox_local_environment import NotASandboxLocalEnvi
 from strands.tools.tools import PythonAgentTool
 from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
-from ..errors import UnknownLanguage
-from ..runtimes import open_sandbox
-from ..sandbox.aio import in_thread
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import Result
-from ..tools import Reply, Tool, Toolset
+from anyshell.errors import UnknownLanguage
+from anyshell.runtimes import open_sandbox
+from anyshell.sandbox.aio import in_thread
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import Result
+from anyshell.tools import Reply, Tool, Toolset
+
 from .common import Aborted, AsyncPlace, Live, Source, rebound, texts, toolset_of
 
 Streamed = AsyncGenerator[theirs.StreamChunk | theirs.ExecutionResult, None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from ..sandbox.base import Sandbox
+from anyshell.sandbox.base import Sandbox
 
 ENTRY_POINT_GROUP = "anyshell.runtimes"
 BUILT_IN = {

@@ -6,16 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar
 
-from ..errors import SandboxUnavailable
-from ..sandbox.base import Sandbox
-from ..sandbox.network import Network
-from ..sandbox.settings import Files, Limits, Mounts
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, Limits, Mounts
+
 from .processes.clients import ProcessChannel
-from .processes.following import uncancellable
-from .processes.place import Channel, Place
+from .processes.monitoring import uncancellable
 from .processes.relay import Relay
 from .processes.runtime import ProcessRuntime
 from .processes.setup import check_setup, require_unconfined
+from .processes.transport import Channel, Transport
 
 Outcome = tuple[int, str | bytes, str | bytes]
 """The exit status, standard output and standard error."""
@@ -46,16 +47,16 @@ class _Own(Sandbox, ABC):
         except BaseException:
             self.release()
             raise
-        super().__init__(ProcessRuntime(self._place(), setup), files=files)
+        super().__init__(ProcessRuntime(self._make_transport(), setup), files=files)
 
     @abstractmethod
-    def _place(self) -> Place: ...
+    def _make_transport(self) -> Transport: ...
 
     def release(self) -> None:
         """Override this to destroy what your `__init__` created. It is called once, at the end."""
 
 
-class _OwnPlace(Place):
+class _OwnTransport(Transport):
     def __init__(self, sandbox: _Own, connect: Callable[[list[str]], Channel]) -> None:
         self.name, self.network = sandbox.name, sandbox.network
         self._connect = connect
@@ -104,12 +105,12 @@ class CustomSandbox(_Own):
             raise SandboxUnavailable(stderr.strip() or f"a script failed with status {status}")
         return stdout
 
-    def _place(self) -> Place:
+    def _make_transport(self) -> Transport:
         relay = Relay(self._run_script, self.longest_script, self.most_output)
-        place = _OwnPlace(self, relay.connect)
-        place.resident = False
-        place.on_close.append(relay.close)
-        return place
+        transport = _OwnTransport(self, relay.connect)
+        transport.resident = False
+        transport.on_close.append(relay.close)
+        return transport
 
 
 class PipedSandbox(_Own):
@@ -122,5 +123,5 @@ class PipedSandbox(_Own):
     def command_line(self, argv: list[str]) -> Sequence[str]:
         """The host command that runs `argv` in the place, passing its input and output through."""
 
-    def _place(self) -> Place:
-        return _OwnPlace(self, lambda argv: ProcessChannel(self.command_line(argv)))
+    def _make_transport(self) -> Transport:
+        return _OwnTransport(self, lambda argv: ProcessChannel(self.command_line(argv)))

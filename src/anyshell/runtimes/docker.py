@@ -12,13 +12,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
-from ..errors import SandboxUnavailable, Unsupported
-from ..sandbox.base import Sandbox
-from ..sandbox.network import Network
-from ..sandbox.settings import Files, Limits, Mount, Mounts
-from ..sandbox.trees import is_within
+from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, Limits, Mount, Mounts
+from anyshell.sandbox.trees import is_within
+
 from .processes.clients import Client, ProcessChannel
-from .processes.greeting import within_patience
+from .processes.handshake import within_patience
 from .processes.identity import (
     DEFAULT_IMAGE,
     LABEL,
@@ -29,7 +30,6 @@ from .processes.identity import (
     new_name,
     parse_id,
 )
-from .processes.place import Channel, Place
 from .processes.runtime import ProcessRuntime
 from .processes.setup import (
     WORKSPACE,
@@ -39,6 +39,7 @@ from .processes.setup import (
     one_workdir,
     require_unconfined,
 )
+from .processes.transport import Channel, Transport
 
 DEFAULT_LIMITS = Limits(memory=4 << 30, processes=1024, cpus=4)
 _TIME_TO_PULL = 900
@@ -74,7 +75,7 @@ def remove(sandbox_id: str) -> None:
     _Container(client(), parse_id(sandbox_id, "docker")[0]).destroy()
 
 
-class _Container(Place):
+class _Container(Transport):
     name = "docker"
 
     def __init__(self, docker: Client, container: str, user: str | None = None) -> None:
@@ -143,7 +144,7 @@ class _OwnContainer(_Container):
             members.append(member.tobuf())
         self.docker.run("cp", "-", f"{self.container}:/", stdin=b"".join(members) + bytes(1024))
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         return _OwnContainer(self.docker, self._recipe)
 
     def detach(self) -> None:
@@ -223,15 +224,15 @@ class DockerSandbox(Sandbox):
         workdir = workdir and check_absolute(workdir)
         user = None if user is None else str(user)
         ports = [int(port) for port in ports]
-        place: Place
+        transport: Transport
         if container is not None:
             if image or ports or labels or run_options or mounts:
                 raise Unsupported(
                     "image, mounts, ports, labels and run_options are for a new container"
                 )
             setup = check_setup("docker", workdir, env, None, preload)
-            place, usual = _attach(check_name("a container", container), user, limits, network)
-            place.id = make_id("docker", place.id, user=user, workdir=workdir)
+            transport, usual = _attach(check_name("a container", container), user, limits, network)
+            transport.id = make_id("docker", transport.id, user=user, workdir=workdir)
             setup = setup._replace(workdir=workdir or usual, or_temporary=workdir is None)
         else:
             workdir = workdir or WORKSPACE
@@ -261,8 +262,8 @@ class DockerSandbox(Sandbox):
             folders = [workdir, *(_folder_of(mount) for mount in copies)]
             shared = [mount.target for mount in setup.in_place]
             folders = [it for it in folders if not any(is_within(it, top) for top in shared)]
-            place = _OwnContainer(docker, _Recipe(image, options, online, folders))
-        super().__init__(ProcessRuntime(place, setup), files=files)
+            transport = _OwnContainer(docker, _Recipe(image, options, online, folders))
+        super().__init__(ProcessRuntime(transport, setup), files=files)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:
@@ -272,8 +273,8 @@ class DockerSandbox(Sandbox):
     @property
     def _container(self) -> _Container:
         assert isinstance(self._runtime, ProcessRuntime)
-        assert isinstance(self._runtime.place, _Container)
-        return self._runtime.place
+        assert isinstance(self._runtime.transport, _Container)
+        return self._runtime.transport
 
     @property
     def container(self) -> str:
@@ -297,7 +298,7 @@ def _folder_of(mount: Mount) -> str:
 
 def _attach(
     name: str, user: str | None, limits: Limits | None, network: Network | None
-) -> tuple[Place, str]:
+) -> tuple[Transport, str]:
     """The container, and its usual working directory."""
     docker = client()
     (found,) = json.loads(docker.run("container", "inspect", name))
@@ -305,9 +306,9 @@ def _attach(
         raise SandboxUnavailable(f"the container {name} is {found['State']['Status']}")
     offline = found["HostConfig"]["NetworkMode"] == "none"
     require_unconfined("docker", limits, network is None or network is (not offline))
-    place = _Container(docker, found["Id"], user)
+    transport = _Container(docker, found["Id"], user)
     is_ours = (found["Config"]["Labels"] or {}).get(LABEL) == OURS
-    place.id = found["Name"].lstrip("/") if is_ours else found["Id"][:12]
-    place.network = "none" if offline else "open"
+    transport.id = found["Name"].lstrip("/") if is_ours else found["Id"][:12]
+    transport.network = "none" if offline else "open"
     usual = found["Config"]["WorkingDir"]
-    return place, usual if usual.strip("/") else WORKSPACE
+    return transport, usual if usual.strip("/") else WORKSPACE

@@ -6,18 +6,19 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 
-from ..sandbox.base import Sandbox
-from ..sandbox.network import Network
-from ..sandbox.settings import Files, HostPath, Limits, Mounts
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, HostPath, Limits, Mounts
+
 from .processes.clients import ProcessChannel
-from .processes.place import Channel, Place
 from .processes.runtime import ProcessRuntime
 from .processes.setup import check_setup, passed_on, require_unconfined
+from .processes.transport import Channel, Transport
 
 _HARMLESS = ("HOME", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
 
 
-class _Host(Place):
+class _Host(Transport):
     name = "local"
     is_host = True
     python = sys.executable
@@ -31,7 +32,7 @@ class _Host(Place):
         path = f"{self._env['PATH']}:{os.defpath}"
         return ProcessChannel(["/bin/sh", *argv[1:]], env={**self._env, "PATH": path})
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         return self
 
 

@@ -7,14 +7,15 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from ..sandbox.base import Sandbox
-from ..sandbox.network import Network
-from ..sandbox.settings import Files, HostPath, Limits, Mounts
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, HostPath, Limits, Mounts
+
 from .processes.clients import Client
 from .processes.identity import check_name, make_id, parse_id
-from .processes.place import Channel, Place
 from .processes.runtime import ProcessRuntime
 from .processes.setup import check_setup, one_workdir, require_unconfined
+from .processes.transport import Channel, Transport
 
 # The first value that ssh is given for an option holds. These come before the caller's: nothing
 # may prompt, and the model's commands get no way back to this machine or its keys.
@@ -35,7 +36,7 @@ def client(*options: str) -> Client:
     return ssh
 
 
-class _Remote(Place):
+class _Remote(Transport):
     name = "ssh"
     notes = ("This is a real machine, with no isolation: take care of its files.",)
 
@@ -49,7 +50,7 @@ class _Remote(Place):
         where = {"temporary" if temporary else "workdir": workdir}
         self.id = make_id("ssh", self._host, **self._details, **where)
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         return _Remote(self._ssh, self._host, self._details)
 
     def detach(self) -> None:
@@ -100,8 +101,8 @@ class SshSandbox(Sandbox):
         for flag, path in (("-i", identity_file), ("-F", config_file)):
             if path is not None:
                 options += [flag, os.path.abspath(os.path.expanduser(path))]
-        place = _Remote(client(*options), host, {"user": user, "port": port})
-        runtime = ProcessRuntime(place, setup._replace(temporary=_temporary is not None))
+        transport = _Remote(client(*options), host, {"user": user, "port": port})
+        runtime = ProcessRuntime(transport, setup._replace(temporary=_temporary is not None))
         super().__init__(runtime, files=files)
 
     @classmethod

@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self
 
-from ..errors import Unsupported
+from anyshell.errors import Unsupported
+
 from .execution import require_open, to_bytes
 from .restricted import Path, RestrictedSandbox
 from .runtime import Runtime

@@ -9,7 +9,8 @@ from io import FileIO
 from time import monotonic
 from typing import BinaryIO
 
-from ..errors import SandboxUnavailable
+from anyshell.errors import SandboxUnavailable
+
 from .cancellation import current_scope
 from .job import Feed, Job
 from .results import Result

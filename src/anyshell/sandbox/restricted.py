@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager
 from errno import EINVAL, ENOENT
 from typing import TYPE_CHECKING
 
-from ..errors import UnknownLanguage
+from anyshell.errors import UnknownLanguage
+
 from .execution import Input, perform, require_open, to_bytes, to_input
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
 from .results import Description, FileInfo, Result

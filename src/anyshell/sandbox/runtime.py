@@ -6,7 +6,8 @@ from _thread import allocate_lock
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 
-from ..errors import Unsupported
+from anyshell.errors import Unsupported
+
 from .job import Job
 from .results import Description, FileInfo
 from .settings import Mount

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
-from ..errors import SandboxUnavailable
+from anyshell.errors import SandboxUnavailable
+
 from .cancellation import acquire
 from .execution import Input, perform, require_open, to_input
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, SIGKILL, Job, OnOutput

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, get_args
 
-from ..errors import Unsupported
+from anyshell.errors import Unsupported
 
 HostPath = str | os.PathLike[str]
 MountMode = Literal["copy-on-write", "read-only", "read-write"]

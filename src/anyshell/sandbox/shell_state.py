@@ -8,7 +8,8 @@ import re
 import shlex
 from typing import NamedTuple
 
-from ..errors import SandboxError
+from anyshell.errors import SandboxError
+
 from .job import Job
 from .runtime import Runtime, Shell
 from .trees import is_within

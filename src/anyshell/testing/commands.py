@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ..errors import UnknownLanguage
-from ..sandbox.base import Sandbox
-from ..sandbox.results import Stream
+from anyshell.errors import UnknownLanguage
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.results import Stream
+
 from .support import (
     AWKWARD,
     FIRST_BEAT,

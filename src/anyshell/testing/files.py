@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from ..sandbox.base import Sandbox
+from anyshell.sandbox.base import Sandbox
+
 from .support import AWKWARD, Suite
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import SandboxUnavailable, Unsupported
-from ..sandbox.base import Sandbox
+from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.sandbox.base import Sandbox
+
 from .support import AWKWARD, HEARTBEAT, PATIENCE, Suite, until
 
 

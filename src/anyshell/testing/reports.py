@@ -12,18 +12,11 @@ from time import monotonic
 
 import pytest
 
-from .. import tools
-from ..errors import SandboxUnavailable
-from ..sandbox.base import Sandbox
-from .support import (
-    FIRST_BEAT,
-    HEARTBEAT,
-    PATIENCE,
-    Suite,
-    assert_heartbeat_stopped,
-    timed,
-    until,
-)
+from anyshell import tools
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox.base import Sandbox
+
+from .support import FIRST_BEAT, HEARTBEAT, PATIENCE, Suite, assert_heartbeat_stopped, timed, until
 
 
 def _ok(stdout: str) -> dict[str, object]:

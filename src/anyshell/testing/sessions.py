@@ -6,7 +6,8 @@ import io
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from ..sandbox.base import Sandbox
+from anyshell.sandbox.base import Sandbox
+
 from .support import (
     AWKWARD,
     FIRST_BEAT,

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 import pytest
 
-from ..sandbox.base import Sandbox
+from anyshell.sandbox.base import Sandbox
 
 T = TypeVar("T")
 

@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
-from ..errors import UnknownLanguage
-from ..runtimes import open_sandbox
-from ..sandbox.job import DEFAULT_TIMEOUT, OnOutput
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.session import Session
+from anyshell.errors import UnknownLanguage
+from anyshell.runtimes import open_sandbox
+from anyshell.sandbox.job import DEFAULT_TIMEOUT, OnOutput
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.session import Session
+
 from .hooks import After, Approve, Before, Hooks, ToolCall
 from .schema import Schema, ToolError, check
 
@@ -187,7 +188,7 @@ class Tool(ABC, Generic[R]):
         self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None
     ) -> Reply:
         """`on_output` is called on a worker thread."""
-        from ..sandbox.aio import in_thread
+        from anyshell.sandbox.aio import in_thread
 
         return await in_thread(self.reply, arguments, on_output)
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from ..sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
-from ..sandbox.results import Result
-from ..sandbox.session import Session, quote
+from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
+from anyshell.sandbox.results import Result
+from anyshell.sandbox.session import Session, quote
+
 from .base import Settings, Target, Tool
 from .notebook import Notebook
 from .schema import Schema, ToolError, field, record

@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..sandbox.cancellation import raise_if_cancelled
-from ..sandbox.job import OnOutput
+from anyshell.sandbox.cancellation import raise_if_cancelled
+from anyshell.sandbox.job import OnOutput
+
 from . import editing
 from .base import TextTool
 from .schema import Schema, ToolError, field, record

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .schema import Schema, ToolError, check
 
 if TYPE_CHECKING:
-    from ..syntax.inspection import Inspection
+    from anyshell.syntax.inspection import Inspection
 
 
 class ToolCall:
@@ -30,7 +30,7 @@ class ToolCall:
         `None` for a call with no command, such as Python code or a job's input, of which the
         parser can tell nothing.
         """
-        from ..syntax import inspect
+        from anyshell.syntax import inspect
 
         return None if self.command is None else inspect(self.command)
 
@@ -60,7 +60,7 @@ After = Callable[[ToolCall, Any], Any]
 
 def _settled(value: Any) -> Any:
     if isinstance(value, Awaitable):
-        from ..sandbox.aio import resolve
+        from anyshell.sandbox.aio import resolve
 
         return resolve(value)
     return value

@@ -6,14 +6,15 @@ from itertools import count
 from time import monotonic
 from typing import TYPE_CHECKING, Unpack
 
-from ..errors import SandboxError, SandboxUnavailable
-from ..sandbox.job import DEFAULT_MAX_OUTPUT, Capture, OnOutput
+from anyshell.errors import SandboxError, SandboxUnavailable
+from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, Capture, OnOutput
+
 from .base import Settings, Target, TextTool
 from .schema import Schema, ToolError, field, record
 from .truncation import Truncator
 
 if TYPE_CHECKING:
-    from ..sandbox.running import RunningCommand
+    from anyshell.sandbox.running import RunningCommand
 
 _SIGINT, _SIGTERM = 2, 15
 _MOST_RUNNING = 32

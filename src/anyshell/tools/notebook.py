@@ -8,14 +8,14 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..sandbox.cancellation import Cancelled, acquire, current_scope
-from ..sandbox.job import Job, OnOutput
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.results import Result, Stream
-from ..sandbox.session import quote
+from anyshell.sandbox.cancellation import Cancelled, acquire, current_scope
+from anyshell.sandbox.job import Job, OnOutput
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.results import Result, Stream
+from anyshell.sandbox.session import quote
 
 if TYPE_CHECKING:
-    from ..sandbox.running import RunningCommand
+    from anyshell.sandbox.running import RunningCommand
 
 _SIGINT = 2
 _TIME_TO_STOP = 0.7

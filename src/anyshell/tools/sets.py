@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack, overload
 
-from ..sandbox.restricted import RestrictedSandbox
-from ..sandbox.settings import HostPath
+from anyshell.sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.settings import HostPath
+
 from .base import Binding, SharedSettings, Tool
 from .commands import Bash, PythonRepl, Shell
 from .files import Edit, Read, Write

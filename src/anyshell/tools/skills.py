@@ -7,10 +7,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from ..sandbox import host_tree
-from ..sandbox.job import OnOutput
-from ..sandbox.session import quote
-from ..sandbox.settings import HostPath
+from anyshell.sandbox import host_tree
+from anyshell.sandbox.job import OnOutput
+from anyshell.sandbox.session import quote
+from anyshell.sandbox.settings import HostPath
+
 from .base import Settings, Target, TextTool
 from .schema import Schema, field, record
 

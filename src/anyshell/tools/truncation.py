@@ -6,7 +6,7 @@ import os
 from collections import deque
 from contextlib import suppress
 
-from ..sandbox.restricted import RestrictedSandbox
+from anyshell.sandbox.restricted import RestrictedSandbox
 
 _FILES_KEPT = 8
 

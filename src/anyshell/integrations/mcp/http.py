@@ -17,8 +17,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ...sandbox.base import Sandbox
-from ...tools import Toolset, toolset
+from anyshell.sandbox.base import Sandbox
+from anyshell.tools import Toolset, toolset
+
 from .server import Context, server_for
 from .tenants import Tenants
 

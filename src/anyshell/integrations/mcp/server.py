@@ -12,10 +12,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ...errors import SandboxUnavailable
-from ...sandbox.aio import in_thread
-from ...tools import Reply, Tool, Toolset
-from ..common import Live, Source, toolset_of
+from anyshell.errors import SandboxUnavailable
+from anyshell.integrations.common import Live, Source, toolset_of
+from anyshell.sandbox.aio import in_thread
+from anyshell.tools import Reply, Tool, Toolset
 
 Context = ServerRequestContext[Any, Any]
 Lender = Callable[[Context], AbstractAsyncContextManager[Toolset]]

@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
 
-from ...errors import SandboxUnavailable
-from ...sandbox.aio import in_thread
-from ...sandbox.base import Sandbox
-from ...tools import Toolset
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox.aio import in_thread
+from anyshell.sandbox.base import Sandbox
+from anyshell.tools import Toolset
 
 _RECLAIMED_REMEMBERED = 10_000
 

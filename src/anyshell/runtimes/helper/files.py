@@ -217,13 +217,13 @@ class FileCall:
         remove_tree(path)
 
     def read_tree(self, path: str) -> None:
-        from ...sandbox import host_tree
+        from anyshell.sandbox import host_tree
 
         for kind, payload in wire.tree_to_frames(host_tree.read_tree(path)):
             self._send(kind, payload)
 
     def write_tree(self, path: str) -> None:
-        from ...sandbox import host_tree
+        from anyshell.sandbox import host_tree
 
         _make_parents(path.rstrip("/") or "/")
         host_tree.write_tree(path, wire.tree_from_frames(self._frames()))

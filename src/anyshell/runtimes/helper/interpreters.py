@@ -13,7 +13,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from . import family, wire
+from . import descendants, wire
 from .loop import Outlet
 from .programs import Pipes, Program, Programs, close_all
 
@@ -130,7 +130,7 @@ class _Zygote:
         request = program.request
         if self._programs.marks:
             with suppress(OSError):
-                family.set_mark(pid, request["mark"])
+                descendants.set_mark(pid, request["mark"])
         env = {"PWD": os.path.normpath(request["cwd"]), **request["env"]}
         order = request["cwd"], env, request["input"], os.fsencode(request["code"])
         orders = Outlet(program.loop, copy.orders, None)

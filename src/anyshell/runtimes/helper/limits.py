@@ -6,7 +6,7 @@ import resource
 import signal
 from typing import TYPE_CHECKING
 
-from . import family
+from . import descendants
 
 if TYPE_CHECKING:
     from .loop import Loop
@@ -21,13 +21,13 @@ def _lower(kind: int, limit: int) -> None:
 
 
 def _resident(pid: int) -> int:
-    fields = family.read_proc(pid, "statm").split()
+    fields = descendants.read_proc(pid, "statm").split()
     return int(fields[1]) * resource.getpagesize() if fields else 0
 
 
 def _fair_share(pid: int) -> int:
     """Memory that no file backs, with shared pages divided among their users. Slow to find."""
-    rows = map(bytes.split, family.read_proc(pid, "smaps_rollup").splitlines())
+    rows = map(bytes.split, descendants.read_proc(pid, "smaps_rollup").splitlines())
     sizes = {row[0]: int(row[1]) << 10 for row in rows if row[0].startswith(b"Pss")}
     return sizes[b"Pss:"] - sizes.get(b"Pss_File:", 0) if sizes else _resident(pid)
 
@@ -36,11 +36,11 @@ def enforce(loop: Loop, memory: int, processes: int | None) -> None:
     """No process can allocate more than `memory`; if together they do, the largest is killed."""
 
     def check() -> None:
-        pids = family.other_pids()
+        pids = descendants.other_pids()
         if sum(map(_resident, pids)) > memory:
             shares = sorted((_fair_share(pid), pid) for pid in pids)
             while sum(share for share, _ in shares) > memory:
-                family.send([shares.pop()[1]], signal.SIGKILL)
+                descendants.send([shares.pop()[1]], signal.SIGKILL)
         loop.later(_INTERVAL, check)
 
     _lower(resource.RLIMIT_DATA, memory)

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from . import family, limits, wire
+from . import descendants, limits, wire
 from .files import FileCall, remove_tree
 from .interpreters import Interpreters
 from .loop import Loop
@@ -102,10 +102,10 @@ def _remove(paths: list[str]) -> None:
 def _guard(worker: int, settings: dict[str, Any]) -> None:
     """Cleans up after a helper that was killed."""
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: family.send([worker], signal.SIGKILL))
+        signal.signal(number, lambda *_: descendants.send([worker], signal.SIGKILL))
     if os.waitpid(worker, 0)[1]:
         if settings["marks"]:
-            family.kill(lambda: family.marks(settings["tag"]))
+            descendants.kill(lambda: descendants.marks(settings["tag"]))
         _remove(settings["leftovers"])
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from . import family, wire
+from . import descendants, wire
 from .loop import Loop, Outlet
 
 if TYPE_CHECKING:
@@ -179,7 +179,7 @@ class Programs:
 
     def _prune_groups(self) -> None:
         """The number of a group that has emptied may be given to a stranger's."""
-        living = family.send([-group for group in self._groups], 0)
+        living = descendants.send([-group for group in self._groups], 0)
         self._groups = {group: mark for group, mark in self._groups.items() if -group in living}
         if self._groups:
             self.loop.later(1, self._prune_groups)
@@ -217,7 +217,7 @@ class Programs:
         pass_fds: tuple[int, ...] = (),
     ) -> int:
         if self.marks:
-            family.set_mark(0, mark)
+            descendants.set_mark(0, mark)
         try:
             child = subprocess.Popen(
                 argv,
@@ -231,7 +231,7 @@ class Programs:
             )
         finally:
             if self.marks:
-                family.set_mark(0, None)
+                descendants.set_mark(0, None)
         child.returncode = 0  # so that subprocess leaves the reaping to the loop
         self.loop.on_exit(child.pid, ended)
         return child.pid
@@ -265,12 +265,12 @@ class Programs:
 
     def _thin_out(self) -> None:
         """Without this, a fork bomb in the background would leave no way to run `kill`."""
-        for mark, _ in Counter(family.marks(self.tag).values()).most_common(1):
-            family.kill(partial(self._background, mark))
+        for mark, _ in Counter(descendants.marks(self.tag).values()).most_common(1):
+            descendants.kill(partial(self._background, mark))
         self.loop.reap()
 
     def _background(self, mark: str) -> set[int]:
-        return set(family.marks(mark)) - self.running
+        return set(descendants.marks(mark)) - self.running
 
     def signal(self, request: dict[str, Any]) -> None:
         """The fields are those of the client's `Target`."""
@@ -278,26 +278,28 @@ class Programs:
 
         def find() -> set[int]:
             if is_call and not self.marks:
-                return family.descendants({root}, groups=False, spare=request["spare"])
+                return descendants.descendants({root}, groups=False, spare=request["spare"])
             # A session's shell may not have taken on this call's mark yet.
-            shell = {root} if is_call and root in self.running and family.is_alive(root) else set()
+            shell = (
+                {root} if is_call and root in self.running and descendants.is_alive(root) else set()
+            )
             return self._marked(request["mark"]) | shell
 
         name = request["signal"]
         number = int(name) if name.isdigit() else getattr(signal, f"SIG{name}")
         if number == signal.SIGKILL:
-            family.kill(find, root if is_call else None)
+            descendants.kill(find, root if is_call else None)
             if is_call:
-                family.send({root} & self.running, signal.SIGVTALRM)
-                family.send({root} & self.running, signal.SIGCONT)
+                descendants.send({root} & self.running, signal.SIGVTALRM)
+                descendants.send({root} & self.running, signal.SIGCONT)
         else:
-            family.send(sorted(find()), number)
+            descendants.send(sorted(find()), number)
 
     def _marked(self, prefix: str) -> set[int]:
         if self.marks:
-            return set(family.marks(prefix))
+            return set(descendants.marks(prefix))
         groups = {group for group, mark in self._groups.items() if mark.startswith(prefix)}
-        return family.descendants(groups, groups=True)
+        return descendants.descendants(groups, groups=True)
 
     def kill_all(self) -> None:
-        family.kill(lambda: self._marked(self.tag))
+        descendants.kill(lambda: self._marked(self.tag))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from ...sandbox.trees import TreeEntry
+    from anyshell.sandbox.trees import TreeEntry
 
 REQUEST = 1
 """Opens a stream. JSON: the operation's name and its arguments."""
@@ -135,7 +135,7 @@ def tree_to_frames(entries: Iterable[TreeEntry]) -> Iterator[tuple[int, bytes]]:
 
 def tree_from_frames(frames: Iterator[tuple[int, bytes]]) -> Iterator[TreeEntry]:
     """Raises `ValueError` or `TypeError` for frames that are not a tree's."""
-    from ...sandbox.trees import TreeEntry, check_relative
+    from anyshell.sandbox.trees import TreeEntry, check_relative
 
     def content(size: int) -> Iterator[bytes]:
         while size > 0:

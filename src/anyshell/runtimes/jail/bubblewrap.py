@@ -6,8 +6,8 @@ import shutil
 import sys
 from functools import cache
 
-from ...errors import SandboxUnavailable
-from ..processes.clients import Client
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.processes.clients import Client
 
 _INSTALL = (
     "the jail needs bubblewrap 0.7 or later: install it with `apt install bubblewrap`, "

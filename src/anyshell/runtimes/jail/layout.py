@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from functools import cache
 from glob import glob
 
-from ...errors import SandboxUnavailable
-from ...sandbox.settings import Mount
-from ...sandbox.trees import is_within
-from ..processes.clients import Client
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.processes.clients import Client
+from anyshell.sandbox.settings import Mount
+from anyshell.sandbox.trees import is_within
+
 from . import bubblewrap
 
 _HOME = "/home/user"

@@ -9,14 +9,21 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from tempfile import mkdtemp
 
-from ...errors import SandboxUnavailable, Unsupported
-from ...sandbox.base import Sandbox
-from ...sandbox.network import Network
-from ...sandbox.settings import Files, Limits, Mount, Mounts
-from ..processes.clients import ProcessChannel
-from ..processes.place import Channel, Place
-from ..processes.runtime import ProcessRuntime
-from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, passed_on
+from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.runtimes.processes.clients import ProcessChannel
+from anyshell.runtimes.processes.runtime import ProcessRuntime
+from anyshell.runtimes.processes.setup import (
+    WORKSPACE,
+    check_absolute,
+    check_setup,
+    on_or_off,
+    passed_on,
+)
+from anyshell.runtimes.processes.transport import Channel, Transport
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, Limits, Mount, Mounts
+
 from . import bubblewrap, cgroups, layout
 
 DEFAULT_LIMITS = Limits(memory=4 << 30, disk=4 << 30, processes=1024)
@@ -36,7 +43,7 @@ def _counts_processes_by_namespace() -> bool:
     return os.getuid() != 0 and version >= (5, 14)
 
 
-class _Jail(Place):
+class _Jail(Transport):
     name = "jail"
     private = is_host = True
 
@@ -47,7 +54,7 @@ class _Jail(Place):
         self.python = layout.helper_python()
         self._used = False
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         return _Jail(self._mounts, self._limits, self._has_network)
 
     def _limit_processes(self) -> str:

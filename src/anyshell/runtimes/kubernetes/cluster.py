@@ -8,11 +8,20 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from ...errors import SandboxUnavailable
-from ..processes.clients import Client
-from ..processes.greeting import within_patience
-from ..processes.identity import LABEL, OURS, Listing, check_name, make_id, new_name, parse_id
-from ..processes.place import Channel, Place
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.processes.clients import Client
+from anyshell.runtimes.processes.handshake import within_patience
+from anyshell.runtimes.processes.identity import (
+    LABEL,
+    OURS,
+    Listing,
+    check_name,
+    make_id,
+    new_name,
+    parse_id,
+)
+from anyshell.runtimes.processes.transport import Channel, Transport
+
 from . import manifests
 from .manifests import Manifest
 
@@ -88,7 +97,7 @@ def trouble(status: dict[str, Any]) -> str | None:
     return _sentence(status) or "; ".join(map(_sentence, ends)) or "it has ended"
 
 
-class Pod(Place):
+class Pod(Transport):
     name = "kubernetes"
 
     def __init__(self, kubectl: Client, namespace: str | None, pod: str, container: str) -> None:
@@ -175,7 +184,7 @@ class OwnPod(Pod):
             unmet += json.loads(self._run("get", "events", selector, "--output=json"))["items"][-1:]
         return list(dict.fromkeys(filter(None, map(_sentence, unmet))))
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         return OwnPod(self._kubectl, self.namespace, self._manifest, self._online, self._wait)
 
     def detach(self) -> None:

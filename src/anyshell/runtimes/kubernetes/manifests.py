@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...sandbox.settings import Limits
-from ..processes.identity import LABEL, OURS
+from anyshell.runtimes.processes.identity import LABEL, OURS
+from anyshell.sandbox.settings import Limits
 
 CONTAINER = "sandbox"
 DEFAULT_LIMITS = Limits(memory=2 << 30, disk=8 << 30, cpus=2)

@@ -6,14 +6,21 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from ...errors import SandboxUnavailable, Unsupported
-from ...sandbox.base import Sandbox
-from ...sandbox.network import Network
-from ...sandbox.settings import Files, HostPath, Limits, Mount, Mounts
-from ...sandbox.trees import is_within
-from ..processes.identity import DEFAULT_IMAGE, make_id, parse_id
-from ..processes.runtime import ProcessRuntime
-from ..processes.setup import WORKSPACE, check_absolute, check_setup, on_or_off, require_unconfined
+from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.runtimes.processes.identity import DEFAULT_IMAGE, make_id, parse_id
+from anyshell.runtimes.processes.runtime import ProcessRuntime
+from anyshell.runtimes.processes.setup import (
+    WORKSPACE,
+    check_absolute,
+    check_setup,
+    on_or_off,
+    require_unconfined,
+)
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Files, HostPath, Limits, Mount, Mounts
+from anyshell.sandbox.trees import is_within
+
 from . import cluster, manifests
 from .cluster import OwnPod, Pod
 
@@ -57,15 +64,15 @@ class KubernetesSandbox(Sandbox):
         workdir = workdir and check_absolute(workdir)
         setup = check_setup("kubernetes", workdir or WORKSPACE, env, mounts, preload)
         config = None if kubeconfig is None else os.fspath(kubeconfig)
-        place: Pod
+        transport: Pod
         if pod is not None:
             shaping = (image, mounts, resources, runtime_class_name, labels, overrides)
             if any(shaping) or user is not None or lifetime != DEFAULT_LIFETIME:
                 raise Unsupported("a pod that is already running cannot be given a new shape")
-            place = Pod(cluster.client(config, context), namespace, pod, "")
-            usual = _attach(place, container, limits, network)
+            transport = Pod(cluster.client(config, context), namespace, pod, "")
+            usual = _attach(transport, container, limits, network)
             details = {"context": context, "container": container, "workdir": workdir}
-            place.id = make_id("kubernetes", f"{place.namespace}/{pod}", **details)
+            transport.id = make_id("kubernetes", f"{transport.namespace}/{pod}", **details)
             setup = setup._replace(workdir=workdir or usual, or_temporary=workdir is None)
         else:
             if container is not None or (resources is not None and limits is not None):
@@ -88,9 +95,11 @@ class KubernetesSandbox(Sandbox):
                 manifest["metadata"]["annotations"] = {cluster.OFFLINE: "true"}
             manifest = manifests.merged(manifest, overrides or {})
             kubectl = cluster.client(config, context)
-            place = OwnPod(kubectl, namespace, manifest, online, start_timeout)
-            place.id = make_id("kubernetes", f"{place.namespace}/{place.pod}", context=context)
-        super().__init__(ProcessRuntime(place, setup), files=files)
+            transport = OwnPod(kubectl, namespace, manifest, online, start_timeout)
+            transport.id = make_id(
+                "kubernetes", f"{transport.namespace}/{transport.pod}", context=context
+            )
+        super().__init__(ProcessRuntime(transport, setup), files=files)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:
@@ -100,8 +109,10 @@ class KubernetesSandbox(Sandbox):
 
     @property
     def pod(self) -> str:
-        assert isinstance(self._runtime, ProcessRuntime) and isinstance(self._runtime.place, Pod)
-        return self._runtime.place.pod
+        assert isinstance(self._runtime, ProcessRuntime) and isinstance(
+            self._runtime.transport, Pod
+        )
+        return self._runtime.transport.pod
 
 
 def _volumes(workdir: str, mounts: tuple[Mount, ...]) -> list[str]:
@@ -114,22 +125,22 @@ def _volumes(workdir: str, mounts: tuple[Mount, ...]) -> list[str]:
 
 
 def _attach(
-    place: Pod, container: str | None, limits: Limits | None, network: Network | None
+    transport: Pod, container: str | None, limits: Limits | None, network: Network | None
 ) -> str:
     """Chooses the container, and returns its usual working directory."""
-    found = place.look()
+    found = transport.look()
     status = found["status"]
     if status["phase"] != "Running":
         reason = cluster.trouble(status) or status["phase"]
-        raise SandboxUnavailable(f"the pod {place.pod} is not running: {reason}")
+        raise SandboxUnavailable(f"the pod {transport.pod} is not running: {reason}")
     annotations = found["metadata"].get("annotations", {})
     offline = cluster.OFFLINE in annotations
     require_unconfined("kubernetes", limits, network is None or network is (not offline))
-    place.network = "none" if offline else "as the cluster allows"
+    transport.network = "none" if offline else "as the cluster allows"
     containers = {it["name"]: it for it in found["spec"]["containers"]}
     usual = annotations.get("kubectl.kubernetes.io/default-container", next(iter(containers)))
     if (container := container or usual) not in containers:
         raise ValueError(f"the pod has no container {container!r}: it has {', '.join(containers)}")
-    place.use(container)
+    transport.use(container)
     workdir: str = containers[container].get("workingDir", "")
     return workdir if workdir.strip("/") else WORKSPACE

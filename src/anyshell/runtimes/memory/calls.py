@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...sandbox.job import Feed, Gate, Job
-from ...virtual.kernel import Call, Kernel, Main, OpenFile, Process
-from ...virtual.kernel.descriptors import Outlet
+from anyshell.sandbox.job import Feed, Gate, Job
+from anyshell.virtual.kernel import Call, Kernel, Main, OpenFile, Process
+from anyshell.virtual.kernel.descriptors import Outlet
 
 _BETWEEN_CALLS = 1 << 20
 

@@ -8,13 +8,13 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from time import time_ns
 from typing import Any
 
-from ...errors import Unsupported
-from ...sandbox.cancellation import raise_if_cancelled
-from ...sandbox.versions import Applied, Change, Checkpoint, Excluded, Version, same
-from ...virtual.kernel.filesystem import FileSystem
-from ...virtual.kernel.host import HostStore
-from ...virtual.kernel.nodes import Node, Stat
-from ...virtual.kernel.stores import Stored
+from anyshell.errors import Unsupported
+from anyshell.sandbox.cancellation import raise_if_cancelled
+from anyshell.sandbox.versions import Applied, Change, Checkpoint, Excluded, Version, same
+from anyshell.virtual.kernel.filesystem import FileSystem
+from anyshell.virtual.kernel.host import HostStore
+from anyshell.virtual.kernel.nodes import Node, Stat
+from anyshell.virtual.kernel.stores import Stored
 
 
 def _version(node: Node | None) -> Version | None:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from errno import EINVAL, EISDIR, ENOTDIR
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
-from ...sandbox.cancellation import raise_if_cancelled
-from ...sandbox.results import FileInfo, kind_of
-from ...sandbox.trees import TreeEntry, below, check_relative
-from ...virtual.kernel import OpenFile, Process, Stat, os_error
-from ...virtual.kernel.descriptors import MemoryFile, StoredFile
-from ...virtual.kernel.stores import Stored
+from anyshell.sandbox.cancellation import raise_if_cancelled
+from anyshell.sandbox.results import FileInfo, kind_of
+from anyshell.sandbox.trees import TreeEntry, below, check_relative
+from anyshell.virtual.kernel import OpenFile, Process, Stat, os_error
+from anyshell.virtual.kernel.descriptors import MemoryFile, StoredFile
+from anyshell.virtual.kernel.stores import Stored
 
 
 def info(path: str, status: Stat) -> FileInfo:

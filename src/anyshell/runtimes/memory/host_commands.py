@@ -13,10 +13,10 @@ from functools import cached_property
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ...sandbox.cancellation import Cancelled, CancelScope, current_scope
-from ...sandbox.execution import to_bytes
-from ...sandbox.results import Result
-from ...virtual.kernel import Process
+from anyshell.sandbox.cancellation import Cancelled, CancelScope, current_scope
+from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.results import Result
+from anyshell.virtual.kernel import Process
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
@@ -193,7 +193,7 @@ class HostCommand:
     def _invoke(self, context: CommandContext) -> Returned:
         returned = self.function(context)
         if isinstance(returned, Awaitable):
-            from ...sandbox.aio import resolve
+            from anyshell.sandbox.aio import resolve
 
             return resolve(returned)
         return returned

@@ -10,8 +10,8 @@ from time import monotonic
 
 import httpx
 
-from ...sandbox.network import Network, NetworkPolicy, Place, is_public
-from ...virtual.network.protocol import Request, Response, TransferError
+from anyshell.sandbox.network import Network, NetworkPolicy, Place, is_public
+from anyshell.virtual.lib.http import Request, Response, TransferError
 
 DEFAULT_MAX_BYTES = 100 << 20
 DEFAULT_TIMEOUT = 60.0

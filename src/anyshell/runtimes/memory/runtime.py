@@ -8,19 +8,20 @@ from contextlib import suppress
 from itertools import count
 from stat import S_IFDIR, S_IFREG
 
-from ...errors import UnknownLanguage, Unsupported
-from ...sandbox import runtime
-from ...sandbox.execution import to_bytes
-from ...sandbox.job import SIGKILL, Job
-from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
-from ...sandbox.settings import LazyFile, Mount
-from ...sandbox.trees import TreeEntry, is_within
-from ...sandbox.versions import Checkpoint
-from ...virtual.bash import Shell as Bash
-from ...virtual.kernel import Kernel, LimitExceeded, Main, Process
-from ...virtual.kernel.census import Census
-from ...virtual.kernel.host import HostStore
-from ...virtual.kernel.stores import Store, Stored
+from anyshell.errors import UnknownLanguage, Unsupported
+from anyshell.sandbox import runtime
+from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.job import SIGKILL, Job
+from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
+from anyshell.sandbox.settings import LazyFile, Mount
+from anyshell.sandbox.trees import TreeEntry, is_within
+from anyshell.sandbox.versions import Checkpoint
+from anyshell.virtual.bash import Shell as Bash
+from anyshell.virtual.kernel import Kernel, LimitExceeded, Main, Process
+from anyshell.virtual.kernel.footprint import Footprint
+from anyshell.virtual.kernel.host import HostStore
+from anyshell.virtual.kernel.stores import Store, Stored
+
 from . import files
 from .calls import Terminal, run_job
 
@@ -44,7 +45,7 @@ class MemoryShell(runtime.Shell):
         self.process = process
         self.terminal = Terminal(process)
         self.bash = Bash(process) if like is None else like.clone(process)
-        self._census = Census(process.kernel)
+        self._footprint = Footprint(process.kernel)
         self._first_env = process.env
 
     def _copy(self, kernel: Kernel) -> MemoryShell:
@@ -65,7 +66,7 @@ class MemoryShell(runtime.Shell):
         status = run_job(job, self.process, self.terminal, main, stays=True)
         with self.process.kernel.turn:
             try:
-                self._census.update(self.bash, self.process.fds)
+                self._footprint.update(self.bash, self.process.fds)
             except LimitExceeded as reason:
                 self._start_afresh()
                 job.notice = f"The shell was restarted and lost its variables: {reason}."
@@ -76,7 +77,7 @@ class MemoryShell(runtime.Shell):
         """In the same directory. Its background jobs run on."""
         old = self.process
         old.exit(128 + SIGKILL)
-        self._census.clear()
+        self._footprint.clear()
         self.process = Process(old.kernel, old.argv, self._first_env, old.cwd, pid=old.pid)
         for process in old.kernel.processes.values():
             if process.parent is old:
@@ -88,7 +89,7 @@ class MemoryShell(runtime.Shell):
             for process in self.process.descendants():
                 process.signal(SIGKILL)
             self.process.exit(0)
-            self._census.clear()
+            self._footprint.clear()
 
 
 class MemoryRuntime(runtime.Runtime):

@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ...errors import SandboxUnavailable
-from ...sandbox.base import Sandbox
-from ...sandbox.settings import Files, LazyFile, Limits, Mounts, check_environment, check_mounts
-from ...virtual.image import ENVIRONMENT, WORKSPACE, boot, programs_of
-from ...virtual.kernel import Budget, Failure, Main
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.settings import (
+    Files,
+    LazyFile,
+    Limits,
+    Mounts,
+    check_environment,
+    check_mounts,
+)
+from anyshell.virtual.image import ENVIRONMENT, WORKSPACE, boot, programs_of
+from anyshell.virtual.kernel import Budget, Failure, Main
+
 from .runtime import MemoryRuntime
 
 if TYPE_CHECKING:
-    from ...sandbox.network import Network
+    from anyshell.sandbox.network import Network
+
     from .host_commands import HostCommand
 
 _DEFAULT_BUDGET = Budget()
@@ -49,7 +58,7 @@ class MemorySandbox(Sandbox):
             from .http import HttpClient
 
             options["network"] = HttpClient(network)
-            programs |= programs_of("network")
+            programs |= programs_of("commands.net")
         if javascript:
             programs |= programs_of("javascript")
         for command in commands:
@@ -65,8 +74,8 @@ class MemorySandbox(Sandbox):
     @staticmethod
     def prepare(python_packages: Iterable[str] = (), *, javascript: bool = False) -> None:
         """Does the one-time builds for these options now, rather than in the first call."""
-        from ...virtual import javascript as quickjs
-        from ...virtual import python
+        from anyshell.virtual import javascript as quickjs
+        from anyshell.virtual import python
 
         try:
             python.prepare(python_packages)

@@ -9,10 +9,10 @@ from stat import S_IFDIR, S_IFREG
 from time import time_ns
 from typing import Any, TypeVar
 
-from ...sandbox.execution import to_bytes
-from ...sandbox.settings import LazyFile
-from ...virtual.kernel import USER_ID, Stat, current_process, os_error
-from ...virtual.kernel.stores import Store
+from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.settings import LazyFile
+from anyshell.virtual.kernel import USER_ID, Stat, current_process, os_error
+from anyshell.virtual.kernel.stores import Store
 
 T = TypeVar("T")
 _BLOCK = 4 << 20

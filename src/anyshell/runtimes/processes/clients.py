@@ -10,9 +10,10 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from ...errors import SandboxUnavailable, Unsupported
-from ...sandbox.results import Stream
-from .place import Channel
+from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.sandbox.results import Stream
+
+from .transport import Channel
 
 _READ_SIZE = 1 << 18
 

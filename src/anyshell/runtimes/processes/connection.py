@@ -10,11 +10,12 @@ from threading import Event, RLock, Thread
 from time import monotonic
 from typing import Any
 
-from ...errors import SandboxUnavailable, UnknownLanguage
-from ...sandbox.cancellation import raise_if_cancelled
-from ..helper import wire
-from .agent import Inbox
-from .place import Channel
+from anyshell.errors import SandboxUnavailable, UnknownLanguage
+from anyshell.runtimes.helper import wire
+from anyshell.sandbox.cancellation import raise_if_cancelled
+
+from .driver import Inbox
+from .transport import Channel
 
 _QUIET = 3.0
 """Seconds of silence after which a waiter asks whether the helper is still there."""

@@ -14,10 +14,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
 
-from ...errors import SandboxUnavailable
-from ...sandbox.results import Stream
-from ...sandbox.session import quote
-from .place import Channel
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox.results import Stream
+from anyshell.sandbox.session import quote
+
+from .transport import Channel
 
 _FILES_AHEAD = 64
 # `feed` is woken through a FIFO. `spool` waits while the client is behind.

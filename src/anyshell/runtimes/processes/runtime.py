@@ -10,23 +10,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from threading import Lock
 
-from ...errors import SandboxError, SandboxUnavailable, Unsupported
-from ...sandbox import host_tree
-from ...sandbox.execution import to_bytes
-from ...sandbox.job import Job
-from ...sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
-from ...sandbox.runtime import Runtime, Shell
-from ...sandbox.session import quote
-from ...sandbox.settings import Mount
-from ...sandbox.trees import TreeEntry, is_within
-from . import following, greeting, shipping
-from .agent import Agent, Launch
+from anyshell.errors import SandboxError, SandboxUnavailable, Unsupported
+from anyshell.sandbox import host_tree
+from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.job import Job
+from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
+from anyshell.sandbox.runtime import Runtime, Shell
+from anyshell.sandbox.session import quote
+from anyshell.sandbox.settings import Mount
+from anyshell.sandbox.trees import TreeEntry, is_within
+
+from . import handshake, monitoring, shipping
 from .connection import Connection
-from .place import Place
-from .resident import ResidentAgent
+from .driver import Driver, Launch
+from .helper_driver import HelperDriver
 from .scripts import SHELL
 from .setup import WORKSPACE, Setup
 from .shell import ProcessShell
+from .transport import Transport
 
 _LONGEST_ARGUMENT = 100_000
 _PYTHON = re.compile(r"python(3(\.\d+)?)?")
@@ -37,58 +38,60 @@ _RUN_FILE = (
 
 
 class _Link:
-    """The place and its agent. It is apart from the runtime, so that it can end after that."""
+    """The place and its driver. It is apart from the runtime, so that it can end after that."""
 
-    def __init__(self, place: Place, setup: Setup) -> None:
-        self.place, self.setup = place, setup
+    def __init__(self, transport: Transport, setup: Setup) -> None:
+        self.transport, self.setup = transport, setup
         self.workdir: str | None = None
-        self.current: Agent | None = None
+        self.current: Driver | None = None
         self._lock = Lock()
         self._owner = os.getpid()
         self._ended = False
 
-    def agent(self) -> Agent:
+    def driver(self) -> Driver:
         """Connects again if the connection has dropped. What was running then has failed."""
         if os.getpid() != self._owner:
-            raise self.place.unavailable("it belongs to the process that this one was forked from")
-        if (agent := self.current) is not None and agent.alive and not self._ended:
-            return agent
+            raise self.transport.unavailable(
+                "it belongs to the process that this one was forked from"
+            )
+        if (driver := self.current) is not None and driver.alive and not self._ended:
+            return driver
         with self._lock:
             if self._ended:
-                raise self.place.unavailable("it is closed")
+                raise self.transport.unavailable("it is closed")
             if self.current is None or not self.current.alive:
-                self.place.prepare()
-                self.current = self._connect(self.place.resident)
+                self.transport.prepare()
+                self.current = self._connect(self.transport.resident)
             return self.current
 
-    def _connect(self, with_helper: bool) -> Agent:
-        place, setup = self.place, self.setup
-        channel = place.connect(SHELL)
-        facts = greeting.greet(place, channel, setup, self.workdir)
+    def _connect(self, with_helper: bool) -> Driver:
+        transport, setup = self.transport, self.setup
+        channel = transport.connect(SHELL)
+        facts = handshake.greet(transport, channel, setup, self.workdir)
         self.workdir = facts.workdir
-        abandoned = [facts.workdir] if setup.workdir is None and place.is_host else []
+        abandoned = [facts.workdir] if setup.workdir is None and transport.is_host else []
         if not (with_helper and facts.python):
-            from .plain import PlainAgent
+            from .sh_driver import ShDriver
 
-            return PlainAgent(place, facts, setup.env, channel, abandoned)
+            return ShDriver(transport, facts, setup.env, channel, abandoned)
         settings = {
             **facts._asdict(),
             "env": setup.env,
             "preload": setup.preload,
             "abandoned": abandoned,
-            "limits": place.helper_limits,
+            "limits": transport.helper_limits,
         }
-        connection = Connection(channel, place.unavailable)
-        with greeting.within_patience(channel):
+        connection = Connection(channel, transport.unavailable)
+        with handshake.within_patience(channel):
             if connection.begin(shipping.shipment(facts.python, settings)):
-                return ResidentAgent(facts, connection)
-        if place.is_host:
-            raise place.unavailable(f"the helper did not start: {connection.failure}")
-        agent = self._connect(with_helper=False)  # that Python is too old, or not whole
+                return HelperDriver(facts, connection)
+        if transport.is_host:
+            raise transport.unavailable(f"the helper did not start: {connection.failure}")
+        driver = self._connect(with_helper=False)  # that Python is too old, or not whole
         for folder in facts.leftovers:
             with suppress(OSError):
-                agent.remove(folder)
-        return agent
+                driver.remove(folder)
+        return driver
 
     def end(self, *, stays: bool = False, destroy: bool = False) -> None:
         if os.getpid() != self._owner:
@@ -97,27 +100,27 @@ class _Link:
         remove = [self.workdir] if self.workdir and temporary and not stays else []
         if remove and self.current is not None:
             with suppress(SandboxUnavailable):
-                self.agent()
+                self.driver()
         self._ended = True
         try:
             if self.current is not None:
                 self.current.close(kill=not stays, remove=remove)
         finally:
-            (self.place.destroy if destroy else self.place.close)()
+            (self.transport.destroy if destroy else self.transport.close)()
 
 
 class ProcessRuntime(Runtime):
-    def __init__(self, place: Place, setup: Setup) -> None:
+    def __init__(self, transport: Transport, setup: Setup) -> None:
         """Takes over the place: it is closed if this fails, or is dropped, or Python exits."""
         super().__init__()
-        self.name, self.place, self.setup = place.name, place, setup
-        self._link = link = _Link(place, setup)
-        self._agent = link.agent
+        self.name, self.transport, self.setup = transport.name, transport, setup
+        self._link = link = _Link(transport, setup)
+        self._driver = link.driver
         self._finalizer = weakref.finalize(self, link.end)
         try:
-            self.workdir = self._agent().facts.workdir
-            place.identify(self.workdir, setup.workdir is None or setup.temporary)
-            self.id = place.id or f"{place.name}:{os.urandom(6).hex()}"
+            self.workdir = self._driver().facts.workdir
+            transport.identify(self.workdir, setup.workdir is None or setup.temporary)
+            self.id = transport.id or f"{transport.name}:{os.urandom(6).hex()}"
             self.mounts = tuple(map(self._placed, setup.mounts))
             for mount, asked in zip(self.mounts, setup.mounts, strict=True):
                 if asked not in setup.in_place:
@@ -129,7 +132,7 @@ class ProcessRuntime(Runtime):
             raise
 
     def _placed(self, mount: Mount) -> Mount:
-        if self.place.private:
+        if self.transport.private:
             return mount
         # Nothing here is ours but a temporary folder, and a copy must overwrite nobody's files.
         if self.setup.workdir is not None or not is_within(mount.target, WORKSPACE):
@@ -151,7 +154,7 @@ class ProcessRuntime(Runtime):
 
     def _warm_up(self) -> None:
         if modules := self.setup.preload:
-            if not isinstance(self._agent(), ResidentAgent):
+            if not isinstance(self._driver(), HelperDriver):
                 raise Unsupported(f"this {self.name} sandbox cannot keep Python warm to preload")
             job = Job(f"import {', '.join(modules)}", language="python3")
             if (result := job.result(self.execute(job))).exit_code:
@@ -159,7 +162,7 @@ class ProcessRuntime(Runtime):
 
     @property
     def scratch_dir(self) -> str:  # type: ignore[override]
-        return self._agent().facts.scratch_dir
+        return self._driver().facts.scratch_dir
 
     @property
     def connected(self) -> bool:
@@ -172,61 +175,61 @@ class ProcessRuntime(Runtime):
             self._link.current.close(kill=True, remove=[])
 
     def execute(self, job: Job) -> int:
-        agent = self._agent()
-        launch = Launch([], agent.new_mark(), job.cwd, job.env, job.stdin is not None)
+        driver = self._driver()
+        launch = Launch([], driver.new_mark(), job.cwd, job.env, job.stdin is not None)
         with ExitStack() as files:
             if job.language is None:
-                launch = launch._replace(argv=_shell_argv(agent, job.command, files))
+                launch = launch._replace(argv=_shell_argv(driver, job.command, files))
             else:
-                launch = _with_interpreter(agent, launch, job.language, job.command, files)
-            return following.run(agent, launch, job)
+                launch = _with_interpreter(driver, launch, job.language, job.command, files)
+            return monitoring.run(driver, launch, job)
 
     def open_shell(self) -> Shell:
-        return ProcessShell(self._agent)
+        return ProcessShell(self._driver)
 
     def read(self, path: str) -> Iterator[bytes]:
-        return self._agent().read(path)
+        return self._driver().read(path)
 
     def write(self, path: str, data: bytes) -> None:
-        self._agent().write(path, data)
+        self._driver().write(path, data)
 
     def stat(self, path: str, follow: bool) -> FileInfo:
-        return self._agent().stat(path, follow)
+        return self._driver().stat(path, follow)
 
     def list_dir(self, path: str) -> list[FileInfo]:
-        return self._agent().list_dir(path)
+        return self._driver().list_dir(path)
 
     def make_dir(self, path: str) -> None:
-        self._agent().make_dir(path)
+        self._driver().make_dir(path)
 
     def remove(self, path: str) -> None:
-        self._agent().remove(path)
+        self._driver().remove(path)
 
     def read_tree(self, path: str) -> Iterator[TreeEntry]:
-        return self._agent().read_tree(path)
+        return self._driver().read_tree(path)
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
-        self._agent().write_tree(path, entries)
+        self._driver().write_tree(path, entries)
 
     def describe(self) -> Description:
         names = " ".join(NOTABLE_PROGRAMS)
         job = Job(f"for name in {names}; do command -v $name >/dev/null && echo $name; done")
         found = job.result(self.execute(job)).stdout.split()
         programs = tuple(name for name in NOTABLE_PROGRAMS if name in found)
-        shell = "bash" if self._agent().facts.has_bash else "sh"
-        return Description(shell, programs, self.place.network, self.place.notes)
+        shell = "bash" if self._driver().facts.has_bash else "sh"
+        return Description(shell, programs, self.transport.network, self.transport.notes)
 
     def sibling(self) -> Runtime:
-        place = self.place.sibling()
-        if place.private:
-            return ProcessRuntime(place, self.setup)
-        return ProcessRuntime(place, self.setup._replace(workdir=None, temporary=False))
+        transport = self.transport.sibling()
+        if transport.private:
+            return ProcessRuntime(transport, self.setup)
+        return ProcessRuntime(transport, self.setup._replace(workdir=None, temporary=False))
 
     def close(self) -> None:
         self._finalizer()
 
     def detach(self) -> None:
-        self.place.detach()
+        self.transport.detach()
         self._finalizer.detach()
         self._link.end(stays=True)
 
@@ -235,26 +238,26 @@ class ProcessRuntime(Runtime):
         self._link.end(destroy=True)
 
 
-def _shell_argv(agent: Agent, command: str, files: ExitStack) -> list[str]:
+def _shell_argv(driver: Driver, command: str, files: ExitStack) -> list[str]:
     command = command.replace("\0", "")  # as a shell does when it reads a script
     if len(data := to_bytes(command)) > _LONGEST_ARGUMENT:
-        path = files.enter_context(following.staged(agent, data))
+        path = files.enter_context(monitoring.staged(driver, data))
         command = f'eval "$(command -p cat {quote(path)})"'
-    if agent.facts.has_bash:
+    if driver.facts.has_bash:
         # Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
-        return [agent.facts.shell, "--norc", "-c", "--", command, "bash"]
-    return [agent.facts.shell, "-c", f" {command}" if command[:1] in "-+" else command, "sh"]
+        return [driver.facts.shell, "--norc", "-c", "--", command, "bash"]
+    return [driver.facts.shell, "-c", f" {command}" if command[:1] in "-+" else command, "sh"]
 
 
 def _with_interpreter(
-    agent: Agent, launch: Launch, language: str, code: str, files: ExitStack
+    driver: Driver, launch: Launch, language: str, code: str, files: ExitStack
 ) -> Launch:
     """The code goes on standard input, unless that has another use."""
     data = to_bytes(code)
     python = _PYTHON.fullmatch(language) is not None
     if not launch.input and language not in ("bash", "sh"):
         return launch._replace(argv=[language, *["-"] * python], code=code, python=python)
-    path = files.enter_context(following.staged(agent, data))
+    path = files.enter_context(monitoring.staged(driver, data))
     if python:
         return launch._replace(argv=[language, "-c", _RUN_FILE, path], code=code, python=True)
     return launch._replace(argv=[language, path])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ...sandbox.session import quote
-from .agent import Facts
+from anyshell.sandbox.session import quote
+
+from .driver import Facts
 
 STOP_SIGNAL = 26
 """SIGVTALRM, on Linux and macOS alike. It ends bash by way of its EXIT trap, and sh at once.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...sandbox.execution import to_bytes
+from anyshell.sandbox.execution import to_bytes
 
 READ_SCRIPT = 'IFS= read -r line && eval "$(printf %b "$line")"'
 """Runs one line of input and leaves the rest. So no script, and no secret, is in any argv."""
@@ -19,7 +19,7 @@ def as_line(script: str) -> bytes:
 
 
 def set_mark(mark: str) -> str:
-    """Marks the shell and what it starts from now on: see `helper.family`. dash says -w."""
+    """Marks the shell and what it starts from now on: see `helper.descendants`. dash says -w."""
     return f"\\command ulimit -S -x {mark} || \\command ulimit -S -w {mark} || :"
 
 

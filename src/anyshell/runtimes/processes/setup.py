@@ -7,10 +7,10 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ...errors import Unsupported
-from ...sandbox.network import Network
-from ...sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
-from ...sandbox.trees import is_within
+from anyshell.errors import Unsupported
+from anyshell.sandbox.network import Network
+from anyshell.sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
+from anyshell.sandbox.trees import is_within
 
 WORKSPACE = "/workspace"
 _UNATTENDED = {

@@ -11,14 +11,15 @@ from contextlib import ExitStack, suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ...errors import SandboxUnavailable
-from ...sandbox import runtime
-from ...sandbox.execution import to_bytes
-from ...sandbox.job import SIGKILL, Job
-from ...sandbox.session import quote
+from anyshell.errors import SandboxUnavailable
+from anyshell.sandbox import runtime
+from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.job import SIGKILL, Job
+from anyshell.sandbox.session import quote
+
 from . import saving
-from .agent import Agent, Event, Launch, Target
-from .following import SMALL_INPUT, Follower, piped, staged
+from .driver import Driver, Event, Launch, Target
+from .monitoring import SMALL_INPUT, Monitor, piped, staged
 from .scripts import Splitter, Token, set_mark
 
 if TYPE_CHECKING:
@@ -32,10 +33,10 @@ _DROPPED = "Background jobs printed over 1 MiB between calls; the rest was dropp
 class _Process:
     """One life of the session's shell."""
 
-    def __init__(self, agent: Agent, mark: str) -> None:
-        self.agent, self.mark, self.token = agent, mark, Token()
+    def __init__(self, driver: Driver, mark: str) -> None:
+        self.driver, self.mark, self.token = driver, mark, Token()
         self.splitters = {"stdout": Splitter(self.token), "stderr": Splitter(self.token)}
-        facts = agent.facts
+        facts = driver.facts
         self.files = f"{facts.state_dir}/{mark}"
         # Out of the way of scripts' own descriptors, as far as the shell allows.
         self.out, self.err = (198, 199) if facts.has_bash else (8, 9)
@@ -44,7 +45,7 @@ class _Process:
         self.busy = False
         """A script has been sent whose records have not come back."""
         argv = [facts.shell, "--norc", "-s"] if facts.has_bash else [facts.shell, "-s"]
-        self.program = agent.start(Launch(argv, mark + "00000", input=True))
+        self.program = driver.start(Launch(argv, mark + "00000", input=True))
 
     def send(self, script: str, record: str = "$?", then: str = "") -> None:
         self.busy = True
@@ -53,9 +54,9 @@ class _Process:
         self.program.write(to_bytes(f"{script}\n{ending}; {then}{saving.after_call(self.files)}\n"))
 
 
-class _Call(Follower):
+class _Call(Monitor):
     def __init__(self, process: _Process, job: Job, mark: str) -> None:
-        super().__init__(process.agent, process.program, job)
+        super().__init__(process.driver, process.program, job)
         self._process, self._mark = process, mark
         self._records: dict[str, str] = {}
         self.pid = process.pid
@@ -90,14 +91,14 @@ class _Call(Follower):
     def _target(self) -> Target:
         assert self.pid is not None
         spare: tuple[int, ...] = ()
-        if not self.agent.facts.marks:
+        if not self.driver.facts.marks:
             with suppress(OSError, ValueError):
-                jobs = b"".join(self.agent.read(f"{self._process.files}/jobs"))
+                jobs = b"".join(self.driver.read(f"{self._process.files}/jobs"))
                 spare = tuple(map(int, jobs.split()))
         return Target(self.pid, self._mark, is_call=True, spare=spare)
 
     def signal(self, number: int) -> None:
-        self.agent.signal(self._target(), number)
+        self.driver.signal(self._target(), number)
         if number == SIGKILL:
             self.deadline = monotonic() + _TIME_TO_SAVE
 
@@ -105,13 +106,13 @@ class _Call(Follower):
         """The shell is deaf to its signal, or is not a shell any more."""
         if self.pid is None or not self._mark:
             super().overdue()
-        self.agent.signal(self._target()._replace(is_call=False), SIGKILL)
+        self.driver.signal(self._target()._replace(is_call=False), SIGKILL)
         self._mark, self.deadline = "", monotonic() + _TIME_TO_START
 
 
 class ProcessShell(runtime.Shell):
-    def __init__(self, agent: Callable[[], Agent]) -> None:
-        self._agent = agent
+    def __init__(self, driver: Callable[[], Driver]) -> None:
+        self._driver = driver
         self._process: _Process | None = None
         self._calls = self._status = 0
 
@@ -128,7 +129,7 @@ class ProcessShell(runtime.Shell):
         if process.ended:
             if job.timed_out or self._status == 128 + saving.STOP_SIGNAL:
                 self._status = 128 + SIGKILL
-            self._restart(process.agent, job)
+            self._restart(process.driver, job)
         return self._status
 
     def _mark(self, process: _Process) -> str:
@@ -136,30 +137,30 @@ class ProcessShell(runtime.Shell):
         return f"{process.mark}{self._calls % 99_999 + 1:05}"
 
     def _script(self, process: _Process, job: Job, mark: str, files: ExitStack) -> str:
-        agent = process.agent
+        driver = process.driver
         command = job.command.replace("\0", "")
         word = quote(command)
         if len(data := to_bytes(command)) > SMALL_INPUT // 4:
-            word = f'"$(\\command -p cat {quote(files.enter_context(staged(agent, data)))})"'
+            word = f'"$(\\command -p cat {quote(files.enter_context(staged(driver, data)))})"'
         stdin = "/dev/null"
         if isinstance(job.stdin, bytes):
-            stdin = quote(files.enter_context(staged(agent, job.stdin)))
+            stdin = quote(files.enter_context(staged(driver, job.stdin)))
         elif job.stdin is not None:
-            stdin = quote(files.enter_context(piped(agent, job)))
+            stdin = quote(files.enter_context(piped(driver, job)))
         out, err = process.out, process.err
-        lines = [set_mark(mark)] * agent.facts.marks
-        if agent.facts.has_bash:
+        lines = [set_mark(mark)] * driver.facts.marks
+        if driver.facts.has_bash:
             # Errors count lines from the call's first. Only in a redirection does this last.
             lines.append("{ :; } <&$((LINENO=0))")
         last_status = f"(\\exit {self._status}) && :; " if self._status else ""
-        evaluate = "\\builtin eval --" if agent.facts.has_bash else "\\command eval"
+        evaluate = "\\builtin eval --" if driver.facts.has_bash else "\\command eval"
         lines.append(f"{last_status}{evaluate} {word} <{stdin} >&{out} 2>&{err} {out}>&- {err}>&-")
         return "\n".join(lines)
 
     def _ready(self, job: Job) -> _Process:
         """A shell that waits for a call. What jobs have printed since the last goes to `job`."""
-        agent, process = self._agent(), self._process
-        if process is not None and process.agent is agent:
+        driver, process = self._driver(), self._process
+        if process is not None and process.driver is driver:
             if process.program.set_idle(False):
                 job.notice = _DROPPED
             between = _Call(process, job, "")
@@ -175,16 +176,16 @@ class ProcessShell(runtime.Shell):
                 process.ended = True
             if not process.ended:
                 return process
-        return self._restart(agent, job)
+        return self._restart(driver, job)
 
-    def _restart(self, agent: Agent, job: Job) -> _Process:
+    def _restart(self, driver: Driver, job: Job) -> _Process:
         old = self._process
         if old is not None:
             old.program.release()
-        resumes = old is not None and old.agent is agent
-        process = _Process(agent, old.mark if old and resumes else agent.new_session_mark())
+        resumes = old is not None and old.driver is driver
+        process = _Process(driver, old.mark if old and resumes else driver.new_session_mark())
         redirect = f"exec {process.out}>&1 {process.err}>&2 >/dev/null 2>&1\n"
-        script = redirect + saving.start(process.files, agent.facts)
+        script = redirect + saving.start(process.files, driver.facts)
         process.send(script, saving.OUTCOME, "unset __anyshell_saved; ")
         starting = _Call(process, Job("", timeout=_TIME_TO_START), process.mark + "00000")
         try:
@@ -196,7 +197,7 @@ class ProcessShell(runtime.Shell):
             raise
         self._process = process
         if old is not None:
-            loss = saving.loss(starting.record, agent.facts)
+            loss = saving.loss(starting.record, driver.facts)
             job.notice = f"{job.notice} {loss}".strip()
         return process
 
@@ -205,7 +206,7 @@ class ProcessShell(runtime.Shell):
         if process is None:
             return
         with suppress(SandboxUnavailable, OSError):
-            if process.agent.alive and process.pid is not None:
-                process.agent.signal(Target(process.pid, process.mark), SIGKILL)
-                process.agent.remove(process.files)
+            if process.driver.alive and process.pid is not None:
+                process.driver.signal(Target(process.pid, process.mark), SIGKILL)
+                process.driver.remove(process.files)
         process.program.release()

@@ -5,11 +5,22 @@ from __future__ import annotations
 from functools import cache
 from importlib.resources import files
 
-from ...sandbox.session import quote
-from ..helper import wire
+from anyshell.runtimes.helper import wire
+from anyshell.sandbox.session import quote
+
 from .scripts import as_line
 
-_HELPER = ("family", "files", "interpreters", "limits", "loop", "main", "programs", "title", "wire")
+_HELPER = (
+    "descendants",
+    "files",
+    "interpreters",
+    "limits",
+    "loop",
+    "main",
+    "programs",
+    "title",
+    "wire",
+)
 _MODULES = (
     *(f"runtimes.helper.{name}" for name in _HELPER),
     "sandbox.cancellation",

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from ...errors import SandboxUnavailable
+from anyshell.errors import SandboxUnavailable
 
 if find_spec("vercel") is None or find_spec("vercel.sandbox") is None:
     raise SandboxUnavailable("the vercel runtime needs its SDK: pip install 'anyshell[vercel]'")

@@ -11,9 +11,9 @@ from threading import Thread
 
 from vercel.sandbox import sync as sdk
 
-from ...errors import SandboxUnavailable
-from ...sandbox.results import Stream
-from ..processes.place import Channel
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.processes.transport import Channel
+from anyshell.sandbox.results import Stream
 
 # Each read of the program's output becomes one line of base64.
 _AS_TEXT = """

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from vercel.sandbox import sync as sdk
 
-from ...errors import Unsupported
-from ...sandbox.network import Network, NetworkPolicy, Place
-from ...sandbox.settings import Limits
+from anyshell.errors import Unsupported
+from anyshell.sandbox.network import Network, NetworkPolicy, Place
+from anyshell.sandbox.settings import Limits
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT")
 _MEMORY_OF_A_CPU = 2 << 30

@@ -10,13 +10,14 @@ from typing import Any, Self
 
 from vercel.sandbox import sync as sdk
 
-from ...errors import Unsupported
-from ...sandbox.base import Sandbox
-from ...sandbox.execution import require_open
-from ...sandbox.settings import Files, Limits, Mounts
-from ..processes.identity import LABEL, OURS, make_id, new_name, parse_id
-from ..processes.runtime import ProcessRuntime
-from ..processes.setup import WORKSPACE, check_absolute, check_setup
+from anyshell.errors import Unsupported
+from anyshell.runtimes.processes.identity import LABEL, OURS, make_id, new_name, parse_id
+from anyshell.runtimes.processes.runtime import ProcessRuntime
+from anyshell.runtimes.processes.setup import WORKSPACE, check_absolute, check_setup
+from anyshell.sandbox.base import Sandbox
+from anyshell.sandbox.execution import require_open
+from anyshell.sandbox.settings import Files, Limits, Mounts
+
 from . import policy
 from .channel import as_unavailable
 from .service import Account, OwnRemote, Remote
@@ -59,15 +60,15 @@ class VercelSandbox(Sandbox):
         setup = check_setup("vercel", workdir or WORKSPACE, env, mounts, preload)
         account = Account(token, team_id, project_id, base_url)
         ports = [int(port) for port in ports]
-        place: Remote
+        transport: Remote
         if name is not None:
             if any((image, snapshot, mounts, limits, lifetime, ports, tags, region)) or (
                 network is not None
             ):
                 raise Unsupported("a sandbox that already exists cannot be given a new shape")
-            place = Remote(account, lambda client: client.get_sandbox(name=name))
-            if workdir is None and (place.box.tags or {}).get(LABEL) != OURS:
-                setup = setup._replace(workdir=place.box.cwd or WORKSPACE)
+            transport = Remote(account, lambda client: client.get_sandbox(name=name))
+            if workdir is None and (transport.box.tags or {}).get(LABEL) != OURS:
+                setup = setup._replace(workdir=transport.box.cwd or WORKSPACE)
         else:
             rules, resources = policy.network_policy(network or False), policy.resources(limits)
 
@@ -88,9 +89,9 @@ class VercelSandbox(Sandbox):
             folders = [workdir or WORKSPACE]
             for source, target, _ in setup.mounts:
                 folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
-            place = OwnRemote(account, create, rules, folders)
-        place.id = make_id("vercel", place.box.name, workdir=workdir)
-        super().__init__(ProcessRuntime(place, setup), files=files)
+            transport = OwnRemote(account, create, rules, folders)
+        transport.id = make_id("vercel", transport.box.name, workdir=workdir)
+        super().__init__(ProcessRuntime(transport, setup), files=files)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:
@@ -105,9 +106,9 @@ class VercelSandbox(Sandbox):
 
     @property
     def _remote(self) -> Remote:
-        place = self._processes.place
-        assert isinstance(place, Remote)
-        return place
+        transport = self._processes.transport
+        assert isinstance(transport, Remote)
+        return transport
 
     @property
     def name(self) -> str:
@@ -158,8 +159,8 @@ class VercelSandbox(Sandbox):
                 source_sandbox=remote.box.name, name=new_name(), tags=tags, network_policy=rules
             )
 
-        place = OwnRemote(remote.account, create, remote.rules, [self.workdir])
-        place.id = runtime.id.replace(remote.box.name, place.box.name, 1)
+        transport = OwnRemote(remote.account, create, remote.rules, [self.workdir])
+        transport.id = runtime.id.replace(remote.box.name, transport.box.name, 1)
         twin = object.__new__(type(self))
-        Sandbox.__init__(twin, ProcessRuntime(place, runtime.setup._replace(mounts=())))
+        Sandbox.__init__(twin, ProcessRuntime(transport, runtime.setup._replace(mounts=())))
         return twin

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from vercel.sandbox import sync as sdk
 
-from ...errors import SandboxUnavailable
-from ..processes.identity import LABEL, OURS, Listing, make_id, parse_id
-from ..processes.place import Channel, Place
+from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.processes.identity import LABEL, OURS, Listing, make_id, parse_id
+from anyshell.runtimes.processes.transport import Channel, Transport
+
 from . import policy
 from .channel import VercelChannel, as_unavailable
 
@@ -69,7 +70,7 @@ def remove(sandbox_id: str) -> None:
 Finder = Callable[[sdk.SyncSandboxClient], sdk.SyncSandbox]
 
 
-class Remote(Place):
+class Remote(Transport):
     """One that exists already."""
 
     name = "vercel"
@@ -149,7 +150,7 @@ class OwnRemote(Remote):
                 script = ["-c", 'mkdir -p "$@" && chown "$0" "$@"', owner, *self._folders]
                 self.box.run_process("sh", script, sudo=True, capture_output=True, check=True)
 
-    def sibling(self) -> Place:
+    def sibling(self) -> Transport:
         if self.rules is None:
             return super().sibling()
         return OwnRemote(self.account, self._create, self.rules, self._folders)

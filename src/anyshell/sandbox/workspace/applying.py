@@ -7,10 +7,11 @@ import os
 import tempfile
 from collections.abc import Sequence
 
-from ...errors import Conflict
-from .. import host_tree
-from ..trees import TreeEntry, below, check_relative
-from ..versions import Change, Version, same
+from anyshell.errors import Conflict
+from anyshell.sandbox import host_tree
+from anyshell.sandbox.trees import TreeEntry, below, check_relative
+from anyshell.sandbox.versions import Change, Version, same
+
 from .saved import host_version
 
 

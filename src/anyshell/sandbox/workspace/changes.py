@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
-from ..settings import HostPath
-from ..versions import Applied, Change, Version
+from anyshell.sandbox.settings import HostPath
+from anyshell.sandbox.versions import Applied, Change, Version
 
 
 def _leaf(version: Version | None) -> Version | None:

@@ -6,10 +6,10 @@ import posixpath
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ..runtime import Runtime
-from ..settings import Mount
-from ..trees import is_within
-from ..versions import Applied, Change, Checkpoint, same
+from anyshell.sandbox.runtime import Runtime
+from anyshell.sandbox.settings import Mount
+from anyshell.sandbox.trees import is_within
+from anyshell.sandbox.versions import Applied, Change, Checkpoint, same
 
 if TYPE_CHECKING:
     from .changes import Changes

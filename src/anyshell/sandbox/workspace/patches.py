@@ -8,8 +8,8 @@ import io
 import zlib
 from collections.abc import Iterator
 
-from ...linediff import header_name, unified_hunks
-from ..versions import Version
+from anyshell.linediff import header_name, unified_hunks
+from anyshell.sandbox.versions import Version
 
 _LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 

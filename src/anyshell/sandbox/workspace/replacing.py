@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from stat import S_IRWXU, S_IWUSR
 
-from ..job import Job
-from ..results import FileInfo
-from ..runtime import Runtime
-from ..session import quote
-from ..trees import TreeEntry, below, is_within
-from ..versions import Version
+from anyshell.sandbox.job import Job
+from anyshell.sandbox.results import FileInfo
+from anyshell.sandbox.runtime import Runtime
+from anyshell.sandbox.session import quote
+from anyshell.sandbox.trees import TreeEntry, below, is_within
+from anyshell.sandbox.versions import Version
+
 from .applying import as_entry
 from .history import History, shared_below
 

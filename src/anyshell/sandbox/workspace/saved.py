@@ -9,9 +9,9 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..runtime import Runtime
-from ..trees import TreeEntry, below, check_relative
-from ..versions import Applied, Change, Checkpoint, Excluded, Version, same
+from anyshell.sandbox.runtime import Runtime
+from anyshell.sandbox.trees import TreeEntry, below, check_relative
+from anyshell.sandbox.versions import Applied, Change, Checkpoint, Excluded, Version, same
 
 
 def versions(entries: Iterable[TreeEntry], excluded: Excluded) -> Iterator[tuple[str, Version]]:

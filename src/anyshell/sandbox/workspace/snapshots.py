@@ -12,13 +12,14 @@ from itertools import chain
 from time import time_ns
 from typing import IO, Any, NamedTuple
 
-from ...errors import Conflict, SnapshotError
-from .. import host_tree, tar_tree
-from ..cancellation import raise_if_cancelled
-from ..runtime import Runtime
-from ..shell_state import ShellState
-from ..trees import TreeEntry, below, check_relative
-from ..versions import Change, Version
+from anyshell.errors import Conflict, SnapshotError
+from anyshell.sandbox import host_tree, tar_tree
+from anyshell.sandbox.cancellation import raise_if_cancelled
+from anyshell.sandbox.runtime import Runtime
+from anyshell.sandbox.shell_state import ShellState
+from anyshell.sandbox.trees import TreeEntry, below, check_relative
+from anyshell.sandbox.versions import Change, Version
+
 from .applying import as_entry
 from .replacing import put, replace_workspace
 from .saved import versions

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ...syntax import tree
-from ...syntax.parser import parse_word
-from ...syntax.tree import Literal, ParseError, Word
+from anyshell.syntax import tree
+from anyshell.syntax.parser import parse_word
+from anyshell.syntax.tree import Literal, ParseError, Word
+
 from .fields import Pieces, split_value, to_fields
 from .parameters import Text, Values
 from .variables import LARGE
@@ -63,7 +64,7 @@ def _fields(word: Word) -> Values:
 
 
 def _brace_fields(word: Word) -> Values:
-    from ...syntax.braces import expand_braces
+    from anyshell.syntax.braces import expand_braces
 
     unexpanded = _fields(word)
 

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ...syntax.arithmetic import (
+from anyshell.syntax.arithmetic import (
     ArithmeticSyntaxError,
     Expression,
     complaint,
     parse_expression,
     wrap,
 )
-from ..limits import check_budget
+from anyshell.virtual.lib.limits import check_budget
+
 from .faults import ArithmeticFault
 from .variables import INTEGER, Subscript
 

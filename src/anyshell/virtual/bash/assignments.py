@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...syntax import tree
-from ...syntax.tree import Assignment, Word
-from ...syntax.words import assignment_start
+from anyshell.syntax import tree
+from anyshell.syntax.tree import Assignment, Word
+from anyshell.syntax.words import assignment_start
+
 from .arguments import arguments_of, fields_of, has_braces
 from .arrays import Indexed
 from .faults import ArithmeticFault

@@ -5,9 +5,10 @@ from __future__ import annotations
 from errno import EACCES, ENOENT, ENOEXEC
 from typing import TYPE_CHECKING
 
-from ...syntax import tree
-from ..kernel import Exit, LimitExceeded, Process
-from ..kernel.signals import SIGCHLD
+from anyshell.syntax import tree
+from anyshell.virtual.kernel import Exit, LimitExceeded, Process
+from anyshell.virtual.kernel.signals import SIGCHLD
+
 from .faults import Abort, ArithmeticFault, BuiltinError, Refused, Return
 from .settings import SIGNAL_DEATHS, SPECIAL_BUILTINS
 from .variables import FunctionFrame
@@ -31,12 +32,12 @@ class Function:
         self.code: Code | None = None
 
     def text(self) -> str:
-        from ...syntax.printer import show_function
+        from anyshell.syntax.printer import show_function
 
         return show_function(self.node.name, self.node.body)
 
     def exported(self) -> str:
-        from ...syntax.printer import show_exported
+        from anyshell.syntax.printer import show_exported
 
         return show_exported(self.node.body)
 
@@ -198,7 +199,7 @@ def after_child(sh: Shell, child: Process, node: tree.Command, *, job: bool = Fa
     sh.process.check()
     if not child.signalled:
         return
-    from ...syntax.printer import show
+    from anyshell.syntax.printer import show
 
     reason = SIGNAL_DEATHS.get(child.signalled)
     if reason == "Terminated":
@@ -222,9 +223,9 @@ def cannot_execute(sh: Shell, path: str, error: OSError, prefix: str = "") -> in
 
 
 def _not_found(sh: Shell, argv: list[str]) -> int:
-    from ..formatting.characters import is_printable
-    from ..formatting.quoting import dollar_quote
-    from ..missing import advice_for
+    from anyshell.virtual.lib.characters import is_printable
+    from anyshell.virtual.lib.missing import advice_for
+    from anyshell.virtual.lib.quoting import dollar_quote
 
     name = argv[0]
     if not sh.get("PATH"):

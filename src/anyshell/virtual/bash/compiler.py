@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ...syntax import tree
-from ...syntax.tree import Command, Redirect, Word
-from ..kernel import Exit
-from ..limits import check_budget
+from anyshell.syntax import tree
+from anyshell.syntax.tree import Command, Redirect, Word
+from anyshell.virtual.kernel import Exit
+from anyshell.virtual.lib.limits import check_budget
+
 from . import loops, processes
 from .calls import Function
 from .faults import ArithmeticFault, Break, Refused

@@ -8,10 +8,18 @@ import stat
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...syntax.tree import Test, Word
-from ..kernel import USER_ID, Process, Stat
-from ..patterns import ERE, EXTGLOB, IGNORE_CASE, PatternError, compile_glob, compile_regex
-from ..streams import encode
+from anyshell.syntax.tree import Test, Word
+from anyshell.virtual.kernel import USER_ID, Process, Stat
+from anyshell.virtual.lib.streams import encode
+from anyshell.virtual.patterns import (
+    ERE,
+    EXTGLOB,
+    IGNORE_CASE,
+    PatternError,
+    compile_glob,
+    compile_regex,
+)
+
 from .arithmetic import Number, evaluate
 from .arrays import Indexed
 from .faults import ArithmeticFault

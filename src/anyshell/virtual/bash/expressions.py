@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...syntax.arithmetic import HOLE
-from ...syntax.tree import DoubleQuoted, Literal, Parameter, Part, Quoted, Word
+from anyshell.syntax.arithmetic import HOLE
+from anyshell.syntax.tree import DoubleQuoted, Literal, Parameter, Part, Quoted, Word
+
 from .arithmetic import Number, compile_expression, evaluate, plain_integer
 from .faults import ArithmeticFault
 from .parameters import Text, fetch_length

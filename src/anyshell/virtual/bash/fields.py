@@ -91,7 +91,7 @@ def _finish(sh: Shell, field: Pieces, fields: list[str]) -> None:
         return
     text = "".join(map(_text, field))
     if has_wildcards(text) and any(kind != QUOTED and has_wildcards(text) for kind, text in field):
-        from ..patterns import escape_glob
+        from anyshell.virtual.patterns import escape_glob
 
         fields += sh.glob(to_pattern(field, escape_glob), text)
     else:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ...syntax import tree
+from anyshell.syntax import tree
+
 from .arguments import arguments_of
 from .arithmetic import Number, evaluate
 from .calls import invoke
@@ -74,7 +75,7 @@ def compile_for(node: tree.For, body: Code) -> Code:
                 if monotonic() > task.due:
                     task.pause()
                 if sh.watched and sh.before(node):
-                    from ...syntax.printer import heading
+                    from anyshell.syntax.printer import heading
 
                     sh.trace([heading(node)])
                 if name not in sh.guarded:

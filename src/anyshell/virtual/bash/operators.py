@@ -7,10 +7,11 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ...syntax.escapes import decode_ansi_c
-from ...syntax.tree import Parameter
-from ..formatting.characters import by_character, tolower, toupper
-from ..patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
+from anyshell.syntax.escapes import decode_ansi_c
+from anyshell.syntax.tree import Parameter
+from anyshell.virtual.lib.characters import by_character, tolower, toupper
+from anyshell.virtual.patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
+
 from . import quoting
 from .arrays import Array, Associative, Indexed
 from .parameters import list_mark

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...syntax.tree import Parameter
+from anyshell.syntax.tree import Parameter
+
 from .arrays import Indexed
 from .settings import SET_LETTERS
 from .variables import Subscript

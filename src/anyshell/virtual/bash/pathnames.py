@@ -6,11 +6,13 @@ import re
 from stat import S_IFDIR, S_IFLNK
 from typing import TYPE_CHECKING
 
-from ..patterns import EXTGLOB, IGNORE_CASE, PATHNAME, PERIOD, compile_glob
+from anyshell.virtual.patterns import EXTGLOB, IGNORE_CASE, PATHNAME, PERIOD, compile_glob
+
 from .faults import Abort
 
 if TYPE_CHECKING:
-    from ..kernel import Entry, Process
+    from anyshell.virtual.kernel import Entry, Process
+
     from .shell import Shell
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...syntax import tree
-from ..kernel import CHUNK, Main, OpenFile, Process
+from anyshell.syntax import tree
+from anyshell.virtual.kernel import CHUNK, Main, OpenFile, Process
+
 from .calls import after_child
 from .variables import is_name
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...syntax import tree
-from ...syntax.parser import Parser
-from ..kernel import Exit, Failure, Process
+from anyshell.syntax import tree
+from anyshell.syntax.parser import Parser
+from anyshell.virtual.kernel import Exit, Failure, Process
+
 from .builtins.options import switch
 from .faults import BuiltinError
 from .settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS

@@ -6,9 +6,10 @@ import re
 from time import time
 from typing import TYPE_CHECKING
 
-from ...syntax.parser import parse_document
-from ...syntax.tree import ParseError
-from ..kernel import HOSTNAME, USER_NAME
+from anyshell.syntax.parser import parse_document
+from anyshell.syntax.tree import ParseError
+from anyshell.virtual.kernel import HOSTNAME, USER_NAME
+
 from .faults import Abort
 from .words import text_of
 
@@ -22,7 +23,7 @@ _TIMES = {"d": "%a %b %d", "t": "%H:%M:%S", "T": "%I:%M:%S", "@": "%I:%M %p", "A
 
 def format_time(sh: Shell, template: str, seconds: int) -> str:
     """As `printf %(template)T`, where -1 is now and -2 the shell's start."""
-    from ..dates import strftime, zone_of
+    from anyshell.virtual.lib.dates import strftime, zone_of
 
     zone = zone_of(sh.environment())
     try:

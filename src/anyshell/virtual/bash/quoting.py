@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ..formatting.characters import is_printable
-from ..formatting.quoting import dollar_quote
+from anyshell.virtual.lib.characters import is_printable
+from anyshell.virtual.lib.quoting import dollar_quote
+
 from .arrays import Array, Associative
 from .variables import DYNAMIC, LETTERS
 

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from stat import S_IFREG
 from typing import TYPE_CHECKING
 
-from ...syntax.parser import parse_document
-from ...syntax.tree import ParseError, Redirect
-from ..kernel import APPEND, WRITE, OpenFile, Process
-from ..limits import check_budget
+from anyshell.syntax.parser import parse_document
+from anyshell.syntax.tree import ParseError, Redirect
+from anyshell.virtual.kernel import APPEND, WRITE, OpenFile, Process
+from anyshell.virtual.lib.limits import check_budget
+
 from .arguments import fields_of
 from .faults import Abort, Refused
 from .words import text_of

@@ -1,6 +1,6 @@
 """The names of the options of `set` and `shopt`, and of signals."""
 
-from ..kernel.signals import NAMES
+from anyshell.virtual.kernel.signals import NAMES
 
 SET_LETTERS = {
     "a": "allexport",

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from ...syntax import tree
-from ...syntax.arithmetic import subscript_end
-from ...syntax.parser import Parser
-from ...syntax.tree import ParseError
-from ..kernel import Exit, Killed, LimitExceeded, Process
-from ..kernel.signals import SIGKILL
+from anyshell.syntax import tree
+from anyshell.syntax.arithmetic import subscript_end
+from anyshell.syntax.parser import Parser
+from anyshell.syntax.tree import ParseError
+from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, Process
+from anyshell.virtual.kernel.signals import SIGKILL
+
 from . import arithmetic, compiler, specials, words
 from .arrays import Array
 from .builtins import BUILTINS

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...syntax import tree
-from ...syntax.parser import DECLARATIONS, Parser
-from ...syntax.words import assignment_start
-from ..kernel import Exit
+from anyshell.syntax import tree
+from anyshell.syntax.parser import DECLARATIONS, Parser
+from anyshell.syntax.words import assignment_start
+from anyshell.virtual.kernel import Exit
+
 from .arguments import ListArgument, arguments_of
 from .assignments import compile_assignment, compile_temporary
 from .calls import find_program, invoke, is_program

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from time import time
 from typing import TYPE_CHECKING
 
-from ..kernel import HOSTNAME, USER_ID
+from anyshell.virtual.kernel import HOSTNAME, USER_ID
+
 from .arithmetic import plain_integer
 from .arrays import Array, Associative, Indexed
 from .settings import SET_OPTIONS, SHOPT_OPTIONS
@@ -43,7 +44,7 @@ def _debugged_calls(sh: Shell) -> list[Sequence[str]]:
 
 
 def _command(sh: Shell) -> str:
-    from ...syntax.printer import heading
+    from anyshell.syntax.printer import heading
 
     return heading(sh.trapped_node or sh.node)
 

@@ -8,8 +8,9 @@ from sys import getsizeof
 from time import time
 from typing import TYPE_CHECKING, Any, Self
 
-from ...syntax import tree
-from ..kernel import Exit, OpenFile, Process
+from anyshell.syntax import tree
+from anyshell.virtual.kernel import Exit, OpenFile, Process
+
 from . import specials
 from .faults import Abandon, Abort
 from .fields import DEFAULT_IFS

@@ -7,8 +7,8 @@ from itertools import chain
 from math import inf
 from typing import TYPE_CHECKING
 
-from ...syntax import tree
-from ...syntax.parser import Parser
+from anyshell.syntax import tree
+from anyshell.syntax.parser import Parser
 
 if TYPE_CHECKING:
     from .shell import Code, Shell

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ...syntax.tree import Literal, Parameter, Part, Word
-from ..kernel import HOME, USER_NAME
+from anyshell.syntax.tree import Literal, Parameter, Part, Word
+from anyshell.virtual.kernel import HOME, USER_NAME
 
 if TYPE_CHECKING:
     from .shell import Shell

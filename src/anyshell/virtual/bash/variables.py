@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
-from ..formatting.characters import tolower, toupper
+from anyshell.virtual.lib.characters import tolower, toupper
+
 from .arrays import Array, Associative, Indexed
 from .faults import Abandon, ArithmeticFault, Refused
 

@@ -10,23 +10,15 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ...syntax import tree
-from ...syntax.parser import parse_arithmetic_word, parse_word
-from ...syntax.tree import DoubleQuoted, Literal, Parameter, ParseError, Part, Quoted, Word
-from ..patterns import escape_glob, escape_regex
+from anyshell.syntax import tree
+from anyshell.syntax.parser import parse_arithmetic_word, parse_word
+from anyshell.syntax.tree import DoubleQuoted, Literal, Parameter, ParseError, Part, Quoted, Word
+from anyshell.virtual.patterns import escape_glob, escape_regex
+
 from . import expressions, parameters
 from .arithmetic import Number
 from .faults import ArithmeticFault
-from .fields import (
-    BARE,
-    BREAK,
-    NOTHING,
-    QUOTED,
-    SPLIT,
-    Pieces,
-    has_wildcards,
-    to_pattern,
-)
+from .fields import BARE, BREAK, NOTHING, QUOTED, SPLIT, Pieces, has_wildcards, to_pattern
 from .parameters import Text, Values, is_indirect, label, list_mark
 from .substitutions import compile_substitution
 from .tildes import Tilde, expand_tilde, mark_tildes

@@ -1,9 +1,26 @@
-"""The programs in `/usr/bin`. Each group lists its own, and none is imported until it runs."""
+"""The programs in `/usr/bin`, each as `module:function`. None is imported until it runs."""
 
-from . import archives, changes, data, files, languages, search, system, text, web
+from . import archives, files, system, text
+
+_NAMED_ALIKE = ("bc", "find", "jq", "patch", "rg", "sed", "tar", "xan", "yq")
+_IN_OWN_PACKAGE = {
+    **{
+        name: f"{name}.command:{name}"
+        for name in ["bc", "find", "jq", "patch", "rg", "sed", "tar", "xan", "yq"]
+    },
+    **dict.fromkeys(("awk", "gawk", "nawk"), "awk.command:awk"),
+    **dict.fromkeys(("grep", "egrep", "fgrep", "rgrep"), "grep.command:grep"),
+    "cmp": "diff.cmp:cmp",
+    "diff": "diff.command:diff",
+    "diff3": "diff.diff3:diff3",
+    "sdiff": "diff.command:sdiff",
+}
 
 PROGRAMS = {
-    name: f"{group.__name__}.{target}"
-    for group in (archives, changes, data, files, languages, search, system, text, web)
-    for name, target in group.PROGRAMS.items()
+    **{name: f"{__name__}.{target}" for name, target in _IN_OWN_PACKAGE.items()},
+    **{
+        name: f"{group.__name__}.{target}"
+        for group in (archives, files, system, text)
+        for name, target in group.PROGRAMS.items()
+    },
 }

@@ -10,14 +10,15 @@ import re
 import sys
 from pathlib import Path
 
-from ..image import boot
-from ..kernel import Budget
-from ..wasm.binary import Function, Module, Signature, UnexpectedBinary, instantiate
-from ..wasm.building import run_alone, save_memory, save_module, say
-from ..wasm.cache import package_folder
-from ..wasm.engine import Image
-from ..wasm.interpreter import Thread
-from ..wasm.writer import Writer, call_to_host, signed
+from anyshell.virtual.image import boot
+from anyshell.virtual.kernel import Budget
+from anyshell.virtual.wasm.binary import Function, Module, Signature, UnexpectedBinary, instantiate
+from anyshell.virtual.wasm.building import run_alone, save_memory, save_module, say
+from anyshell.virtual.wasm.cache import package_folder
+from anyshell.virtual.wasm.engine import Image
+from anyshell.virtual.wasm.interpreter import Thread
+from anyshell.virtual.wasm.writer import Writer, call_to_host, signed
+
 from .realm import CALLS, NAMES, Realm
 
 _LIBRARY = ("core", "inspect", "buffer", "path", "files", "library", "process", "loader")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ..kernel import Failure, Process
-from ..wasm.cache import cached, fingerprint, run_builder
-from ..wasm.engine import Image
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.wasm.cache import cached, fingerprint, run_builder
+from anyshell.virtual.wasm.engine import Image
+
 from .realm import NAMES
 
 _HERE = os.path.dirname(__file__)

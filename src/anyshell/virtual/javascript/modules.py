@@ -8,7 +8,7 @@ import re
 from stat import S_IFREG
 from typing import Any
 
-from ..kernel import Process
+from anyshell.virtual.kernel import Process
 
 _MODULE_SYNTAX = re.compile(r"""^[ \t]*(?:import\s*[\w{*"']|export\s*[{*]|export\s+\w)""", re.M)
 _EXPORTED = re.compile(r"\bexports\.([\w$]+)\s*=|\bmodule\.exports\s*=\s*\{([^{}]*)")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..kernel import Failure, Process
-from ..options import Options, command
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
 
 _VERSION = "v20.0.0"
 _DIFFERENCES = (

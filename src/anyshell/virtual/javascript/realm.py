@@ -10,10 +10,11 @@ from collections.abc import Callable
 from time import monotonic_ns, time_ns
 from typing import Any
 
-from ..kernel import Process
-from ..kernel.signals import SIGPIPE
-from ..wasm.engine import Image
-from ..wasm.interpreter import HostCall, Interpreter, Thread
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.kernel.signals import SIGPIPE
+from anyshell.virtual.wasm.engine import Image
+from anyshell.virtual.wasm.interpreter import HostCall, Interpreter, Thread
+
 from . import modules
 from .services import Services, encode
 

@@ -11,10 +11,11 @@ from errno import EINVAL
 from time import monotonic
 from typing import Any
 
-from ..kernel import CHUNK, Exit, OpenFile, os_error
-from ..kernel.scheduler import NEVER
-from ..kernel.signals import SIGKILL, SIGTERM
-from ..wasm.interpreter import Thread
+from anyshell.virtual.kernel import CHUNK, Exit, OpenFile, os_error
+from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.kernel.signals import SIGKILL, SIGTERM
+from anyshell.virtual.wasm.interpreter import Thread
+
 from . import modules
 
 _ENCODINGS = {"utf8": "utf-8", "latin1": "latin-1", "ascii": "latin-1", "utf16le": "utf-16-le"}

@@ -11,7 +11,8 @@ from itertools import accumulate, chain, compress, pairwise, repeat
 from operator import contains
 from typing import Any
 
-from ..limits import check_budget, reserve
+from anyshell.virtual.lib.limits import check_budget, reserve
+
 from .dialects import CAPTURED, EXACT
 from .expression import Regex
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..kernel import Failure
+from anyshell.virtual.kernel import Failure
 
 FIXED = 0
 BRE = 1

@@ -2,18 +2,7 @@
 
 from __future__ import annotations
 
-from .tree import (
-    NEWLINE,
-    Anchor,
-    Chars,
-    Choice,
-    Group,
-    Node,
-    Reference,
-    Repeat,
-    Sequence,
-    Text,
-)
+from .tree import NEWLINE, Anchor, Chars, Choice, Group, Node, Reference, Repeat, Sequence, Text
 
 _ESCAPES = {ord(character): "\\" + character for character in "\\.^$*+?{}[]()|-&~#"}
 _UNDECODABLE = "\udc80-\udcff"

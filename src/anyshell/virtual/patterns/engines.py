@@ -8,7 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, cast
 
-from ..limits import check_budget, seconds_left
+from anyshell.virtual.lib.limits import check_budget, seconds_left
+
 from .dialects import TOO_BIG, PatternError
 
 _BATCH = 2048

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, AnyStr, Protocol, TypeVar
 
-from ..limits import check_budget, reserve
-from ..streams import decode, encode
+from anyshell.virtual.lib.limits import check_budget, reserve
+from anyshell.virtual.lib.streams import decode, encode
+
 from .dialects import (
     BRE,
     C_LOCALE,

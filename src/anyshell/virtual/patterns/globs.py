@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from ..formatting.characters import tolower
+from anyshell.virtual.lib.characters import tolower
+
 from .dialects import IGNORE_CASE
 
 EXTGLOB = 2  # ?(a|b), *(..), +(..), @(..) and !(..)

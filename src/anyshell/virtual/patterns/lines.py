@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
-from ..limits import check_budget
+from anyshell.virtual.lib.limits import check_budget
+
 from .dialects import (
     C_LOCALE,
     IGNORE_CASE,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..limits import check_budget
+from anyshell.virtual.lib.limits import check_budget
+
 from .dialects import (
     AWK,
     BARE_CLASS,

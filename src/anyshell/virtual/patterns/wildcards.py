@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..limits import check_budget
+from anyshell.virtual.lib.limits import check_budget
+
 from .dialects import MAX_NESTING
 from .emit import Emitter
 from .engines import compile_bounded, compile_source

@@ -8,7 +8,8 @@ from itertools import compress, count
 from operator import not_
 from typing import Any
 
-from ..limits import check_budget
+from anyshell.virtual.lib.limits import check_budget
+
 from .dialects import CRLF, LINES, WHOLE, WORD
 
 Marks = list[Any]

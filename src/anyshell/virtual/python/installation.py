@@ -6,12 +6,13 @@ import os
 from stat import S_IFDIR
 from typing import NamedTuple
 
-from ..kernel import Process
-from ..kernel.filesystem import FileSystem
-from ..kernel.host import HostStore
-from ..kernel.stores import Stored
-from ..wasm.cache import cached, fingerprint, package_folder, run_builder
-from ..wasm.engine import Image
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.kernel.filesystem import FileSystem
+from anyshell.virtual.kernel.host import HostStore
+from anyshell.virtual.kernel.stores import Stored
+from anyshell.virtual.wasm.cache import cached, fingerprint, package_folder, run_builder
+from anyshell.virtual.wasm.engine import Image
+
 from .calls import NAMES
 from .layout import LIBRARY, PACKAGES, STANDARD_LIBRARY, TIME_ZONES
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..kernel import Process
-from ..kernel.signals import SIGINT, SIGPIPE
-from ..wasm.engine import Image
-from ..wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.kernel.signals import SIGINT, SIGPIPE
+from anyshell.virtual.wasm.engine import Image
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
+
 from .calls import CALLS
 from .calls.services import Launch
 from .threads import ask_to_yield, enter_main

@@ -10,7 +10,8 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 
-from ..kernel import Failure
+from anyshell.virtual.kernel import Failure
+
 from .layout import VERSION
 
 _NATIVE = (".so", ".pyd", ".dylib", ".dll")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..kernel import Process
-from ..options import Options, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, command
+
 from .layout import PACKAGES, STANDARD_LIBRARY, VERSION
 
 _TAKES_A_VALUE = "cmWX"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..kernel import Process
-from ..options import Options, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, command
+
 from .programs import run
 
 

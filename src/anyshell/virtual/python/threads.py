@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..wasm.interpreter import Thread
+from anyshell.virtual.wasm.interpreter import Thread
 
 MAIN_STACK = 4 << 20
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import wasmtime
 
-from ..kernel import Call, Kernel, Process
-from ..kernel.descriptors import Outlet
+from anyshell.virtual.kernel import Call, Kernel, Process
+from anyshell.virtual.kernel.descriptors import Outlet
+
 from .engine import MANIFEST, MEMORY, MODULE, PAGE, Image, shared_engine
 from .interpreter import HostCall, Interpreter, Thread
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 
-from ..kernel import Failure
+from anyshell.virtual.kernel import Failure
 
 
 def _root() -> str:

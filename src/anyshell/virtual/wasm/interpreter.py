@@ -17,10 +17,11 @@ from errno import EAGAIN, EINTR
 from time import monotonic, thread_time_ns
 from typing import Any, NamedTuple, TypeVar
 
-from ..kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
-from ..kernel.budget import MIB
-from ..kernel.scheduler import NEVER, Hub, Task
-from ..kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
+from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
+from anyshell.virtual.kernel.budget import MIB
+from anyshell.virtual.kernel.scheduler import NEVER, Hub, Task
+from anyshell.virtual.kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
+
 from .engine import PAGE, THREAD_STACK, Image, Instance, Memory, Stopped
 
 T = TypeVar("T")

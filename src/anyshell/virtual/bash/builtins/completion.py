@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ....syntax.parser import parse_word
-from ....syntax.tree import Literal, ParseError, Word
-from ...kernel import HOSTNAME, USER_NAME
-from ...patterns import EXTGLOB, compile_glob, escape_glob
+from anyshell.syntax.parser import parse_word
+from anyshell.syntax.tree import Literal, ParseError, Word
+from anyshell.virtual.kernel import HOSTNAME, USER_NAME
+from anyshell.virtual.patterns import EXTGLOB, compile_glob, escape_glob
+
 from ..arguments import fields_of
 from ..calls import invoke
 from ..faults import BuiltinError
@@ -70,7 +71,7 @@ def _variables(flags: int) -> Callable[[Shell, str], list[str]]:
 
 
 def _jobs(sh: Shell, word: str) -> list[str]:
-    from ....syntax.printer import show
+    from anyshell.syntax.printer import show
 
     return [show(job.node).split()[0] for job in reversed(sh.jobs)]
 

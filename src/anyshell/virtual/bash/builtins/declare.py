@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ....syntax.arithmetic import subscript_end
-from ....syntax.parser import parse_array
-from ....syntax.tree import ParseError
+from anyshell.syntax.arithmetic import subscript_end
+from anyshell.syntax.parser import parse_array
+from anyshell.syntax.tree import ParseError
+
 from ..arguments import ListArgument
 from ..assignments import ArrayValue, compile_list
 from ..calls import Function

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...formatting.escapes import BASH_ARGUMENT, echo
+from anyshell.virtual.lib.escapes import BASH_ARGUMENT, echo
 
 if TYPE_CHECKING:
     from ..shell import Shell

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...kernel import Exit
+from anyshell.virtual.kernel import Exit
+
 from ..faults import Break, BuiltinError, Continue, Return
 from .usage import integer, offer_help
 

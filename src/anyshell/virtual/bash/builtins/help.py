@@ -107,7 +107,7 @@ def explain_usage(sh: Shell, name: str) -> None:
 
 
 def builtin_help(sh: Shell, argv: list[str]) -> int:
-    from ...patterns import compile_glob
+    from anyshell.virtual.patterns import compile_glob
 
     options, patterns = parse_options(sh, argv, "dms")
     topics = _topics()

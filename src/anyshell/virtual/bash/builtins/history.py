@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...kernel import APPEND, WRITE
+from anyshell.virtual.kernel import APPEND, WRITE
+
 from ..faults import BuiltinError
 from .usage import integer, parse_options, print_lines
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....syntax.printer import show
-from ....syntax.tree import Coprocess
-from ...kernel import Process
+from anyshell.syntax.printer import show
+from anyshell.syntax.tree import Coprocess
+from anyshell.virtual.kernel import Process
+
 from ..calls import after_child, invoke
 from ..faults import BuiltinError
 from ..processes import Job

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from stat import S_IFREG
 from typing import TYPE_CHECKING
 
-from ....syntax.parser import KEYWORDS
+from anyshell.syntax.parser import KEYWORDS
+
 from ..arrays import in_table_order
 from ..calls import search
 from ..faults import BuiltinError

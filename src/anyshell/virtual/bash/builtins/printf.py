@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...formatting.printf import BashPrintf
+from anyshell.virtual.lib.printf import BashPrintf
+
 from ..faults import BuiltinError
 from ..prompts import format_time
 from .usage import parse_options

@@ -6,7 +6,8 @@ import re
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ...kernel import OpenFile
+from anyshell.virtual.kernel import OpenFile
+
 from ..faults import BuiltinError
 from ..fields import Splitter, reserve_fields, splitter_for
 from ..variables import ASSOCIATIVE, is_name

@@ -6,7 +6,8 @@ from errno import ENOENT
 from stat import S_IFDIR
 from typing import TYPE_CHECKING
 
-from ...kernel import Exit
+from anyshell.virtual.kernel import Exit
+
 from ..calls import cannot_execute, explain, find_program, run_program
 from ..faults import ArithmeticFault, BuiltinError, Refused, Return
 from ..variables import Frame

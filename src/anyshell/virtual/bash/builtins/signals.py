@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ....syntax import tree
-from ...kernel import Process
+from anyshell.syntax import tree
+from anyshell.virtual.kernel import Process
+
 from ..faults import BuiltinError
 from ..settings import SIGNALS
 from .usage import integer, offer_help, parse_options

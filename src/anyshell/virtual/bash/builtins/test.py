@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....syntax.parser import BINARY_TESTS, UNARY_TESTS
-from ...kernel import Process
+from anyshell.syntax.parser import BINARY_TESTS, UNARY_TESTS
+from anyshell.virtual.kernel import Process
+
 from ..conditions import COMPARISONS, binary_test, unary_test
 from ..faults import BuiltinError
 from .usage import integer

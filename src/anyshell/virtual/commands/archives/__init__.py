@@ -7,7 +7,6 @@ PROGRAMS = {
     **dict.fromkeys(("zgrep", "zegrep", "zfgrep", "bzgrep", "xzgrep"), "zgrep:zgrep"),
     **{name: f"zdiff:{name}" for name in ("zcmp", "zdiff")},
     **dict.fromkeys(("zless", "zmore"), "zdiff:zmore"),
-    "tar": "tar:tar",
     "unzip": "unzip:unzip",
     "zip": "zip:zip_",
     "zipinfo": "zipinfo:zipinfo",

@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from ...kernel import Failure
-from .codecs import Damage, Source
-from .compressing import ERROR, Compressor, declare
+from anyshell.virtual.kernel import Failure
+from anyshell.virtual.lib.archives.codecs import Damage, Source
+from anyshell.virtual.lib.archives.compressing import ERROR, Compressor, declare
 
 _BAD_DATA = 2
 _NOT_NORMAL = ("{program}: Input file {name} is not a normal file.", ERROR)

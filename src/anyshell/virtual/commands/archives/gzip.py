@@ -5,14 +5,23 @@ from stat import S_IFDIR, S_IFREG
 from typing import ClassVar
 from zlib import crc32
 
-from ...dates import NANOSECONDS, strftime, zone_of
-from ...kernel import OpenFile, Process, Stat
-from ...options import Options
-from ...streams import decode, encode
-from ..files.paths import base_name
-from ..files.walking import Step, Walk
-from .codecs import Damage, Encoder, GzipHeader, Source, decoded, detect, encoder, read_gzip_header
-from .compressing import ERROR, WARNING, Compressor, declare
+from anyshell.virtual.kernel import OpenFile, Process, Stat
+from anyshell.virtual.lib.archives.codecs import (
+    Damage,
+    Encoder,
+    GzipHeader,
+    Source,
+    decoded,
+    detect,
+    encoder,
+    read_gzip_header,
+)
+from anyshell.virtual.lib.archives.compressing import ERROR, WARNING, Compressor, declare
+from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
+from anyshell.virtual.lib.options import Options
+from anyshell.virtual.lib.paths import base_name
+from anyshell.virtual.lib.streams import decode, encode
+from anyshell.virtual.lib.walking import Step, Walk
 
 _VERBOSE_HEADING = "method  crc     date  time  "
 _FRAME = 18

@@ -4,13 +4,19 @@ from collections.abc import Callable
 from stat import S_ISLNK
 from zipfile import ZIP_STORED, ZipInfo
 
-from ...dates import NANOSECONDS
-from ...kernel import WRITE, Exit, Process
-from ...options import Options, command
-from ...streams import decode, encode
-from ..files.paths import directory_name, join
-from .unzipping import BAD_USAGE, NO_MATCH, WARNING, Reading, each_archive
-from .zipfiles import DAMAGE, content, mode_of, percent_saved, time_of
+from anyshell.virtual.kernel import WRITE, Exit, Process
+from anyshell.virtual.lib.archives.unzipping import (
+    BAD_USAGE,
+    NO_MATCH,
+    WARNING,
+    Reading,
+    each_archive,
+)
+from anyshell.virtual.lib.archives.zipfiles import DAMAGE, content, mode_of, percent_saved, time_of
+from anyshell.virtual.lib.dates import NANOSECONDS
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.paths import directory_name, join
+from anyshell.virtual.lib.streams import decode, encode
 
 _DAMAGED, _CANNOT_WRITE, _BAD_PASSWORD = 2, 50, 82
 _LONGEST_LINK = 4096

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from .codecs import Damage
-from .compressing import ERROR, WARNING, Compressor, declare
+from anyshell.virtual.lib.archives.codecs import Damage
+from anyshell.virtual.lib.archives.compressing import ERROR, WARNING, Compressor, declare
 
 _PROBLEMS: dict[str | Damage, tuple[str, int]] = {
     "system": ("{reason}", ERROR),

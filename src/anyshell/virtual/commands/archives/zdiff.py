@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...kernel import Failure, Process
-from ...options import Command, Options, command
-from .zgrep import start_unpacking
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.archives.unpacking import start_unpacking
+from anyshell.virtual.lib.options import Command, Options, command
 
 _TROUBLE = 2
 _VERSION = "(gzip) 1.12"

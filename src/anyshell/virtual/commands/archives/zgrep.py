@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import re
 
-from ...kernel import OpenFile, Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.archives.unpacking import start_unpacking
+from anyshell.virtual.lib.options import Options, UsageError, command
 
 _TAKES_NEXT = re.compile(
     r"-[^-ABCDXdefm]*[ABCDXdefm]|--(regexp|file|max-count|(after-|before-)?context|label|binary-files)"
@@ -47,15 +48,6 @@ def zgrep(process: Process, options: Options) -> int:
         for name in operands or ["-"]
     }
     return _TROUBLE if max(statuses) > 1 else min(statuses)
-
-
-def start_unpacking(process: Process, program: str, name: str) -> tuple[OpenFile, Process]:
-    """A pipe with the content of a file that may be compressed, and the child that fills it."""
-    reading, writing = process.pipe()
-    unpacker = process.fork()
-    unpacker.set_fd(1, writing)
-    unpacker.start(lambda child: child.exec([program, "-cdfq", "--", name], f"/usr/bin/{program}"))
-    return reading, unpacker
 
 
 def _search(process: Process, name: str, grep: list[str]) -> int:

@@ -9,14 +9,9 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from time import time
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from ...dates import NANOSECONDS, zone_of
-from ...kernel import WRITE, Exit, OpenFile, Process
-from ...kernel.locations import Location
-from ...options import Options, command
-from ...streams import Output, decode, encode
-from ..files.paths import base_name
-from ..files.walking import Step, Walk
-from .zipfiles import (
+from anyshell.virtual.kernel import WRITE, Exit, OpenFile, Process
+from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.lib.archives.zipfiles import (
     DAMAGE,
     content,
     mode_of,
@@ -27,6 +22,11 @@ from .zipfiles import (
     percent_saved,
     time_of,
 )
+from anyshell.virtual.lib.dates import NANOSECONDS, zone_of
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.paths import base_name
+from anyshell.virtual.lib.streams import Output, decode, encode
+from anyshell.virtual.lib.walking import Step, Walk
 
 _BAD_ARCHIVE, _NOTHING_TO_DO, _CANNOT_WRITE, _BAD_USAGE, _CANNOT_READ = 3, 12, 15, 16, 18
 _ALREADY_PACKED = (".Z", ".zip", ".zoo", ".arc", ".lzh", ".arj")

@@ -3,10 +3,10 @@ from __future__ import annotations
 from stat import filemode
 from zipfile import ZIP_DEFLATED, ZipInfo
 
-from ...kernel import Process
-from ...options import Options, command
-from .unzipping import BAD_USAGE, Reading, each_archive
-from .zipfiles import UNIX, mode_of, percent_saved
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.archives.unzipping import BAD_USAGE, Reading, each_archive
+from anyshell.virtual.lib.archives.zipfiles import UNIX, mode_of, percent_saved
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

@@ -2,16 +2,16 @@ from __future__ import annotations
 
 from stat import S_IFLNK, filemode
 
-from ...attributes import parse_mode
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...kernel.locations import Location
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from ...streams import quote, quote_if_needed
-from .changing import CHANGE_OPTIONS, change_all
-from .reporting import explained, failure
-from .walking import Walk
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.lib.attributes import parse_mode
+from anyshell.virtual.lib.files.changing import CHANGE_OPTIONS, change_all
+from anyshell.virtual.lib.files.reporting import explained, failure
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import quote, quote_if_needed
+from anyshell.virtual.lib.walking import Walk
 
 
 def _name_dashed_modes(words: list[str]) -> list[str]:

@@ -3,16 +3,16 @@ from __future__ import annotations
 from errno import EPERM
 from stat import S_IFLNK
 
-from ...attributes import owner_name, owner_number
-from ...formatting.quoting import curly_quote
-from ...kernel import USER_ID, Failure, Process, os_error
-from ...kernel.locations import Location
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from ...streams import quote
-from .changing import CHANGE_OPTIONS, change_all
-from .reporting import explained, failure
-from .walking import Walk
+from anyshell.virtual.kernel import USER_ID, Failure, Process, os_error
+from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.lib.attributes import owner_name, owner_number
+from anyshell.virtual.lib.files.changing import CHANGE_OPTIONS, change_all
+from anyshell.virtual.lib.files.reporting import explained, failure
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.walking import Walk
 
 _OPTIONS = {
     **CHANGE_OPTIONS,

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from stat import S_IFDIR
 
-from ...kernel import Process
-from ...options import Options, UsageError, command
-from .copying import Copier
-from .destinations import DESTINATION_OPTIONS, inside, split_operands
-from .paths import ancestors, join
-from .reporting import explained, failure, for_each
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.files.copying import Copier
+from anyshell.virtual.lib.files.destinations import DESTINATION_OPTIONS, inside, split_operands
+from anyshell.virtual.lib.files.reporting import explained, failure, for_each
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.paths import ancestors, join
 
 _NAMES = ("mode", "timestamps", "ownership", "links", "context", "xattr")
 _USUAL = frozenset(_NAMES[:3])

@@ -5,12 +5,12 @@ from math import prod
 from stat import S_IFCHR, S_IFREG
 from time import monotonic
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import CHUNK, Failure, OpenFile, Process
-from ...options import Options, UsageError, command
-from ...streams import quote_if_needed
-from .reporting import explained
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
+from anyshell.virtual.lib.files.reporting import explained
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import quote_if_needed
 
 _ALWAYS_SO = "binary text direct dsync sync nocache noatime noctty nonblock"
 _WORDS = {

@@ -2,14 +2,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import human_size, parse_size
-from ...kernel import Failure, Process
-from ...options import Options, UsageError, command
-from ...streams import quote_if_needed
-from .blocks import chosen_block_size, formatter, inherited_block_size, is_scaled
-from .reporting import for_each
-from .volumes import Volume, volume_of
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.files.blocks import (
+    chosen_block_size,
+    formatter,
+    inherited_block_size,
+    is_scaled,
+)
+from anyshell.virtual.lib.files.reporting import for_each
+from anyshell.virtual.lib.files.volumes import Volume, volume_of
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import human_size, parse_size
+from anyshell.virtual.lib.streams import quote_if_needed
 
 # Each has its heading, its least width, and whether it is a number.
 _FIELDS = {

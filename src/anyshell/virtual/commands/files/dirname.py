@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from ...kernel import Process
-from ...operands import required_operands
-from ...options import Options, command
-from .paths import directory_name
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.paths import directory_name
 
 
 @command(

@@ -3,15 +3,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from stat import S_IFLNK
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process, Stat
-from ...kernel.locations import Location
-from ...options import Options, UsageError, command
-from ...streams import Output, decode, open_operand, quote, quote_if_needed, read_operand
-from .blocks import chosen_block_size, formatter, inherited_block_size
-from .reporting import explained
-from .walking import Step, Walk
+from anyshell.virtual.kernel import Failure, Process, Stat
+from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.lib.files.blocks import chosen_block_size, formatter, inherited_block_size
+from anyshell.virtual.lib.files.reporting import explained
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import (
+    Output,
+    decode,
+    open_operand,
+    quote,
+    quote_if_needed,
+    read_operand,
+)
+from anyshell.virtual.lib.walking import Step, Walk
 
 _TIMES = {"": 8, "atime": 7, "access": 7, "use": 7, "ctime": 9, "status": 9}
 _TIME_STYLES = {
@@ -176,7 +183,7 @@ class _Counter:
         )
 
     def _show_time(self, nanoseconds: int) -> str:
-        from ...dates import strftime, zone_of
+        from anyshell.virtual.lib.dates import strftime, zone_of
 
         style = self._options.get("time-style", "")
         layout = style[1:]
@@ -229,7 +236,7 @@ def _matcher_of_tails(patterns: list[str]) -> Callable[[str], bool]:
     """Whether a path, or any part of it that follows a slash, matches one of `patterns`."""
     if not patterns:
         return lambda path: False
-    from ...patterns import compile_glob
+    from anyshell.virtual.patterns import compile_glob
 
     globs = [compile_glob(start + pattern).match for pattern in patterns for start in ("", "*/")]
     return lambda path: any(matches(path) for matches in globs)

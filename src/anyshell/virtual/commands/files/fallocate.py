@@ -2,9 +2,9 @@
 
 import os
 
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...options import Options, command
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
 
 
 def _size(text: str, what: str) -> int:

@@ -2,16 +2,16 @@ from __future__ import annotations
 
 from stat import S_IFDIR, S_IFREG
 
-from ...attributes import owner_number, parse_mode
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from ...streams import quote
-from .copying import Copier
-from .destinations import DESTINATION_OPTIONS, inside, split_operands
-from .mkdir import make_ancestors, make_directory
-from .reporting import explained, for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.attributes import owner_number, parse_mode
+from anyshell.virtual.lib.files.copying import Copier
+from anyshell.virtual.lib.files.destinations import DESTINATION_OPTIONS, inside, split_operands
+from anyshell.virtual.lib.files.making import make_ancestors, make_directory
+from anyshell.virtual.lib.files.reporting import explained, for_each
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import quote
 
 
 @command(

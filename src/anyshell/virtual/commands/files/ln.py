@@ -4,14 +4,18 @@ from errno import EEXIST, EMLINK, ENOSPC, EROFS
 from functools import partial
 from stat import S_IFDIR
 
-from ...kernel import Failure, Process
-from ...operands import limit_operands, required_operands
-from ...options import Options, UsageError, command
-from ...streams import quote, quote_if_needed
-from .copying import Replacement
-from .destinations import DESTINATION_OPTIONS, put_in_place, split_operands
-from .paths import base_name, canonical, directory_name, join, relative
-from .reporting import confirm, explained, failure, for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.files.copying import Replacement
+from anyshell.virtual.lib.files.destinations import (
+    DESTINATION_OPTIONS,
+    put_in_place,
+    split_operands,
+)
+from anyshell.virtual.lib.files.reporting import confirm, explained, failure, for_each
+from anyshell.virtual.lib.operands import limit_operands, required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.paths import base_name, canonical, directory_name, join, relative
+from anyshell.virtual.lib.streams import quote, quote_if_needed
 
 
 @command(

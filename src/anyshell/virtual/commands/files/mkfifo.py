@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from ...attributes import parse_mode
-from ...kernel import Failure, Process
-from ...operands import required_operands
-from ...options import Options, command
-from .reporting import explained, for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.attributes import parse_mode
+from anyshell.virtual.lib.files.reporting import explained, for_each
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

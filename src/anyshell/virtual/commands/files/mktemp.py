@@ -3,10 +3,10 @@ from __future__ import annotations
 import os
 from errno import EEXIST
 
-from ...formatting.quoting import curly_quote
-from ...kernel import WRITE, Failure, Process, os_error
-from ...options import Options, UsageError, command
-from .paths import join
+from anyshell.virtual.kernel import WRITE, Failure, Process, os_error
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.paths import join
+from anyshell.virtual.lib.quoting import curly_quote
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _ATTEMPTS = 10_000

@@ -3,14 +3,14 @@ from __future__ import annotations
 from errno import EBUSY, EINVAL, ENOENT, EXDEV
 from stat import S_IFDIR, S_IFLNK
 
-from ...kernel import Failure, Process, os_error
-from ...kernel.locations import Location
-from ...options import Options, UsageError, command
-from .copying import Copier, Replacement
-from .destinations import DESTINATION_OPTIONS, inside, split_operands
-from .paths import base_name
-from .reporting import explained, failure, for_each
-from .rm import Remover
+from anyshell.virtual.kernel import Failure, Process, os_error
+from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.lib.files.copying import Copier, Replacement
+from anyshell.virtual.lib.files.destinations import DESTINATION_OPTIONS, inside, split_operands
+from anyshell.virtual.lib.files.removing import Remover
+from anyshell.virtual.lib.files.reporting import explained, failure, for_each
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.paths import base_name
 
 
 @command(

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
-from ...kernel import Failure, Process
-from ...options import Options, command
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from ...kernel import Failure, Process
-from ...operands import required_operands
-from ...options import Options, command
-from ...streams import quote_if_needed
-from .paths import Existence, canonical
-from .reporting import for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.files.reporting import for_each
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.paths import Existence, canonical
+from anyshell.virtual.lib.streams import quote_if_needed
 
 _MUST_EXIST: dict[str, Existence] = {
     "canonicalize": "parents",

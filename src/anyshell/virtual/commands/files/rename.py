@@ -2,11 +2,11 @@ from __future__ import annotations
 
 import re
 
-from ... import patterns
-from ...kernel import Exit, Process
-from ...options import Options, UsageError, command
-from ...streams import decode
-from .substitutions import CASES, CLOSERS, Rule, delimited, expand
+from anyshell.virtual import patterns
+from anyshell.virtual.kernel import Exit, Process
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.streams import decode
+from anyshell.virtual.lib.substitutions import CASES, CLOSERS, Rule, delimited, expand
 
 _FLAGS = {
     "i": patterns.IGNORE_CASE,

@@ -3,12 +3,12 @@ from __future__ import annotations
 from errno import EINVAL, ENOTDIR, ENOTEMPTY
 from stat import S_IFLNK
 
-from ...kernel import Process, os_error
-from ...operands import required_operands
-from ...options import Options, command
-from ...streams import quote
-from .paths import ancestors, base_name
-from .reporting import failure, for_each
+from anyshell.virtual.kernel import Process, os_error
+from anyshell.virtual.lib.files.reporting import failure, for_each
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.paths import ancestors, base_name
+from anyshell.virtual.lib.streams import quote
 
 
 @command(

@@ -3,12 +3,12 @@ from __future__ import annotations
 import os
 from stat import S_IFREG
 
-from ...kernel import CHUNK, Failure, OpenFile, Process
-from ...operands import count_argument, required_operands
-from ...options import Options, command
-from ...streams import quote_if_needed
-from .reporting import for_each
-from .volumes import BLOCK
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
+from anyshell.virtual.lib.files.reporting import for_each
+from anyshell.virtual.lib.files.volumes import BLOCK
+from anyshell.virtual.lib.operands import count_argument, required_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import quote_if_needed
 
 _WAYS = {"unlink": "unlink", "wipe": "wipe", "wipesync": "wipesync", "": "wipesync"}
 

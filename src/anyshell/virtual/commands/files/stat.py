@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable
 from stat import S_IFCHR, S_IFLNK, filemode
 
-from ...attributes import kind_name, owner_name
-from ...dates import NANOSECONDS, strftime, zone_of
-from ...formatting.conversions import Conversion
-from ...formatting.escapes import Dialect, unescape
-from ...kernel import Failure, Process, Stat
-from ...operands import required_operands
-from ...options import Options, command
-from .ls.details import DEVICE_NUMBERS
-from .ls.quoting import STYLES
-from .reporting import explained, for_each
-from .volumes import BLOCK, Volume, volume_of
+from anyshell.virtual.kernel import Failure, Process, Stat
+from anyshell.virtual.lib.attributes import kind_name, owner_name
+from anyshell.virtual.lib.conversions import Conversion
+from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
+from anyshell.virtual.lib.escapes import Dialect, unescape
+from anyshell.virtual.lib.files.devices import DEVICE_NUMBERS
+from anyshell.virtual.lib.files.quoting_styles import STYLES
+from anyshell.virtual.lib.files.reporting import explained, for_each
+from anyshell.virtual.lib.files.volumes import BLOCK, Volume, volume_of
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
 
 _ESCAPES = Dialect(rb"[0-7]{1,3}", b'\\abefnrtv"')
 _DIRECTIVE = re.compile(r"%([-+ #0'I]*)([0-9]*)(?:\.([0-9]*))?([HL][dr]|.?)", re.DOTALL)

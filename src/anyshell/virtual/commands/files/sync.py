@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from ...kernel import Failure, Process
-from ...options import Options, command
-from .reporting import explained, for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.files.reporting import explained, for_each
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

@@ -5,12 +5,12 @@ import re
 from errno import ENOENT
 from time import time_ns
 
-from ...dates import NANOSECONDS, Zone, zone_of
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from .reporting import explained, failure, for_each
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.dates import NANOSECONDS, Zone, zone_of
+from anyshell.virtual.lib.files.reporting import explained, failure, for_each
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
 
 _TIMES = {"atime": "a", "access": "a", "use": "a", "mtime": "m", "modify": "m"}
 
@@ -73,7 +73,7 @@ def _chosen_times(process: Process, options: Options) -> tuple[int, int] | None:
             status = process.stat(reference, "no-dereference" not in options)
         times = status.st_atime_ns, status.st_mtime_ns
     if (text := options.get("date")) is not None:
-        from ...dates.parsing import parse_date
+        from anyshell.virtual.lib.dates.parsing import parse_date
 
         zone = zone_of(process.env)
         accessed, modified = (parse_date(text, zone, now) for now in times or (time_ns(),) * 2)

@@ -3,13 +3,13 @@ from __future__ import annotations
 import os
 from errno import ENOENT
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from .reporting import explained, failure, for_each
-from .volumes import BLOCK
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.files.reporting import explained, failure, for_each
+from anyshell.virtual.lib.files.volumes import BLOCK
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
 
 
 @command(

@@ -14,4 +14,5 @@ PROGRAMS = {
     **{name: f"databases:{name}" for name in ("getconf", "getent", "locale")},
     "id": "users:id_",
     "printenv": "env:printenv",
+    "xargs": "xargs:xargs",
 }

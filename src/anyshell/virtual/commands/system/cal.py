@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from time import time_ns
 
-from ...dates import zone_of
-from ...dates.formats import MONTHS, WEEKDAYS
-from ...dates.zones import days_since_epoch
-from ...kernel import Failure, Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.dates import zone_of
+from anyshell.virtual.lib.dates.formats import MONTHS, WEEKDAYS
+from anyshell.virtual.lib.dates.zones import days_since_epoch
+from anyshell.virtual.lib.options import Options, UsageError, command
 
 _BAD_USAGE = 64
 _REFORM = days_since_epoch(1752, 9, 14)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...kernel import DEFAULT_PATH, Process
-from ...operands import required_operands
-from ...options import Options, command
-from ...streams import decode
+from anyshell.virtual.kernel import DEFAULT_PATH, Process
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import decode
 
 _VERSION = "(GNU libc) 2.36"
 _NOT_FOUND = 2

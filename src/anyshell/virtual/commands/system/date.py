@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from time import time_ns
 
-from ...dates import UTC, Zone, strftime, zone_of
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...options import Options, UsageError, command
-from ...streams import Inputs, decode, line_batches, quote_if_needed
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.dates import UTC, Zone, strftime, zone_of
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, decode, line_batches, quote_if_needed
 
 _DEFAULT = "%a %b %e %H:%M:%S %Z %Y"
 _ISO = {
@@ -89,7 +89,7 @@ def _layout(options: Options) -> str:
 
 
 def _parse(text: str, zone: Zone) -> int:
-    from ...dates.parsing import parse_date
+    from anyshell.virtual.lib.dates.parsing import parse_date
 
     moment = parse_date(text, zone)
     if moment is None:

@@ -3,11 +3,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process, signals
-from ...options import Options, UsageError, command
-from ...streams import quote
-from .launching import become, signal_number
+from anyshell.virtual.kernel import Failure, Process, signals
+from anyshell.virtual.lib.launching import become, signal_number
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import quote
 
 _FAILED = 125
 _MAX_SPLITS = 100

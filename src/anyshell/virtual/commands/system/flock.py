@@ -4,9 +4,9 @@ import os
 from time import monotonic
 from weakref import WeakKeyDictionary
 
-from ...kernel import Exit, Failure, Kernel, OpenFile, Process
-from ...options import Options, UsageError, command
-from .launching import become, parse_duration
+from anyshell.virtual.kernel import Exit, Failure, Kernel, OpenFile, Process
+from anyshell.virtual.lib.launching import become, parse_duration
+from anyshell.virtual.lib.options import Options, UsageError, command
 
 _BAD_USAGE, _BAD_DESCRIPTOR, _NO_INPUT, _UNAVAILABLE = 64, 65, 66, 69
 _RETRY_SECONDS = 0.005

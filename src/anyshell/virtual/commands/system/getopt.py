@@ -3,8 +3,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...kernel import Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, UsageError, command
 
 _TEST_STATUS = 4
 

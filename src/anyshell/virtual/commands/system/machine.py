@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...formatting.quoting import curly_quote
-from ...kernel import HOSTNAME, Failure, Process
-from ...operands import limit_operands
-from ...options import Options, command
+from anyshell.virtual.kernel import HOSTNAME, Failure, Process
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
 
 _MACHINE = "x86_64"
 _UNKNOWN = "unknown"

@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from ... import patterns
-from ...attributes import owner_number
-from ...kernel import USER_ID, Failure, Process
-from ...options import Options, UsageError, command
-from .launching import signal_number
-from .ps import command_line, parent_id, short_name
+from anyshell.virtual import patterns
+from anyshell.virtual.kernel import USER_ID, Failure, Process
+from anyshell.virtual.lib.attributes import owner_number
+from anyshell.virtual.lib.launching import signal_number
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.processes import command_line, parent_id, short_name
 
 _VERSION = "from procps-ng 4.0.2"
 _SELECTION = {

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from time import time_ns
 from typing import NamedTuple
 
-from ...attributes import owner_number
-from ...dates import strftime, zone_of
-from ...kernel import USER_ID, USER_NAME, Exit, Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import USER_ID, USER_NAME, Exit, Process
+from anyshell.virtual.lib.attributes import owner_number
+from anyshell.virtual.lib.dates import strftime, zone_of
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.processes import command_line, parent_id, short_name
 
 
 class _Column(NamedTuple):
@@ -16,24 +17,6 @@ class _Column(NamedTuple):
     width: int
     """Negative for text, which stands to the left."""
     value: Callable[[Process], object]
-
-
-def parent_id(process: Process) -> int:
-    parent = process.parent
-    return parent.pid if parent is not None and parent.status is None else 1
-
-
-def command_line(process: Process) -> str:
-    return " ".join(process.argv).replace("\n", " ")
-
-
-def short_name(process: Process) -> str:
-    """As Linux keeps it: a script goes by its own name, cut to 15 characters."""
-    argv = process.argv
-    is_script = (
-        argv[0].startswith("/") and process.name in ("bash", "sh") and "/" in "".join(argv[1:2])
-    )
-    return (argv[1].rpartition("/")[2] if is_script else process.name)[:15]
 
 
 def _state(process: Process) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...kernel import Failure, Process
-from ...operands import limit_operands, required_operands
-from ...options import Options, command
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import limit_operands, required_operands
+from anyshell.virtual.lib.options import Options, command
 
 # Each has the variable that overrides it, and its usual value.
 _NUMBERS = {"cols": ("COLUMNS", "80"), "lines": ("LINES", "24"), "colors": ("", "8")}

@@ -3,10 +3,10 @@ from __future__ import annotations
 import re
 from time import monotonic, thread_time
 
-from ...kernel import APPEND, WRITE, Failure, Process
-from ...options import Options, UsageError, command
-from ...streams import encode
-from .launching import become
+from anyshell.virtual.kernel import APPEND, WRITE, Failure, Process
+from anyshell.virtual.lib.launching import become
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.streams import encode
 
 _FAILED = 125
 _USUAL = (

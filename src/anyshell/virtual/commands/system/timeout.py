@@ -3,11 +3,11 @@ from __future__ import annotations
 from math import inf
 from time import monotonic
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Process
-from ...kernel.signals import SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM
-from ...options import Options, UsageError, command
-from .launching import become, parse_duration, signal_name, signal_number
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.kernel.signals import SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM
+from anyshell.virtual.lib.launching import become, parse_duration, signal_name, signal_number
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
 
 _FAILED = 125
 _TIMED_OUT = 124

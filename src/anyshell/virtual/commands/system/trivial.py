@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...kernel import Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, UsageError, command
 
 
 @command("true", "Succeed.", raw=True)
@@ -18,8 +18,8 @@ def false(process: Process, options: Options) -> int:
 
 @command("sleep NUMBER[smhd]...", "Wait for the sum of these seconds, minutes, hours and days.")
 def sleep(process: Process, options: Options) -> int:
-    from ...formatting.quoting import curly_quote
-    from .launching import parse_duration
+    from anyshell.virtual.lib.launching import parse_duration
+    from anyshell.virtual.lib.quoting import curly_quote
 
     if not options.operands:
         raise UsageError("missing operand")

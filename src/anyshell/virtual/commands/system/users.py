@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ...attributes import owner_exists, owner_name, owner_number
-from ...formatting.quoting import curly_quote
-from ...kernel import USER_ID, USER_NAME, Failure, Process
-from ...operands import limit_operands
-from ...options import Options, command
-from ..files.reporting import for_each
+from anyshell.virtual.kernel import USER_ID, USER_NAME, Failure, Process
+from anyshell.virtual.lib.attributes import owner_exists, owner_name, owner_number
+from anyshell.virtual.lib.files.reporting import for_each
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
 
 
 def _number_of(name: str) -> int:

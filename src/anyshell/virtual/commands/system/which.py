@@ -3,8 +3,8 @@ from __future__ import annotations
 import os
 from stat import S_IFREG
 
-from ...kernel import Process
-from ...options import Options, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

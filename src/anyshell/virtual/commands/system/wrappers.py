@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...kernel.signals import SIGHUP
-from ...operands import required_operands
-from ...options import Options, UsageError, command
-from ...streams import quote
-from .launching import become
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel.signals import SIGHUP
+from anyshell.virtual.lib.launching import become
+from anyshell.virtual.lib.operands import required_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import quote
 
 _FAILED = 125
 _CANNOT_RUN = "failed to run command {}"

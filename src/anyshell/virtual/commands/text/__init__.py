@@ -1,8 +1,9 @@
 """Filters over lines and bytes."""
 
 _IN_OWN_MODULE = (
-    "cat colrm column comm csplit cut echo envsubst fmt fold head iconv join look nl numfmt od "
-    "paste pr printf rev seq shuf sort split strings tac tail tee tr tsort uniq wc xxd yes"
+    "cat colrm column comm csplit cut echo envsubst expr factor fmt fold head iconv join look nl "
+    "numfmt od paste pr printf rev seq shuf sort split strings tac tail tee tr tsort "
+    "uniq wc xxd yes"
 )
 _SHARING_A_MODULE = {
     "basenc": "base32 base64 basenc",
@@ -20,5 +21,6 @@ PROGRAMS = {
         for module, names in _SHARING_A_MODULE.items()
         for name in names.split()
     },
+    "html-to-markdown": "html_to_markdown:html_to_markdown",
     "sum": "checksums:sum_",
 }

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ...kernel import Failure, Process
-from ...operands import count_argument
-from ...options import Options, UsageError, command
-from .arguments import only_input
-from .buffers import join_lines
-from .dumps import regroup
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.text.arguments import only_input
+from anyshell.virtual.lib.text.buffers import join_lines
+from anyshell.virtual.lib.text.dumps import regroup
 
 _UPPER, _DIGITS = bytes(range(65, 91)), b"0123456789"
 _BASE64 = _UPPER + _UPPER.lower() + _DIGITS + b"+/"

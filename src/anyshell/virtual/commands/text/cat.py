@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from stat import S_IFREG
 
-from ...formatting.quoting import caret_notation
-from ...kernel import OpenFile, Process
-from ...options import Options, command
-from ...streams import Inputs, quote_if_needed
-from .buffers import number_lines
+from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import caret_notation
+from anyshell.virtual.lib.streams import Inputs, quote_if_needed
+from anyshell.virtual.lib.text.buffers import number_lines
 
 
 @command(

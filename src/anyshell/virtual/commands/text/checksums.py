@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import count_argument
-from ...options import Command, Options, UsageError, command
-from ...streams import Inputs, decode, open_operand, quote_if_needed
-from .buffers import each_line, translate
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Command, Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, decode, open_operand, quote_if_needed
+from anyshell.virtual.lib.text.buffers import each_line, translate
 
 _BITS = {
     "md5": 128,

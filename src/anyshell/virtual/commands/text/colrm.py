@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...formatting.characters import character_width
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import blocks, decode
-from .arguments import UTIL_LINUX
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.characters import character_width
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import blocks, decode
+from anyshell.virtual.lib.text.arguments import UTIL_LINUX
 
 
 @command(

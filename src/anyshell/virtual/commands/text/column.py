@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from itertools import zip_longest
 
-from ...formatting.characters import display_width
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, Output, blocks
-from .arguments import UTIL_LINUX
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.characters import display_width
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs, Output, blocks
+from anyshell.virtual.lib.text.arguments import UTIL_LINUX
 
 _COST_OF_BYTE, _COST_OF_LINE = 8, 200
 _TABLE_OPTIONS = {

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...kernel import Failure, Process
-from ...operands import limit_operands
-from ...options import Options, command
-from ...streams import Output, encode
-from .arguments import ZERO_TERMINATED, open_or_fail, terminator
-from .buffers import each_line
-from .sortedness import ORDER_OPTIONS, OrderCheck
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output, encode
+from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, open_or_fail, terminator
+from anyshell.virtual.lib.text.buffers import each_line
+from anyshell.virtual.lib.text.sortedness import ORDER_OPTIONS, OrderCheck
 
 
 @command(

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from ...formatting.conversions import Conversion
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import count_argument, limit_operands
-from ...options import Options, command
-from ...patterns import BRE, PatternError, Regex, compile_regex
-from .arguments import open_or_fail
-from .buffers import all_lines
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.conversions import Conversion
+from anyshell.virtual.lib.operands import count_argument, limit_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.text.arguments import open_or_fail
+from anyshell.virtual.lib.text.buffers import all_lines
+from anyshell.virtual.patterns import BRE, PatternError, Regex, compile_regex
 
 
 class _Cut(NamedTuple):

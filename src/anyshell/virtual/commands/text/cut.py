@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
 
-from ...kernel import CHUNK, Process
-from ...kernel.caches import remembered
-from ...options import Options, UsageError, command
-from ...streams import Inputs, encode, split_lines
-from .arguments import ZERO_TERMINATED, terminator
-from .buffers import Span, join_lines, select_fields, terminated_blocks
-from .ranges import complement, parse_ranges, without_seams
+from anyshell.virtual.kernel import CHUNK, Process
+from anyshell.virtual.kernel.caches import remembered
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.streams import Inputs, encode, split_lines
+from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, terminator
+from anyshell.virtual.lib.text.buffers import Span, join_lines, select_fields, terminated_blocks
+from anyshell.virtual.lib.text.ranges import complement, parse_ranges, without_seams
 
 
 @command(

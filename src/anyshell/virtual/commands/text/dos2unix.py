@@ -6,9 +6,9 @@ import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from stat import S_IFLNK, S_IFREG, S_IMODE
 
-from ...kernel import WRITE, Failure, Process
-from ...options import OPERAND, Command, Options, command
-from .buffers import count
+from anyshell.virtual.kernel import WRITE, Failure, Process
+from anyshell.virtual.lib.options import OPERAND, Command, Options, command
+from anyshell.virtual.lib.text.buffers import count
 
 _MARKS = {"UTF-8": BOM_UTF8, "UTF-16LE": BOM_UTF16_LE, "UTF-16BE": BOM_UTF16_BE}
 _BINARY = bytes(range(32)).translate(None, b"\t\n\f\r")

@@ -1,8 +1,8 @@
 """echo, as the program that xargs and find run"""
 
-from ...formatting import escapes
-from ...kernel import Process
-from ...options import Options, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib import escapes
+from anyshell.virtual.lib.options import Options, command
 
 
 @command(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Output, blocks, decode
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output, blocks, decode
 
 _REFERENCE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 

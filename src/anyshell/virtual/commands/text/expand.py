@@ -7,11 +7,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, blocks
-from .buffers import count
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, blocks
+from anyshell.virtual.lib.text.buffers import count
 
 _TABS = "tabs every N columns, or at a LIST of columns whose last may be /N or +N"
 

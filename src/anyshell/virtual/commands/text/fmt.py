@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import count_argument
-from ...options import Options, UsageError, command
-from ...streams import Inputs, Output, blocks, encode, split_lines
-from .filling import Filling, Word
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, Output, blocks, encode, split_lines
+from anyshell.virtual.lib.text.filling import Filling, Word
 
 _WORD = re.compile(rb"(.\S*+)([ \t]*+)")
 _MOST_WORDS, _MOST_BYTES = 998, 5000

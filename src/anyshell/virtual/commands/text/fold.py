@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from ...kernel import Process
-from ...operands import count_argument
-from ...options import Options, command
-from ...streams import Inputs, blocks
-from .buffers import join_lines
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs, blocks
+from anyshell.virtual.lib.text.buffers import join_lines
 
 _BATCH = 4096
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...kernel import CHUNK, OpenFile, Process
-from ...options import Options, UsageError, command
-from .buffers import after_lines
-from .excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
+from anyshell.virtual.kernel import CHUNK, OpenFile, Process
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.text.buffers import after_lines
+from anyshell.virtual.lib.text.excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _BUFFER = 8192
 

@@ -9,13 +9,13 @@ from contextlib import closing
 from stat import S_IFREG
 from typing import NamedTuple
 
-from ...formatting.conversions import Conversion, parse_integer
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, Output, decode
-from .arguments import UTIL_LINUX, open_or_fail
-from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, window
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.conversions import Conversion, parse_integer
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import Inputs, Output, decode
+from anyshell.virtual.lib.text.arguments import UTIL_LINUX, open_or_fail
+from anyshell.virtual.lib.text.dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, window
 
 
 def _display(unit: str) -> list[str]:

@@ -9,10 +9,10 @@ from encodings.aliases import aliases
 from typing import NoReturn
 from unicodedata import category, normalize
 
-from ...kernel import Failure, OpenFile, Process
-from ...options import Options, command
-from ...streams import Inputs
-from .arguments import redirect_output
+from anyshell.virtual.kernel import Failure, OpenFile, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs
+from anyshell.virtual.lib.text.arguments import redirect_output
 
 _OTHER_NAMES = {
     "": "utf-8",

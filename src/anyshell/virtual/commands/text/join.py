@@ -6,13 +6,21 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, OpenFile, Process
-from ...operands import limit_operands
-from ...options import OPERAND, Options, UsageError, command
-from ...streams import INTO_WORDS, Output, blocks, decode, encode, quote, split_lines
-from .arguments import ZERO_TERMINATED, open_or_fail, terminator
-from .sortedness import ORDER_OPTIONS, OrderCheck
+from anyshell.virtual.kernel import Failure, OpenFile, Process
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import OPERAND, Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import (
+    INTO_WORDS,
+    Output,
+    blocks,
+    decode,
+    encode,
+    quote,
+    split_lines,
+)
+from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, open_or_fail, terminator
+from anyshell.virtual.lib.text.sortedness import ORDER_OPTIONS, OrderCheck
 
 _Fields = list[bytes]
 _Record = tuple[bytes, _Fields]

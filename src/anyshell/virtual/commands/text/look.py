@@ -2,9 +2,9 @@
 
 import re
 
-from ...kernel import Process
-from ...options import Options, UsageError, command
-from ...streams import Inputs, encode, line_batches, write_lines
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.streams import Inputs, encode, line_batches, write_lines
 
 _NOT_IN_A_DICTIONARY = re.compile(rb"[^0-9A-Za-z \t]")
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import count_argument
-from ...options import Options, UsageError, command
-from ...streams import Inputs, encode, split_lines
-from .arguments import signed_argument
-from .buffers import count, join_lines, number_lines, terminated_blocks
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, encode, split_lines
+from anyshell.virtual.lib.text.arguments import signed_argument
+from anyshell.virtual.lib.text.buffers import count, join_lines, number_lines, terminated_blocks
 
 _ALIGNMENTS = {"ln": b"-", "rn": b"", "rz": b"0"}
 _Style = Callable[[bytes], object] | None
@@ -46,7 +46,7 @@ def nl(process: Process, options: Options) -> int:
 def _style(options: Options, section: str, default: str) -> _Style:
     text = options.get(f"{section}-numbering", default)
     if text[:1] == "p":
-        from ...patterns import BRE, PatternError, compile_regex
+        from anyshell.virtual.patterns import BRE, PatternError, compile_regex
 
         try:
             return compile_regex(text[1:], BRE).search

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from math import ceil, floor, trunc
 
-from ...formatting.conversions import Conversion
-from ...formatting.longdouble import rounded
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import UNITS, InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import INTO_WORDS, Output, blocks, decode, encode
-from .arguments import ZERO_TERMINATED, terminator
-from .ranges import parse_ranges
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.conversions import Conversion
+from anyshell.virtual.lib.longdouble import rounded
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import UNITS, InvalidSize, parse_size
+from anyshell.virtual.lib.streams import INTO_WORDS, Output, blocks, decode, encode
+from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, terminator
+from anyshell.virtual.lib.text.ranges import parse_ranges
 
 _HALF = Fraction(1, 2)
 _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {

@@ -9,13 +9,20 @@ from contextlib import closing
 from math import lcm
 from typing import Any, NamedTuple
 
-from ...formatting.conversions import Conversion
-from ...formatting.quoting import curly_quote
-from ...formatting.sizes import InvalidSize, parse_size_in_any_base
-from ...kernel import Exit, Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, Output
-from .dumps import C_ESCAPES, CONTROL_NAMES, PRINTABLE, rows, unbroken, window
+from anyshell.virtual.kernel import Exit, Failure, Process
+from anyshell.virtual.lib.conversions import Conversion
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size_in_any_base
+from anyshell.virtual.lib.streams import Inputs, Output
+from anyshell.virtual.lib.text.dumps import (
+    C_ESCAPES,
+    CONTROL_NAMES,
+    PRINTABLE,
+    rows,
+    unbroken,
+    window,
+)
 
 _SHORTHANDS = {
     "a": "a", "b": "o1", "c": "c", "d": "u2", "f": "fF", "i": "dI", "l": "dL", "o": "o2",

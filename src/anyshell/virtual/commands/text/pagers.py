@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...kernel import OpenFile, Process
-from ...options import Options, command
-from ...streams import open_operand
-from .arguments import UTIL_LINUX
+from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import open_operand
+from anyshell.virtual.lib.text.arguments import UTIL_LINUX
 
 _NO_TERMINAL = "Copy the FILEs. There is no terminal, so the options for viewing have no effect."
 

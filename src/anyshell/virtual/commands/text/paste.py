@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, cycle, islice, zip_longest
 
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, encode, line_batches, write_lines
-from .arguments import ZERO_TERMINATED, open_or_fail, terminator
-from .buffers import each_line
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs, encode, line_batches, write_lines
+from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, open_or_fail, terminator
+from anyshell.virtual.lib.text.buffers import each_line
 
 _ESCAPES = {b"0": b"", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 

@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from itertools import count, islice, zip_longest
 from time import time_ns
 
-from ...dates import strftime, zone_of
-from ...formatting.characters import display_width
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, OpenFile, Process
-from ...operands import count_argument
-from ...options import Options, UsageError, command
-from ...streams import Inputs, Output, encode
-from .arguments import signed_argument
-from .buffers import each_line
+from anyshell.virtual.kernel import Failure, OpenFile, Process
+from anyshell.virtual.lib.characters import display_width
+from anyshell.virtual.lib.dates import strftime, zone_of
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import Inputs, Output, encode
+from anyshell.virtual.lib.text.arguments import signed_argument
+from anyshell.virtual.lib.text.buffers import each_line
 
 _MARGINS = 10
 """The lines of a page that its header and trailer take."""

@@ -1,8 +1,8 @@
 """printf, as the program that xargs and find run"""
 
-from ...formatting.printf import GnuPrintf
-from ...kernel import Process
-from ...options import Options, UsageError, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.printf import GnuPrintf
 
 
 @command(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...kernel import OpenFile, Process
-from ...options import Options, command
-from ...streams import Inputs, blocks
-from .arguments import UTIL_LINUX
+from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs, blocks
+from anyshell.virtual.lib.text.arguments import UTIL_LINUX
 
 
 @command("rev [FILE]...", "Reverse the characters of each line.", version=UTIL_LINUX)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from math import floor, inf, isinf
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...formatting.conversions import Conversion
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...operands import limit_operands
-from ...options import Options, UsageError, command
-from ...streams import encode
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.conversions import Conversion
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import encode
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -90,7 +90,7 @@ def _operand(text: str) -> _Operand:
         return _Operand(int(text), len(text), 0)
     from fractions import Fraction
 
-    from ...formatting import longdouble
+    from anyshell.virtual.lib import longdouble
 
     value, end, out_of_range = longdouble.parse(text)
     if end < len(text) or not end or out_of_range:
@@ -204,7 +204,7 @@ def _term(first: _Operand, step: _Operand, position: int) -> Fraction | float:
     """`first + position * step`, rounded at each stage as a `long double` is."""
     from fractions import Fraction
 
-    from ...formatting.longdouble import rounded
+    from anyshell.virtual.lib.longdouble import rounded
 
     if isinstance(first.value, float) or isinstance(step.value, float):
         return first.value + (position and step.value)

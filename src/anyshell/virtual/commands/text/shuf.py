@@ -9,13 +9,19 @@ from random import Random
 from stat import S_IFREG
 from typing import Any
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, OpenFile, Process
-from ...operands import count_argument, limit_operands
-from ...options import Options, UsageError, command
-from ...streams import encode, write_lines
-from .arguments import ZERO_TERMINATED, only_input, open_or_fail, redirect_output, terminator
-from .buffers import all_lines, each_line
+from anyshell.virtual.kernel import Failure, OpenFile, Process
+from anyshell.virtual.lib.operands import count_argument, limit_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import encode, write_lines
+from anyshell.virtual.lib.text.arguments import (
+    ZERO_TERMINATED,
+    only_input,
+    open_or_fail,
+    redirect_output,
+    terminator,
+)
+from anyshell.virtual.lib.text.buffers import all_lines, each_line
 
 _Choose = Callable[[int], int]
 """A random number below its argument."""

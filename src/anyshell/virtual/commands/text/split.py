@@ -7,13 +7,13 @@ from itertools import count, groupby, islice, product
 from operator import itemgetter
 from stat import S_IFREG
 
-from ...formatting.quoting import curly_quote
-from ...kernel import CHUNK, WRITE, Failure, OpenFile, Process
-from ...operands import count_argument, limit_operands
-from ...options import Options, UsageError, command
-from ...streams import blocks, encode, quote, quote_if_needed, split_lines
-from .arguments import SIZE_SUFFIXES, open_or_fail
-from .buffers import all_lines, join_lines
+from anyshell.virtual.kernel import CHUNK, WRITE, Failure, OpenFile, Process
+from anyshell.virtual.lib.operands import count_argument, limit_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import blocks, encode, quote, quote_if_needed, split_lines
+from anyshell.virtual.lib.text.arguments import SIZE_SUFFIXES, open_or_fail
+from anyshell.virtual.lib.text.buffers import all_lines, join_lines
 
 _Pieces = Iterator[tuple[int, bytes]]
 """Stretches of the input, each with the number of the part that it belongs to."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ...kernel import Failure, Process
-from ...options import Options, UsageError, command
-from ...streams import Inputs, Output, encode
-from .dumps import unbroken
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.streams import Inputs, Output, encode
+from anyshell.virtual.lib.text.dumps import unbroken
 
 _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L": (0, 3)}
 """The NULs before and after each character."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...kernel import CHUNK, Failure, Process
-from ...options import Options, command
-from ...streams import Inputs, Output, decode, encode
+from anyshell.virtual.kernel import CHUNK, Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Inputs, Output, decode, encode
 
 
 @command(
@@ -53,7 +53,7 @@ def _by_text(process: Process, data: bytes, separator: bytes, before: bool) -> N
 
 def _by_pattern(process: Process, text: str, source: str, before: bool) -> None:
     """GNU's tac searches from the end, so a separator starts as late as it can."""
-    from ...patterns import EMACS, MULTILINE, PatternError, compile_regex
+    from anyshell.virtual.patterns import EMACS, MULTILINE, PatternError, compile_regex
 
     try:
         # MULTILINE would also keep `[^x]` from matching a newline.

@@ -6,15 +6,15 @@ import os
 import re
 from stat import S_IFIFO, S_IFREG
 
-from ...formatting.quoting import curly_quote
-from ...kernel import CHUNK, Failure, OpenFile, Process
-from ...kernel.pipes import PipeEnd
-from ...kernel.signals import SIGPIPE
-from ...operands import count_argument
-from ...options import Options, command
-from ...streams import open_operand, quote, quote_if_needed
-from .buffers import after_lines
-from .excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
+from anyshell.virtual.kernel.pipes import PipeEnd
+from anyshell.virtual.kernel.signals import SIGPIPE
+from anyshell.virtual.lib.operands import count_argument
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import open_operand, quote, quote_if_needed
+from anyshell.virtual.lib.text.buffers import after_lines
+from anyshell.virtual.lib.text.excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _SECONDS = r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _POLL = 0.02

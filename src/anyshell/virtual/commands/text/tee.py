@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from errno import EPIPE
 
-from ...kernel import APPEND, WRITE, Process
-from ...kernel.signals import SIGINT, SIGPIPE
-from ...options import Options, command
-from ...streams import quote_if_needed
+from anyshell.virtual.kernel import APPEND, WRITE, Process
+from anyshell.virtual.kernel.signals import SIGINT, SIGPIPE
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import quote_if_needed
 
 _MODES = {mode: mode for mode in ("warn", "warn-nopipe", "exit", "exit-nopipe")}
 

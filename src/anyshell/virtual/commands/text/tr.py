@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...formatting.quoting import curly_quote
-from ...kernel import Failure, Process
-from ...kernel.caches import remembered
-from ...options import Options, UsageError, command
-from ...streams import decode, encode
-from .buffers import translate
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel.caches import remembered
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.streams import decode, encode
+from anyshell.virtual.lib.text.buffers import translate
 
 _ALL = bytes(range(256))
 _GRAPHIC = _ALL[33:127]

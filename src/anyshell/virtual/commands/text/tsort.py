@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter, deque
 from itertools import cycle
 
-from ...kernel import Failure, Process
-from ...options import Options, command
-from ...streams import Output, decode, quote_if_needed
-from .arguments import only_input
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output, decode, quote_if_needed
+from anyshell.virtual.lib.text.arguments import only_input
 
 _COST_OF_NAME = 400
 

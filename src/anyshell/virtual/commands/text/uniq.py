@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, count
 from operator import floordiv, itemgetter, ne, sub
 
-from ...formatting.sizes import InvalidSize, parse_size
-from ...kernel import Failure, Process
-from ...operands import limit_operands
-from ...options import Options, UsageError, command
-from ...streams import quote, split_lines
-from .arguments import ZERO_TERMINATED, open_or_fail, redirect_output, terminator
-from .buffers import LARGE, join_lines, terminated_blocks
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import quote, split_lines
+from anyshell.virtual.lib.text.arguments import (
+    ZERO_TERMINATED,
+    open_or_fail,
+    redirect_output,
+    terminator,
+)
+from anyshell.virtual.lib.text.buffers import LARGE, join_lines, terminated_blocks
 
 _Keys = Callable[[list[bytes]], list[bytes]]
 _Runs = tuple[list[bytes], list[int]]

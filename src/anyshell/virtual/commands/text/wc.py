@@ -8,12 +8,12 @@ from itertools import repeat
 from stat import S_IFDIR, S_IFREG
 from typing import NamedTuple
 
-from ...formatting.characters import character_width, is_printable
-from ...kernel import OpenFile, Process
-from ...options import Options, command
-from ...streams import Output, blocks, quote_if_needed
-from .arguments import names_from_file
-from .buffers import count, translate
+from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.lib.characters import character_width, is_printable
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output, blocks, quote_if_needed
+from anyshell.virtual.lib.text.arguments import names_from_file
+from anyshell.virtual.lib.text.buffers import count, translate
 
 _COLUMNS = ("lines", "words", "chars", "bytes", "max-line-length")
 _ASCII = bytes(range(128))
@@ -108,7 +108,7 @@ def _measure(process: Process, file: OpenFile, columns: list[str]) -> tuple[int,
     lines, words, widest = "lines" in columns, "words" in columns, "max-line-length" in columns
     decoder, bytewise = None, False
     if words or widest or "chars" in columns:
-        from ...patterns import locale_flags
+        from anyshell.virtual.patterns import locale_flags
 
         bytewise = bool(locale_flags(process.env))
         decoder = getincrementaldecoder("ascii" if bytewise else "utf-8")("ignore")

@@ -8,14 +8,14 @@ from binascii import unhexlify
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from ...formatting.conversions import parse_integer
-from ...kernel import CHUNK, Failure, OpenFile, Process
-from ...operands import limit_operands
-from ...options import Options, command
-from ...streams import Output, encode
-from .arguments import open_or_fail, redirect_output
-from .buffers import each_line
-from .dumps import PRINTABLE, regroup, window
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
+from anyshell.virtual.lib.conversions import parse_integer
+from anyshell.virtual.lib.operands import limit_operands
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output, encode
+from anyshell.virtual.lib.text.arguments import open_or_fail, redirect_output
+from anyshell.virtual.lib.text.buffers import each_line
+from anyshell.virtual.lib.text.dumps import PRINTABLE, regroup, window
 
 _SPELLED_OUT = {"c": "ols", "g": "roupsize", "l": "en", "n": "ame", "o": "ffset", "s": "eek"}
 

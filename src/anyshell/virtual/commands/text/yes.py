@@ -1,8 +1,8 @@
 """yes"""
 
-from ...kernel import CHUNK, Failure, Process
-from ...options import Options, command
-from ...streams import encode
+from anyshell.virtual.kernel import CHUNK, Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import encode
 
 
 @command("yes [STRING]...", "Print a line of the STRINGs, or y, until stopped.")

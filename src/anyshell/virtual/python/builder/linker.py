@@ -13,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...wasm.binary import Function, Reader, Signature, instantiate, read_component
-from ...wasm.writer import Writer, call_to_host
+from anyshell.virtual.wasm.binary import Function, Reader, Signature, instantiate, read_component
+from anyshell.virtual.wasm.writer import Writer, call_to_host
 
 # How the component calls a function of a library that is instantiated later.
 _FORWARDER = re.compile(rb"\x00(?:\x20.)*\x41([\x80-\xff]*.)\x11[\x80-\xff]*.\x00\x0b", re.DOTALL)

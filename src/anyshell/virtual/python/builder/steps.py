@@ -13,22 +13,17 @@ from pathlib import Path
 
 import wasmtime
 
-from ...image import boot
-from ...kernel import Budget
-from ...kernel.host import HostStore
-from ...wasm.building import run_alone, save_memory, save_module, say
-from ...wasm.engine import Image
-from ...wasm.interpreter import Thread
+from anyshell.virtual.image import boot
+from anyshell.virtual.kernel import Budget
+from anyshell.virtual.kernel.host import HostStore
+from anyshell.virtual.wasm.building import run_alone, save_memory, save_module, say
+from anyshell.virtual.wasm.engine import Image
+from anyshell.virtual.wasm.interpreter import Thread
+
 from ..calls import CALLS, NAMES
 from ..calls.services import Launch
 from ..guest.amendments import AMENDMENTS
-from ..layout import (
-    LIBRARY,
-    MAXSIZE_OBJECT,
-    PACKAGES,
-    STANDARD_LIBRARY,
-    TIME_ZONES,
-)
+from ..layout import LIBRARY, MAXSIZE_OBJECT, PACKAGES, STANDARD_LIBRARY, TIME_ZONES
 from ..threads import MAIN_STACK, enter_main
 from .linker import link
 

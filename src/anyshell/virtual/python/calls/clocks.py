@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from time import monotonic, monotonic_ns, time, time_ns
 
-from ...dates import UTC, LocalTime, Zone, strftime, zone_of
-from ...kernel.scheduler import NEVER
-from ...wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.lib.dates import UTC, LocalTime, Zone, strftime, zone_of
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
+
 from .services import Launch
 from .table import replaces
 

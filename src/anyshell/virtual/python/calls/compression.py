@@ -7,9 +7,9 @@ import lzma
 from itertools import count
 from typing import Any
 
-from ...kernel import LimitExceeded
-from ...kernel.budget import MIB
-from ...wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel import LimitExceeded
+from anyshell.virtual.kernel.budget import MIB
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 _LARGEST_OUTPUT = MIB
 _LARGEST_DICTIONARY = 64 * MIB

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ...wasm.interpreter import Thread
+from anyshell.virtual.wasm.interpreter import Thread
+
 from .locks import EXCLUSIVE, PENDING, RESERVED, SHARED, Locks
 from .streams import pread, pwrite
 from .table import replaces

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from errno import EMFILE, ENOTDIR
 
-from ...kernel import CHUNK, Entry, OpenFile, os_error
-from ...wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel import CHUNK, Entry, OpenFile, os_error
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 MOST_DESCRIPTORS = 1024
 CURRENT_DIRECTORY = -2

@@ -9,9 +9,10 @@ from errno import EACCES, EBADF, EINVAL, EMFILE, ERANGE
 from itertools import count
 from time import time_ns
 
-from ...kernel import Stat, os_error
-from ...kernel.descriptors import NodeFile
-from ...wasm.interpreter import Thread
+from anyshell.virtual.kernel import Stat, os_error
+from anyshell.virtual.kernel.descriptors import NodeFile
+from anyshell.virtual.wasm.interpreter import Thread
+
 from .descriptors import CURRENT_DIRECTORY, MOST_DESCRIPTORS, descriptors, path_at
 from .table import replaces
 

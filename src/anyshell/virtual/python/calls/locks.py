@@ -6,9 +6,9 @@ from errno import ENOSPC
 from time import monotonic
 from weakref import WeakKeyDictionary
 
-from ...kernel import Kernel, os_error
-from ...kernel.scheduler import Task, wake_all
-from ...wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel import Kernel, os_error
+from anyshell.virtual.kernel.scheduler import Task, wake_all
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 UNLOCKED, SHARED, RESERVED, PENDING, EXCLUSIVE = range(5)
 

@@ -13,9 +13,10 @@ from errno import E2BIG, EAGAIN, EBADF, ECHILD, EINVAL, EMFILE, ENOENT, ENOTDIR,
 from time import monotonic, thread_time_ns
 from typing import Any, TypeVar
 
-from ...kernel import Exit, Main, Process, os_error
-from ...kernel.scheduler import NEVER
-from ...wasm.interpreter import Interpreter, Thread
+from anyshell.virtual.kernel import Exit, Main, Process, os_error
+from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.wasm.interpreter import Interpreter, Thread
+
 from ..errors import error_name
 from ..layout import HAS_TIME_ZONE
 from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors

@@ -6,10 +6,11 @@ import os
 from errno import EAGAIN, EBADF, EINVAL, ENOTTY
 from time import monotonic
 
-from ...kernel import CHUNK, OpenFile, os_error
-from ...kernel.pipes import PipeEnd
-from ...kernel.scheduler import NEVER
-from ...wasm.interpreter import Thread
+from anyshell.virtual.kernel import CHUNK, OpenFile, os_error
+from anyshell.virtual.kernel.pipes import PipeEnd
+from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.wasm.interpreter import Thread
+
 from ..errors import wasi_number
 from ..guest.host import CHANNEL
 from . import services

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from errno import ENETUNREACH
 
-from ...kernel import HOSTNAME, Exit, os_error
-from ...kernel.signals import SIGABRT, SIGKILL
-from ...wasm.interpreter import Thread
+from anyshell.virtual.kernel import HOSTNAME, Exit, os_error
+from anyshell.virtual.kernel.signals import SIGABRT, SIGKILL
+from anyshell.virtual.wasm.interpreter import Thread
+
 from ..errors import linux_number
 from ..guest.linux import ERRORS
 from ..threads import enter

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from errno import EINVAL, ENOSPC
 from typing import TypeVar
 
-from ...wasm.interpreter import HostCall, Thread
+from anyshell.virtual.wasm.interpreter import HostCall, Thread
+
 from ..errors import wasi_number
 
 Handler = TypeVar("Handler", bound=Callable[..., int | None])

@@ -6,8 +6,8 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ....dates import UTC, strftime
-from ....streams import decode
+from anyshell.virtual.lib.dates import UTC, strftime
+from anyshell.virtual.lib.streams import decode
 
 OCTETS = "application/octet-stream"
 

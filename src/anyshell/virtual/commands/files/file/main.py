@@ -3,12 +3,13 @@ from __future__ import annotations
 import os
 from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_ISGID, S_ISUID, S_ISVTX
 
-from ....formatting.characters import display_width
-from ....formatting.quoting import octal_escaped
-from ....kernel import Failure, OpenFile, Process, Stat
-from ....options import Options, UsageError, command
-from ....streams import decode, read_operand
-from ..ls.details import DEVICE_NUMBERS
+from anyshell.virtual.kernel import Failure, OpenFile, Process, Stat
+from anyshell.virtual.lib.characters import display_width
+from anyshell.virtual.lib.files.devices import DEVICE_NUMBERS
+from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import octal_escaped
+from anyshell.virtual.lib.streams import decode, read_operand
+
 from .binaries import Verdict, identify_binary
 from .texts import identify_text
 
@@ -117,7 +118,7 @@ def _special(process: Process, path: str, status: Stat) -> Verdict | None:
 def _identify(process: Process, options: Options, opened: OpenFile) -> Verdict:
     head, tail = opened.read_exactly(_MOST_READ), b""
     if "uncompress" in options:
-        from ...archives.codecs import start_of_content
+        from anyshell.virtual.lib.archives.codecs import start_of_content
 
         outer = identify_binary(head, b"")
         if outer and (content := start_of_content(process, head)) is not None:

@@ -7,16 +7,17 @@ from functools import cache
 from stat import S_IFCHR, filemode
 from time import time_ns
 
-from ....attributes import owner_name
-from ....dates import NANOSECONDS, strftime, zone_of
-from ....formatting.quoting import curly_quote
-from ....kernel import Stat
-from ....options import UsageError
+from anyshell.virtual.kernel import Stat
+from anyshell.virtual.lib.attributes import owner_name
+from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
+from anyshell.virtual.lib.files.devices import DEVICE_NUMBERS
+from anyshell.virtual.lib.options import UsageError
+from anyshell.virtual.lib.quoting import curly_quote
+
 from .settings import Settings
 
 TIME_FIELDS = {"atime": 7, "mtime": 8, "ctime": 9, "birth": 9}
 """Indexes into `Stat`."""
-DEVICE_NUMBERS = {"null": 3, "zero": 5, "full": 7, "random": 8, "urandom": 9}
 _HALF_A_YEAR = 31_556_952 // 2 * NANOSECONDS
 _TIME_STYLES = {
     "full-iso": ("%Y-%m-%d %H:%M:%S.%N %z",) * 2,

@@ -7,13 +7,15 @@ from functools import cached_property
 from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, S_IFSOCK
 from typing import TYPE_CHECKING, Any
 
-from ....kernel import Process, Stat
-from ....streams import Output, encode, quote, quote_if_needed
-from ..paths import join
+from anyshell.virtual.kernel import Process, Stat
+from anyshell.virtual.lib.paths import join
+from anyshell.virtual.lib.streams import Output, encode, quote, quote_if_needed
+
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from .colors import Palette
+    from anyshell.virtual.lib.files.colors import Palette
+
     from .details import Details
 
 _MARKS = {S_IFDIR: "/", S_IFLNK: "@", S_IFIFO: "|", S_IFSOCK: "="}
@@ -33,7 +35,7 @@ class Listing:
         self.status = 0
         self._palette: Palette | None = None
         if settings.colored:
-            from .colors import Palette, has_colors
+            from anyshell.virtual.lib.files.colors import Palette, has_colors
 
             self._palette = Palette(process.env) if has_colors(process.env) else None
         self._needs_all = bool(
@@ -126,7 +128,7 @@ class Listing:
             names = [name for name in names if name[0] != "."]
             patterns += options.all("hide")
         for pattern in patterns:
-            from ....patterns import PERIOD, compile_glob
+            from anyshell.virtual.patterns import PERIOD, compile_glob
 
             matches = compile_glob(pattern, PERIOD).match
             names = [name for name in names if not matches(name)]
@@ -177,10 +179,10 @@ class Listing:
         if order == "extension":
             return lambda name: encode(name[name.rfind(".") :] if "." in name else "")
         if order == "width":
-            from ....formatting.characters import display_width
+            from anyshell.virtual.lib.characters import display_width
 
             return lambda name: display_width(self._labels([name])[0])
-        from ....formatting.versions import version_key
+        from anyshell.virtual.lib.versions import version_key
 
         return lambda name: version_key(encode(name))
 
@@ -192,7 +194,11 @@ class Listing:
     @cached_property
     def _sizes(self) -> tuple[Callable[[int], str], Callable[[int], str]]:
         """How to show the room that a file takes, and its length."""
-        from ..blocks import chosen_block_size, formatter, inherited_block_size
+        from anyshell.virtual.lib.files.blocks import (
+            chosen_block_size,
+            formatter,
+            inherited_block_size,
+        )
 
         chosen = chosen_block_size(self._options)
         if chosen is not None:
@@ -210,7 +216,7 @@ class Listing:
     def _labels(self, names: list[str]) -> list[str]:
         settings = self._settings
         if settings.quoting != "literal" or settings.controls == "hidden":
-            from .quoting import STYLES, hide_controls
+            from anyshell.virtual.lib.files.quoting_styles import STYLES, hide_controls
 
             names = list(map(STYLES[settings.quoting], names))
             if settings.controls == "hidden":
@@ -296,7 +302,8 @@ class Listing:
     def _arranged(self, cells: list[str]) -> list[str]:
         import re
 
-        from ....formatting.characters import display_width
+        from anyshell.virtual.lib.characters import display_width
+
         from .layout import in_columns, in_running_text
 
         settings = self._settings

@@ -1,7 +1,8 @@
 from __future__ import annotations
 
-from ....kernel import Process
-from ....options import Command, Options, command
+from anyshell.virtual.kernel import Process
+from anyshell.virtual.lib.options import Command, Options, command
+
 from .listing import Listing
 from .settings import Settings
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ....formatting.quoting import curly_quote
-from ....kernel import Failure
-from ....options import Options
+from anyshell.virtual.kernel import Failure
+from anyshell.virtual.lib.options import Options
+from anyshell.virtual.lib.quoting import curly_quote
 
 _WHEN = dict.fromkeys(("", "always", "yes", "force"), "always")
 _WHEN |= dict.fromkeys(("never", "no", "none"), "never")

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
-from ....kernel import WRITE, Failure, Process
-from ....options import Options, command
-from ....streams import Output
+from anyshell.virtual.kernel import WRITE, Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.streams import Output
+
 from .reading import Item, Reader
 from .showing import Printer, flattened
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from stat import S_IFDIR, S_IFLNK
 from typing import Any
 
-from ....kernel import Failure, Process, Stat
-from ....options import Options
-from ....streams import encode
-from ..ignoring import GitIgnores
-from ..paths import join
-from ..walking import Descent, descend
+from anyshell.virtual.kernel import Failure, Process, Stat
+from anyshell.virtual.lib.files.ignoring import GitIgnores
+from anyshell.virtual.lib.options import Options
+from anyshell.virtual.lib.paths import join
+from anyshell.virtual.lib.streams import encode
+from anyshell.virtual.lib.walking import Descent, descend
 
 _SORTS = {"v": "version", "t": "mtime", "c": "ctime", "U": "none"}
 
@@ -56,7 +56,7 @@ class Reader:
     def _matcher(self, patterns: list[str]) -> Callable[[Item], bool]:
         if not patterns:
             return lambda item: False
-        from ....patterns import IGNORE_CASE, compile_glob
+        from anyshell.virtual.patterns import IGNORE_CASE, compile_glob
 
         flags = IGNORE_CASE if "ignore-case" in self._options else 0
         parts = [part for pattern in patterns for part in pattern.split("|")]
@@ -153,7 +153,7 @@ class Reader:
         if self._order == "size":
             return lambda item: -item.size
         if self._order == "version":
-            from ....formatting.versions import version_key
+            from anyshell.virtual.lib.versions import version_key
 
             return lambda item: version_key(encode(item.name))
         field = f"st_{self._order}_ns"

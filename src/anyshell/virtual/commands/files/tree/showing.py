@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, filemode
 from time import time_ns
 
-from ....attributes import owner_name
-from ....dates import NANOSECONDS, strftime, zone_of
-from ....formatting.characters import is_printable
-from ....kernel import Process, Stat
-from ....options import Options
-from ..ls.colors import Palette
-from ..ls.quoting import hide_controls
+from anyshell.virtual.kernel import Process, Stat
+from anyshell.virtual.lib.attributes import owner_name
+from anyshell.virtual.lib.characters import is_printable
+from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
+from anyshell.virtual.lib.files.colors import Palette
+from anyshell.virtual.lib.files.quoting_styles import hide_controls
+from anyshell.virtual.lib.options import Options
+
 from .reading import Item
 
 _HALF_A_YEAR = 6 * 31 * 86_400 * NANOSECONDS

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple, NoReturn
 
-from ....formatting.quoting import curly_quote
-from ....kernel import Failure
-from ..buffers import LARGE, count, join_lines, select_fields
+from anyshell.virtual.kernel import Failure
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.text.buffers import LARGE, count, join_lines, select_fields
+
 from .values import converters
 
 _ALL = bytes(range(256))

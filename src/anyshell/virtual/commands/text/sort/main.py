@@ -8,13 +8,20 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from itertools import chain
 
-from ....formatting.quoting import curly_quote
-from ....formatting.sizes import InvalidSize, parse_size
-from ....kernel import Failure, Process
-from ....options import Options, command
-from ....streams import decode, encode, quote
-from ..arguments import ZERO_TERMINATED, names_from_file, open_or_fail, redirect_output, terminator
-from ..buffers import terminated_blocks
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.streams import decode, encode, quote
+from anyshell.virtual.lib.text.arguments import (
+    ZERO_TERMINATED,
+    names_from_file,
+    open_or_fail,
+    redirect_output,
+    terminator,
+)
+from anyshell.virtual.lib.text.buffers import terminated_blocks
+
 from .keys import WHOLE_LINE, Key, parse_key
 from .ordering import Order
 

@@ -15,9 +15,10 @@ from operator import eq, gt, itemgetter, lt, mul, ne, not_, or_
 from os import urandom
 from typing import Any, TypeVar
 
-from ....kernel import CHUNK, Process
-from ....streams import split_lines
-from ..buffers import join_lines
+from anyshell.virtual.kernel import CHUNK, Process
+from anyshell.virtual.lib.streams import split_lines
+from anyshell.virtual.lib.text.buffers import join_lines
+
 from .keys import Key
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from ..buffers import count, join_lines
+from anyshell.virtual.lib.text.buffers import count, join_lines
 
 Convert = Callable[[list[bytes]], list[Any]]
 
@@ -78,7 +78,7 @@ def human_numbers(texts: list[bytes], magnitudes: Convert = numbers) -> list[Any
 
 def exact_general_numbers(texts: list[bytes]) -> list[Any]:
     """What is not a number comes first, then NaN."""
-    from ....formatting.longdouble import parse
+    from anyshell.virtual.lib.longdouble import parse
 
     values = []
     for text in texts:
@@ -107,13 +107,13 @@ def months(texts: list[bytes]) -> list[Any]:
 
 
 def versions(texts: list[bytes]) -> list[Any]:
-    from ....formatting.versions import version_keys
+    from anyshell.virtual.lib.versions import version_keys
 
     return version_keys(texts)
 
 
 def exact_versions(texts: list[bytes]) -> list[Any]:
-    from ....formatting.versions import version_key
+    from anyshell.virtual.lib.versions import version_key
 
     return list(map(version_key, texts))
 

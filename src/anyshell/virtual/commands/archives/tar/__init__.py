@@ -1,3 +1,0 @@
-from .main import tar
-
-__all__ = ["tar"]

@@ -1,0 +1,1 @@
+"""What the commands for compressed files and archives share."""

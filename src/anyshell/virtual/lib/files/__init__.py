@@ -1,0 +1,1 @@
+"""What the commands that make, copy, remove and describe files share."""

@@ -1,0 +1,1 @@
+"""What the filters over lines and bytes share."""

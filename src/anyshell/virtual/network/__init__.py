@@ -1,3 +1,0 @@
-"""Programs that exist only in a sandbox that was given a network."""
-
-PROGRAMS = {"curl": "curl:curl", "wget": "wget:wget"}

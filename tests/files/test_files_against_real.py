@@ -1,7 +1,0 @@
-from tests.case_files import each_file
-from tests.files.comparing import assert_file_same
-
-
-@each_file(__file__)
-def test_each_line_does_what_the_real_programs_do(path):
-    assert_file_same(path)
