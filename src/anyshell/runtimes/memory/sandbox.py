@@ -55,7 +55,7 @@ class MemorySandbox(Sandbox):
         options: dict[str, object] = {"python_packages": packages, "network": None, "notes": notes}
         programs: dict[str, str | Main] = {}
         if network:
-            from .http import HttpClient
+            from anyshell.runtimes.network.client import HttpClient
 
             options["network"] = HttpClient(network)
             programs |= programs_of("commands.net")

@@ -1,4 +1,4 @@
-"""The host's side of `curl` and `wget`: one request at a time, under the network policy."""
+"""Judges a request by the network policy and sends it. Redirects are the caller's to follow."""
 
 from __future__ import annotations
 
