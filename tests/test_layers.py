@@ -9,14 +9,15 @@ import pytest
 import anyshell
 
 ROOT = Path(anyshell.__file__).parent
-LEAVES = {"errors", "syntax", "linediff", "gitignore"}
+LEAVES = {"errors", "gitformat", "syntax", "linediff", "gitignore"}
 GROUPS = {"archives", "files", "net", "system", "text"}
 MAY_IMPORT = {
     "gitignore": set(),
+    "gitformat": set(),
     "errors": set(),
     "syntax": set(),
     "linediff": set(),
-    "virtual": {"syntax", "linediff", "gitignore"},
+    "virtual": {"gitformat", "syntax", "linediff", "gitignore"},
     "sandbox": LEAVES,
     "runtimes": LEAVES | {"sandbox", "virtual"},
     "pool": LEAVES | {"sandbox", "runtimes"},
