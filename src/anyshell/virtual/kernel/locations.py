@@ -6,15 +6,31 @@ Copying or removing a tree through these resolves no path twice, and works at an
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 from errno import EACCES, ENOENT
-from stat import S_IFDIR, S_IFLNK
+from itertools import compress, repeat
+from operator import attrgetter
+from stat import S_IFDIR, S_IFLNK, S_IFREG
 
-from .descriptors import OpenFile
+from .descriptors import CHUNK, OpenFile
 from .faults import os_error
 from .filecalls import FileCalls
 from .filesystem import Place
 from .nodes import Descriptor, Directory, File, Inode, Node, Stat
 from .stores import Stored
+
+_WHOLE_CHUNK = bytes(CHUNK)
+_IN_MEMORY = frozenset({File, Directory})
+_ATTRIBUTES = {
+    "st_ino": "ino",
+    "st_dev": "device",
+    "st_nlink": "nlink",
+    "st_uid": "uid",
+    "st_gid": "uid",
+    "st_atime_ns": "atime",
+    "st_mtime_ns": "mtime",
+    "st_ctime_ns": "ctime",
+}
 
 
 class Location:
@@ -64,19 +80,45 @@ class Location:
     def stat(self) -> Stat:
         return self._calls._stat_of(self._current())
 
+    def alone(self) -> Locations:
+        """As the one row of some columns."""
+        found = Locations(
+            self._calls,
+            [self.name],
+            [self.path],
+            [self.kind],
+            [self._node],
+            [self._parent],  # type: ignore[list-item]
+        )
+        above = self._parent and self._parent._node
+        found._plain = type(self._node) is not Descriptor and (
+            type(above) is not Directory or bool(above.mode & 0o100)
+        )
+        return found
+
     def read_link(self) -> str:
         return self._current().read_link()
 
     def open(self) -> OpenFile:
         return self._calls.open_node(self._current(), os.O_RDONLY)
 
-    def children(self) -> list[Location]:
+    def children(self) -> Locations:
+        """Sorted by name for a directory in memory; in the host's order for a mounted one."""
         calls, prefix = self._calls, self.path if self.path[-1] == "/" else self.path + "/"
-        current = calls.kernel.files.current
-        return [
-            Location(calls, self, name, prefix + name, current(node))
-            for name, node in calls._entries(self._current())
-        ]
+        directory = self._current()
+        nodes: list[Node]
+        if type(directory) is Directory and directory.lower is None and directory.permits(os.R_OK):
+            names = sorted(directory.children)
+            nodes = list(map(directory.children.__getitem__, names))  # type: ignore[arg-type]
+        else:
+            entries = dict(calls._entries(directory))
+            names, nodes = list(entries), list(entries.values())
+        nodes = list(map(calls.kernel.files.latest.get, nodes, nodes))
+        paths = [prefix + name for name in names]
+        kinds = [node.kind for node in nodes]
+        found = Locations(calls, names, paths, kinds, nodes, [self] * len(names))
+        found._plain = type(directory) is not Directory or bool(directory.mode & 0o100)
+        return found
 
     def child(self, name: str) -> Location:
         path = self.path + name if self.path[-1] == "/" else f"{self.path}/{name}"
@@ -127,3 +169,151 @@ class Location:
         """Sets the mode, or the access and modification times."""
         self._calls.kernel.files.change(self._current(), mode, times_ns)
         self._current()
+
+
+class Locations:
+    """Many names as columns, so that a command takes no Python step for each file.
+
+    The columns tell how the files were when their directory was read. Iterating gives a
+    `Location` for each, which is always up to date.
+    """
+
+    __slots__ = ("_calls", "_nodes", "_parents", "_plain", "_stats", "kinds", "names", "paths")
+
+    def __init__(
+        self,
+        calls: FileCalls,
+        names: list[str],
+        paths: list[str],
+        kinds: list[int],
+        nodes: list[Node],
+        parents: list[Location | None],
+    ) -> None:
+        self._calls = calls
+        self.names = names
+        self.paths = paths
+        self.kinds = kinds
+        self._nodes = nodes
+        self._parents = parents
+        self._plain = True  # whether the nodes may be read without asking their directory's leave
+        self._stats: list[Stat] | None = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Location]:
+        return map(
+            Location, repeat(self._calls), self._parents, self.names, self.paths, self._nodes
+        )
+
+    def __getitem__(self, index: int) -> Location:
+        return Location(
+            self._calls,
+            self._parents[index],
+            self.names[index],
+            self.paths[index],
+            self._nodes[index],
+        )
+
+    def between(self, start: int, stop: int) -> Locations:
+        part = Locations(
+            self._calls,
+            self.names[start:stop],
+            self.paths[start:stop],
+            self.kinds[start:stop],
+            self._nodes[start:stop],
+            self._parents[start:stop],
+        )
+        part._plain = self._plain
+        return part
+
+    def where(self, marks: Sequence[object]) -> Locations:
+        """The rows whose mark is true."""
+        return self if all(marks) else self.pick(list(compress(range(len(marks)), marks)))
+
+    def pick(self, indices: Sequence[int]) -> Locations:
+        """These rows, in this order."""
+        names, paths, kinds = self.names, self.paths, self.kinds
+        nodes, parents, stats = self._nodes, self._parents, self._stats
+        part = Locations(
+            self._calls,
+            [names[at] for at in indices],
+            [paths[at] for at in indices],
+            [kinds[at] for at in indices],
+            [nodes[at] for at in indices],
+            [parents[at] for at in indices],
+        )
+        part._plain = self._plain
+        part._stats = stats and [stats[at] for at in indices]
+        return part
+
+    def extend(self, more: Locations) -> None:
+        self.names += more.names
+        self.paths += more.paths
+        self.kinds += more.kinds
+        self._nodes += more._nodes
+        self._parents += more._parents
+        self._plain &= more._plain
+        self._stats = None
+
+    def stats(self) -> list[Stat]:
+        """Raises if any one fails: then ask each `Location`."""
+        if self._stats is None:
+            self._stats = [each.stat() for each in (self._nodes if self._plain else self)]
+        return self._stats
+
+    def column(self, field: str) -> list[int]:
+        """One field of `Stat`, such as "st_size", for each. Raises as `stats` does."""
+        nodes: list[File] = self._nodes  # type: ignore[assignment]
+        if self._plain and self._stats is None and _IN_MEMORY.issuperset(map(type, nodes)):
+            if field == "st_size":
+                return [len(node.data) if type(node) is File else node.size() for node in nodes]
+            if field == "st_blocks":
+                return [(size + 4095) // 4096 * 8 for size in self.column("st_size")]
+            if field == "st_mode":
+                return [node.kind | node.mode for node in nodes]
+            return list(map(attrgetter(_ATTRIBUTES[field]), nodes))
+        return list(map(attrgetter(field), self.stats()))
+
+    def contents(self) -> Iterator[tuple[Locations, list[bytes] | None]]:
+        """The rows in runs, each with what its files hold: about one chunk in all.
+
+        `None` comes with a single row that has to be opened: it is large, or no regular file, or
+        cannot be read.
+        """
+        start = size = 0
+        held: list[bytes] = []
+        for node in self._nodes if self._plain else repeat(None, len(self)):
+            if type(node) is File and node.mode & 0o404 == 0o404 and type(node.data) is bytes:
+                data = node.data
+            else:
+                data = _first_chunk(node)
+            if (length := len(data)) < CHUNK:
+                held.append(data)
+                size += length
+                if size < 2 * CHUNK:
+                    continue
+            if held:
+                yield self.between(start, start + len(held)), held
+                start, size, held = start + len(held), 0, []
+            if length >= CHUNK:
+                yield self.between(start, start + 1), None
+                start += 1
+        if held:
+            yield self.between(start, len(self)) if start else self, held
+
+
+def _first_chunk(node: Node | None) -> bytes:
+    """A whole chunk stands for a file that has to be opened in the usual way."""
+    if type(node) is File and node.permits(os.R_OK):
+        return bytes(node.data[:CHUNK])
+    if not isinstance(node, Stored) or node.kind != S_IFREG:
+        return _WHOLE_CHUNK
+    try:
+        blob = node.store.open(node.path, os.O_RDONLY)
+        try:
+            return blob.read(CHUNK, 0)
+        finally:
+            blob.close()
+    except OSError:
+        return _WHOLE_CHUNK

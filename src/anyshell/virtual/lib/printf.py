@@ -11,8 +11,8 @@ from anyshell.virtual.kernel.caches import remembered
 
 from . import escapes
 from .conversions import Conversion, parse_integer
-from .quoting import backslash_quote, curly_quote
-from .streams import decode, encode, quote_if_needed
+from .quoting import backslash_quote, curly_quote, quote_if_needed
+from .streams import decode, encode
 
 _SIGNED_MAX = (1 << 63) - 1
 _UNSIGNED_MAX = (1 << 64) - 1

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 
 from .characters import is_printable
-from .streams import encode, quote
 
 _CONTROLS = dict(zip("\a\b\t\n\v\f\r\\", "abtnvfr\\", strict=True))
 _SPECIAL = "\\ !\"$&'()*,;<>?[]^`{|}"
 _IN_DOLLAR_QUOTES = {**_CONTROLS, "\x1b": "E", "'": "'"}
+_NEEDS_QUOTES = r"""\A\Z|\A[#~]|\A[{}]\Z|[\t\n\r !"$&'()*;<=>?\[\\^`|]"""
+_BARS_DOUBLE_QUOTES = r"""[\t\n\r!"$&()*;<=>?\[\\^`|{}]|.[#~]"""
 
 
 def _escaped(text: str, letters: dict[str, str]) -> str:
     table = {
         ord(character): "\\" + letters[character]
         if character in letters
-        else "".join(f"\\{byte:03o}" for byte in encode(character))
+        else "".join(f"\\{byte:03o}" for byte in character.encode("utf-8", "surrogateescape"))
         for character in set(text)
         if character in letters or not is_printable(character)
     }
@@ -56,12 +57,32 @@ def octal_escaped(text: str) -> str:
 
 def shell_quote(name: str, always: bool = False, escapes: bool = True) -> str:
     """GNU's `shell` quoting styles. With `escapes`, what does not print goes in `$'...'`."""
-    special = re.search(r"""^$|^[#~]|^[{}]$|[\t\n\r !"$&'()*;<=>?\[\\^`|]""", name)
-    if is_printable(name) or not escapes:
-        if not (always or special):
+    prints = is_printable(name)
+    if prints or not escapes:
+        if not (always or re.search(_NEEDS_QUOTES, name)):
             return name
-        return quote(name) if name.isprintable() else "'" + name.replace("'", "'\\''") + "'"
-    return quote(name)
+        if "'" in name and prints and not re.search(_BARS_DOUBLE_QUOTES, name):
+            return f'"{name}"'
+        return "'" + name.replace("'", "'\\''") + "'"
+    quoted, escaping = "'", False
+    for character in name:
+        if is_printable(character):
+            quoted += "'\\''" if character == "'" else "''" * escaping + character
+            escaping = False
+        else:
+            quoted += ("" if escaping else "'$'") + _escaped(character, _CONTROLS)
+            escaping = True
+    return quoted + "'"
+
+
+def quote(name: str) -> str:
+    """A file's name in shell quotes, as GNU's messages have it: `cannot stat 'a b'`."""
+    return shell_quote(name, always=True)
+
+
+def quote_if_needed(name: str) -> str:
+    """For a name that a colon follows. A plain one stays bare: `cat: notes.txt: No such file`."""
+    return shell_quote(name, always=":" in name)
 
 
 def caret_notation(byte: int) -> str:

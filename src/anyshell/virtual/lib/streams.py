@@ -1,13 +1,14 @@
-"""What most commands share: reading operands by blocks or lines, and naming files as GNU does."""
+"""What most commands share: reading operands by blocks or lines, and writing output."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from errno import EISDIR
 from stat import S_IFDIR
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, Process, os_error
+
+from .quoting import quote, quote_if_needed
 
 
 def encode(text: str) -> bytes:
@@ -166,30 +167,3 @@ class Output:
 
     def __exit__(self, *_: object) -> None:
         self.flush()
-
-
-_CONTROLS = {7: "\\a", 8: "\\b", 9: "\\t", 10: "\\n", 11: "\\v", 12: "\\f", 13: "\\r"}
-
-
-def quote(name: str) -> str:
-    """A file's name in shell quotes, as GNU's messages have it: `cannot stat 'a b'`."""
-    if name.isprintable():
-        if "'" in name and not re.search(r'[!"$&()*;<=>?\[\\^`|]', name):
-            return f'"{name}"'
-        return "'" + name.replace("'", "'\\''") + "'"
-    quoted, escaping = "'", False
-    for character in name:
-        if character.isprintable():
-            quoted += "'\\''" if character == "'" else "''" * escaping + character
-            escaping = False
-        else:
-            escapes = "".join(_CONTROLS.get(byte, f"\\{byte:03o}") for byte in encode(character))
-            quoted += escapes if escaping else "'$'" + escapes
-            escaping = True
-    return quoted + "'"
-
-
-def quote_if_needed(name: str) -> str:
-    """As `quote`, but a plain name stays bare: `cat: notes.txt: No such file or directory`."""
-    plain = name.isprintable() and not re.search(r"""^$|^[#~]|[ !"$&'()*:;<=>?\[\\^`|]""", name)
-    return name if plain else quote(name)

@@ -1,17 +1,23 @@
-"""Walks over trees that use no stack, however deep they go, and notice cycles of links."""
+"""The one directory walker. It needs no stack, however deep it goes, and notices cycles."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from errno import ENOENT
+from itertools import compress, count
 from stat import S_IFDIR, S_IFLNK
 from typing import Any
 
 from anyshell.virtual.kernel import Process, os_error
-from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.kernel.locations import Location, Locations
 
 Descent = Iterator["Descent"]
+Choose = Callable[[Location, Locations], Locations]
+"""Given a directory and what it holds, says which of that to visit, and in what order."""
+
+BATCH = 2048
+"""About the most files in one step, so that the budget is polled and the columns stay small."""
 
 
 def descend(process: Process, work: Descent | None) -> None:
@@ -29,6 +35,8 @@ def descend(process: Process, work: Descent | None) -> None:
 class Step(Enum):
     FILE = auto()
     """Anything but a directory."""
+    FILES = auto()
+    """Many of those at once. They are in `Walk.files`."""
     ENTER = auto()
     LEAVE = auto()
     UNREADABLE = auto()
@@ -36,12 +44,21 @@ class Step(Enum):
     INACCESSIBLE = auto()
     """See `Walk.error`. The location's `kind` tells a link that leads nowhere."""
     CYCLE = auto()
+    """A link leads back to `Walk.ancestor`."""
+
+
+_FILE, _FILES, _ENTER, _LEAVE = Step.FILE, Step.FILES, Step.ENTER, Step.LEAVE
 
 
 class Walk:
-    """The steps of a walk from `path`. Call `skip` on entering a directory to leave it out."""
+    """The steps of a walk from `path`. Call `skip` on entering a directory to leave it out.
+
+    Iterate for one file at a time. `in_runs` and `in_batches` are several times faster.
+    """
 
     error: OSError
+    files: Locations
+    ancestor: Location
 
     def __init__(
         self,
@@ -50,37 +67,78 @@ class Walk:
         *,
         follow_top: bool = False,
         follow: bool = False,
-        order: Callable[[Location], Any] | None = None,
+        choose: Choose | None = None,
     ) -> None:
         self._process = process
         self._path = path
         self._follow_top = follow_top or follow
         self._follow = follow
-        self._order = order
+        self._choose = choose
         self._skipped = False
         self.depth = 0
+        """Of the latest step: 0 for `path` itself. In `choose`, that of the directory."""
 
     def skip(self) -> None:
         self._skipped = True
 
     def __iter__(self) -> Iterator[tuple[Step, Location]]:
+        check = self._process.check
+        for step, here in self.in_runs():
+            if step is _FILES:
+                for file in self.files:
+                    check()
+                    yield _FILE, file
+            else:
+                yield step, here
+
+    def in_batches(self) -> Iterator[tuple[Step, Location]]:
+        """Gives FILES from many directories together, and faults in their place among them.
+
+        ENTER comes early, ahead of the files before it, and is good only for `skip`.
+        """
+        batch: Locations | None = None
+        for step, here in self.in_runs():
+            if step is _FILES or step is _FILE:
+                files = self.files if step is _FILES else here.alone()
+                if batch is None:
+                    batch = files
+                else:
+                    batch.extend(files)
+                if len(batch.names) >= BATCH // 4:
+                    self.files, batch = batch, None
+                    yield _FILES, here
+            elif step is not _LEAVE:
+                if batch and step is not _ENTER:
+                    self.files, batch = batch, None
+                    yield _FILES, here
+                yield step, here
+        if batch:
+            self.files = batch
+            yield _FILES, here
+
+    def in_runs(self) -> Iterator[tuple[Step, Location]]:
+        """Gives the files between one directory and the next as FILES, with their directory."""
         try:
-            top = Location.of(self._process, self._path)
-            if not top.kind:
+            directory = Location.of(self._process, self._path)
+            if not directory.kind:
                 raise os_error(ENOENT)
         except OSError as error:
             self.error = error
             yield Step.INACCESSIBLE, Location(self._process, None, self._path, self._path, None)
             return
-        above: list[tuple[Location, Iterator[Location]]] = []
-        identities: list[tuple[int, int]] = []
-        siblings = iter([top])
-        check, file = self._process.check, Step.FILE
+        above: list[tuple[Location, Iterator[Location | Locations]]] = []
+        entered: dict[tuple[int, int], Location] = {}
+        siblings: Iterator[Location | Locations] = iter([directory])
+        check, follow = self._process.check, self._follow
         while True:
             for here in siblings:
                 check()
+                if isinstance(here, Locations):
+                    self.files = here
+                    yield _FILES, directory
+                    continue
                 try:
-                    if here.kind == S_IFLNK and (self._follow if above else self._follow_top):
+                    if here.kind == S_IFLNK and (follow or self._follow_top):
                         target = here.followed()
                         target.stat()
                         here = target
@@ -90,32 +148,57 @@ class Walk:
                     yield Step.INACCESSIBLE, here
                     continue
                 if identity is None:
-                    yield file, here
+                    yield _FILE, here
                     continue
-                if self._follow and identity in identities:
+                if follow and identity in entered:
+                    self.ancestor = entered[identity]
                     yield Step.CYCLE, here
                     continue
                 self._skipped = False
-                yield Step.ENTER, here
+                yield _ENTER, here
                 if self._skipped:
                     continue
                 try:
                     children = here.children()
-                    if self._order:
-                        children.sort(key=self._order)
                 except OSError as error:
                     self.error = error
                     yield Step.UNREADABLE, here
                     continue
-                above.append((here, siblings))
-                identities.append(identity)
-                siblings = iter(children)
+                if self._choose:
+                    children = self._choose(here, children)
+                above.append((directory, siblings))
+                if follow:
+                    entered[identity] = here
+                directory, siblings = here, _in_pieces(children, follow)
                 self.depth += 1
                 break
             else:
                 if not above:
                     return
-                here, siblings = above.pop()
-                identities.pop()
+                left, (directory, siblings) = directory, above.pop()
+                if follow:
+                    entered.popitem()
                 self.depth -= 1
-                yield Step.LEAVE, here
+                yield _LEAVE, left
+
+
+def _in_pieces(children: Locations, follow: bool) -> Iterator[Location | Locations]:
+    """What may be a directory comes alone, and the rest in runs."""
+    kinds, start = children.kinds, 0
+    size = len(kinds)
+    if S_IFDIR not in kinds and 0 < size <= BATCH and not (follow and S_IFLNK in kinds):
+        yield children
+        return
+    alone = {S_IFDIR, S_IFLNK} if follow else {S_IFDIR}
+    for stop in [*compress(count(), map(alone.__contains__, kinds)), size]:
+        for at in range(start, stop, BATCH):
+            yield children.between(at, min(at + BATCH, stop))
+        if stop < size:
+            yield children[stop]
+        start = stop + 1
+
+
+def in_order(children: Locations, keys: Sequence[Any], reverse: bool = False) -> Locations:
+    """Sorted by a column of keys."""
+    order = sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+    return children if order == list(range(len(keys))) else children.pick(order)

@@ -10,8 +10,7 @@ from anyshell.virtual.lib.files.changing import CHANGE_OPTIONS, change_all
 from anyshell.virtual.lib.files.reporting import explained, failure
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 from anyshell.virtual.lib.walking import Walk
 
 _OPTIONS = {

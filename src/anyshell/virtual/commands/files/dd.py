@@ -8,9 +8,8 @@ from time import monotonic
 from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
 from anyshell.virtual.lib.files.reporting import explained
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
-from anyshell.virtual.lib.streams import quote_if_needed
 
 _ALWAYS_SO = "binary text direct dsync sync nocache noatime noctty nonblock"
 _WORDS = {

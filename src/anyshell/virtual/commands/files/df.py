@@ -12,9 +12,8 @@ from anyshell.virtual.lib.files.blocks import (
 from anyshell.virtual.lib.files.reporting import for_each
 from anyshell.virtual.lib.files.volumes import Volume, volume_of
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
 from anyshell.virtual.lib.sizes import human_size, parse_size
-from anyshell.virtual.lib.streams import quote_if_needed
 
 # Each has its heading, its least width, and whether it is a number.
 _FIELDS = {

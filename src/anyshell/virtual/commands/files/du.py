@@ -8,16 +8,9 @@ from anyshell.virtual.kernel.locations import Location
 from anyshell.virtual.lib.files.blocks import chosen_block_size, formatter, inherited_block_size
 from anyshell.virtual.lib.files.reporting import explained
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.quoting import curly_quote, quote, quote_if_needed
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
-from anyshell.virtual.lib.streams import (
-    Output,
-    decode,
-    open_operand,
-    quote,
-    quote_if_needed,
-    read_operand,
-)
+from anyshell.virtual.lib.streams import Output, decode, open_operand, read_operand
 from anyshell.virtual.lib.walking import Step, Walk
 
 _TIMES = {"": 8, "atime": 7, "access": 7, "use": 7, "ctime": 9, "status": 9}

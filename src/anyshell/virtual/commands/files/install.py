@@ -10,8 +10,7 @@ from anyshell.virtual.lib.files.making import make_ancestors, make_directory
 from anyshell.virtual.lib.files.reporting import explained, for_each
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 
 
 @command(

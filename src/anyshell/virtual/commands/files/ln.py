@@ -15,7 +15,7 @@ from anyshell.virtual.lib.files.reporting import confirm, explained, failure, fo
 from anyshell.virtual.lib.operands import limit_operands, required_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.paths import base_name, canonical, directory_name, join, relative
-from anyshell.virtual.lib.streams import quote, quote_if_needed
+from anyshell.virtual.lib.quoting import quote, quote_if_needed
 
 
 @command(

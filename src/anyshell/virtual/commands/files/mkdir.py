@@ -8,8 +8,7 @@ from anyshell.virtual.lib.files.making import make_ancestors, make_directory
 from anyshell.virtual.lib.files.reporting import for_each
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 
 
 @command(

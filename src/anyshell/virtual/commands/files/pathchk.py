@@ -4,8 +4,7 @@ import re
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import quote, quote_if_needed
+from anyshell.virtual.lib.quoting import curly_quote, quote, quote_if_needed
 
 _PORTABLE_PATH, _PORTABLE_NAME = 255, 14
 

@@ -5,7 +5,7 @@ from anyshell.virtual.lib.files.reporting import for_each
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.paths import Existence, canonical, relative
-from anyshell.virtual.lib.streams import quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
 
 _MUST_EXIST: dict[str, Existence] = {"canonicalize-existing": "all", "canonicalize-missing": "none"}
 

@@ -8,7 +8,7 @@ from anyshell.virtual.lib.files.reporting import failure, for_each
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.paths import ancestors, base_name
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import quote
 
 
 @command(

@@ -8,7 +8,7 @@ from anyshell.virtual.lib.files.reporting import for_each
 from anyshell.virtual.lib.files.volumes import BLOCK
 from anyshell.virtual.lib.operands import count_argument, required_operands
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
 
 _WAYS = {"unlink": "unlink", "wipe": "wipe", "wipesync": "wipesync", "": "wipesync"}
 

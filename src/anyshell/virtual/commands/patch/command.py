@@ -2,7 +2,8 @@
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import quote_if_needed, read_operand
+from anyshell.virtual.lib.quoting import quote_if_needed
+from anyshell.virtual.lib.streams import read_operand
 
 from .application import Application
 from .files import Files

@@ -5,7 +5,8 @@ from stat import S_IFLNK
 
 from anyshell.virtual.kernel import APPEND, WRITE, Failure, Process
 from anyshell.virtual.lib.options import Options
-from anyshell.virtual.lib.streams import decode, encode, quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
+from anyshell.virtual.lib.streams import decode, encode
 
 
 def is_dangerous(name: str) -> bool:

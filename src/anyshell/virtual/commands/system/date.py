@@ -5,8 +5,8 @@ from time import time_ns
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.dates import UTC, Zone, strftime, zone_of
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import Inputs, decode, line_batches, quote_if_needed
+from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
+from anyshell.virtual.lib.streams import Inputs, decode, line_batches
 
 _DEFAULT = "%a %b %e %H:%M:%S %Z %Y"
 _ISO = {

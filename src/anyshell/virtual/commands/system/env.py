@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from anyshell.virtual.kernel import Failure, Process, signals
 from anyshell.virtual.lib.launching import become, signal_number
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 
 _FAILED = 125
 _MAX_SPLITS = 100

@@ -9,9 +9,8 @@ from anyshell.virtual.kernel.signals import SIGHUP
 from anyshell.virtual.lib.launching import become
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
-from anyshell.virtual.lib.streams import quote
 
 _FAILED = 125
 _CANNOT_RUN = "failed to run command {}"

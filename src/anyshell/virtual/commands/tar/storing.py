@@ -18,7 +18,7 @@ from anyshell.virtual.lib.options import UsageError
 from anyshell.virtual.lib.paths import directory_name, join
 from anyshell.virtual.lib.quoting import c_escaped
 from anyshell.virtual.lib.streams import encode
-from anyshell.virtual.lib.walking import Step, Walk
+from anyshell.virtual.lib.walking import Choose, Step, Walk, in_order
 
 from .job import FATAL, Job, fatal, full_name
 from .names import Name, Names, Selection, Transformer
@@ -37,10 +37,10 @@ _TYPES = {
     S_IFCHR: tarfile.CHRTYPE,
 }
 _CACHE_TAG = "CACHEDIR.TAG"
-_ORDERS = {
+_ORDERS: dict[str, Choose | None] = {
     "none": None,
-    "name": lambda each: encode(each.name),
-    "inode": lambda each: each.stat().st_ino,
+    "name": lambda _, files: in_order(files, list(map(encode, files.names))),
+    "inode": lambda _, files: in_order(files, files.column("st_ino")),
 }
 
 
@@ -195,7 +195,7 @@ class _Storer:
         if not path:
             self._job.warn("Substituting `.' for empty member name")
         git = GitIgnores(self._job.process) if "exclude-vcs-ignores" in options else None
-        walk = Walk(self._job.process, path, follow="dereference" in options, order=self._order)
+        walk = Walk(self._job.process, path, follow="dereference" in options, choose=self._order)
         for step, here in walk:
             if step is Step.LEAVE or step is Step.CYCLE:
                 continue

@@ -7,8 +7,8 @@ from stat import S_IFREG
 
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.quoting import caret_notation
-from anyshell.virtual.lib.streams import Inputs, quote_if_needed
+from anyshell.virtual.lib.quoting import caret_notation, quote_if_needed
+from anyshell.virtual.lib.streams import Inputs
 from anyshell.virtual.lib.text.buffers import number_lines
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Command, Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import Inputs, decode, open_operand, quote_if_needed
+from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
+from anyshell.virtual.lib.streams import Inputs, decode, open_operand
 from anyshell.virtual.lib.text.buffers import each_line, translate
 
 _BITS = {

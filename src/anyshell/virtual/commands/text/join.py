@@ -9,16 +9,8 @@ from itertools import chain
 from anyshell.virtual.kernel import Failure, OpenFile, Process
 from anyshell.virtual.lib.operands import limit_operands
 from anyshell.virtual.lib.options import OPERAND, Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import (
-    INTO_WORDS,
-    Output,
-    blocks,
-    decode,
-    encode,
-    quote,
-    split_lines,
-)
+from anyshell.virtual.lib.quoting import curly_quote, quote
+from anyshell.virtual.lib.streams import INTO_WORDS, Output, blocks, decode, encode, split_lines
 from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, open_or_fail, terminator
 from anyshell.virtual.lib.text.sortedness import ORDER_OPTIONS, OrderCheck
 

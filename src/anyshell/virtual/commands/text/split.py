@@ -10,8 +10,8 @@ from stat import S_IFREG
 from anyshell.virtual.kernel import CHUNK, WRITE, Failure, OpenFile, Process
 from anyshell.virtual.lib.operands import count_argument, limit_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import blocks, encode, quote, quote_if_needed, split_lines
+from anyshell.virtual.lib.quoting import curly_quote, quote, quote_if_needed
+from anyshell.virtual.lib.streams import blocks, encode, split_lines
 from anyshell.virtual.lib.text.arguments import SIZE_SUFFIXES, open_or_fail
 from anyshell.virtual.lib.text.buffers import all_lines, join_lines
 

@@ -11,8 +11,8 @@ from anyshell.virtual.kernel.pipes import PipeEnd
 from anyshell.virtual.kernel.signals import SIGPIPE
 from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.quoting import curly_quote
-from anyshell.virtual.lib.streams import open_operand, quote, quote_if_needed
+from anyshell.virtual.lib.quoting import curly_quote, quote, quote_if_needed
+from anyshell.virtual.lib.streams import open_operand
 from anyshell.virtual.lib.text.buffers import after_lines
 from anyshell.virtual.lib.text.excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 

@@ -7,7 +7,7 @@ from errno import EPIPE
 from anyshell.virtual.kernel import APPEND, WRITE, Process
 from anyshell.virtual.kernel.signals import SIGINT, SIGPIPE
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
 
 _MODES = {mode: mode for mode in ("warn", "warn-nopipe", "exit", "exit-nopipe")}
 

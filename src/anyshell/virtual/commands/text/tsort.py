@@ -7,7 +7,8 @@ from itertools import cycle
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import Output, decode, quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
+from anyshell.virtual.lib.streams import Output, decode
 from anyshell.virtual.lib.text.arguments import only_input
 
 _COST_OF_NAME = 400

@@ -10,8 +10,9 @@ from operator import floordiv, itemgetter, ne, sub
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.operands import limit_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
+from anyshell.virtual.lib.quoting import quote
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
-from anyshell.virtual.lib.streams import quote, split_lines
+from anyshell.virtual.lib.streams import split_lines
 from anyshell.virtual.lib.text.arguments import (
     ZERO_TERMINATED,
     open_or_fail,

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.characters import character_width, is_printable
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import Output, blocks, quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
+from anyshell.virtual.lib.streams import Output, blocks
 from anyshell.virtual.lib.text.arguments import names_from_file
 from anyshell.virtual.lib.text.buffers import count, translate
 

@@ -11,7 +11,7 @@ from anyshell.virtual.kernel import USER_ID, WRITE, Failure, Process, Stat, os_e
 from anyshell.virtual.kernel.locations import Location
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.paths import base_name, directory_name
-from anyshell.virtual.lib.streams import quote, quote_if_needed
+from anyshell.virtual.lib.quoting import quote, quote_if_needed
 from anyshell.virtual.lib.walking import Descent, descend
 
 from .destinations import Backups, put_in_place

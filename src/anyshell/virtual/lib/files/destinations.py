@@ -12,7 +12,7 @@ from anyshell.virtual.kernel import Failure, Process, os_error
 from anyshell.virtual.lib.operands import required_operands
 from anyshell.virtual.lib.options import Options, UsageError
 from anyshell.virtual.lib.paths import base_name, directory_name, join
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import quote
 
 from .reporting import explained
 

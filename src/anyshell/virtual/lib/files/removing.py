@@ -10,7 +10,7 @@ from anyshell.virtual.kernel.locations import Location
 from anyshell.virtual.lib.attributes import kind_name
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.paths import base_name, directory_name
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import quote
 from anyshell.virtual.lib.walking import Step, Walk
 
 from .reporting import confirm, explained, failure

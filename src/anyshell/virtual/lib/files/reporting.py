@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from anyshell.virtual.kernel import Failure, Process
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import quote
 
 T = TypeVar("T")
 

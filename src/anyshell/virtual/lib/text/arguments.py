@@ -5,7 +5,8 @@ from __future__ import annotations
 from anyshell.virtual.kernel import WRITE, Failure, OpenFile, Process
 from anyshell.virtual.lib.operands import count_argument, limit_operands
 from anyshell.virtual.lib.options import Options, UsageError
-from anyshell.virtual.lib.streams import decode, open_operand, quote, quote_if_needed, split_lines
+from anyshell.virtual.lib.quoting import quote, quote_if_needed
+from anyshell.virtual.lib.streams import decode, open_operand, split_lines
 
 ZERO_TERMINATED = {"-z --zero-terminated": "lines end with NUL, not newline"}
 UTIL_LINUX = "from util-linux 2.38.1"

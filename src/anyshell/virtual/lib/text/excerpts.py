@@ -9,7 +9,7 @@ from stat import S_IFDIR
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Options
-from anyshell.virtual.lib.streams import quote
+from anyshell.virtual.lib.quoting import quote
 
 from .arguments import SIZE_SUFFIXES, ZERO_TERMINATED, terminator
 from .buffers import count

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from anyshell.virtual.kernel import Process, Stat
 from anyshell.virtual.lib.paths import join
-from anyshell.virtual.lib.streams import Output, encode, quote, quote_if_needed
+from anyshell.virtual.lib.quoting import quote, quote_if_needed
+from anyshell.virtual.lib.streams import Output, encode
 
 from .settings import Settings
 

@@ -10,9 +10,9 @@ from itertools import chain
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.quoting import curly_quote
+from anyshell.virtual.lib.quoting import curly_quote, quote
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
-from anyshell.virtual.lib.streams import decode, encode, quote
+from anyshell.virtual.lib.streams import decode, encode
 from anyshell.virtual.lib.text.arguments import (
     ZERO_TERMINATED,
     names_from_file,
