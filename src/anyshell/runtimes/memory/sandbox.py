@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -44,15 +45,21 @@ class MemorySandbox(Sandbox):
         network: Network = False,
         commands: Iterable[HostCommand] = (),
         python_packages: Iterable[str] = (),
+        venv: str | os.PathLike[str] | None = None,
         javascript: bool = False,
     ) -> None:
         budget = _DEFAULT_BUDGET
         if limits is not None:
             limits.require("memory", *Budget._fields)
             budget = Budget(**{name: size for name, size in limits._asdict().items() if size})
-        packages = (python_packages,) if isinstance(python_packages, str) else (*python_packages,)
-        notes = [f"Python also has: {', '.join(packages)}."] if packages else []
-        options: dict[str, object] = {"python_packages": packages, "network": None, "notes": notes}
+        notes: list[str] = []
+        options: dict[str, object] = {"network": None, "notes": notes}
+        mounted = check_mounts(mounts)
+        if python_packages or venv is not None:
+            from .packages import choose_packages
+
+            options["packages"], note = choose_packages(python_packages, venv, mounted)
+            notes.append(note)
         programs: dict[str, str | Main] = {}
         if network:
             from anyshell.runtimes.network.client import HttpClient
@@ -68,7 +75,11 @@ class MemorySandbox(Sandbox):
             notes.append(f"The command `{command.name}`: {command.description or 'see its --help'}")
         kernel = boot(budget, options, programs)
         runtime = MemoryRuntime(kernel, ENVIRONMENT | check_environment(env), workdir)
-        runtime.mount(check_mounts(mounts))
+        runtime.mount(mounted)
+        if "packages" in kernel.options:
+            from anyshell.virtual.python.packages import show_packages
+
+            show_packages(kernel.files, kernel.options["packages"])
         super().__init__(runtime, files=files)
 
     @staticmethod
@@ -77,8 +88,11 @@ class MemorySandbox(Sandbox):
         from anyshell.virtual import javascript as quickjs
         from anyshell.virtual import python
 
+        from .packages import choose_packages
+
+        choose_packages(python_packages, None, ())
         try:
-            python.prepare(python_packages)
+            python.prepare()
             if javascript:
                 quickjs.prepare()
         except Failure as failure:

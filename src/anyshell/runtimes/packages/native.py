@@ -62,25 +62,23 @@ def _sources(package: Package) -> Iterator[Path]:
 
 
 def _is_optional(module: str, sources: list[bytes]) -> bool:
-    """Whether something imports it, and everything that does goes on if that fails."""
+    """Whether the package goes on when importing it fails, and nowhere takes it for granted."""
     try:
         trees = [ast.parse(source) for source in sources if module.encode() in source]
     except SyntaxError:  # it is for a newer Python than the host's
         return False
-    guards = [guarded for tree in trees for guarded in _imports(tree, module, False)]
-    return bool(guards) and all(guards)
+    attempts = (node for tree in trees for node in ast.walk(tree) if _recovers(node))
+    tried = any(_imports(inner, module) for node in attempts for inner in ast.walk(node))
+    return tried and not any(_imports(node, module) for tree in trees for node in tree.body)
 
 
-def _imports(node: ast.AST, module: str, guarded: bool) -> Iterator[bool]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-        if any(module in name.split(".") for name in names):
-            yield guarded
-    recovers = isinstance(node, ast.Try) and any(
-        not isinstance(handler.body[-1], ast.Raise) for handler in node.handlers
-    )
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.stmt | ast.ExceptHandler):
-            yield from _imports(
-                child, module, guarded or (recovers and isinstance(child, ast.stmt))
-            )
+def _recovers(node: ast.AST) -> bool:
+    handlers = node.handlers if isinstance(node, ast.Try) else []
+    return any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+
+
+def _imports(node: ast.AST, module: str) -> bool:
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return False
+    names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+    return any(module in name.split(".") for name in names)

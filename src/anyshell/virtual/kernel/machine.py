@@ -181,7 +181,7 @@ class Kernel:
         self.modest_value = budget.memory // 64
         """A value this small is left to the gauge, which notices it within a slice."""
         self.options = options
-        """Settings of the sandbox that programs read, such as `python_packages`."""
+        """Settings of the sandbox that programs read, such as its `network`."""
         self.turn = Turn()
         self.processes: dict[int, Process] = {}
         self.hubs: set[Hub] = set()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 PROGRAMS = {
     "python3": "programs:python",
     "python": "programs:python",
@@ -12,8 +10,8 @@ PROGRAMS = {
 }
 
 
-def prepare(packages: Iterable[str] = ()) -> None:
-    """Does now what the first Python command would: builds the interpreter and copies packages."""
+def prepare() -> None:
+    """Does now what the first Python command would: builds the interpreter."""
     from .installation import install
 
-    install(tuple(packages))
+    install()

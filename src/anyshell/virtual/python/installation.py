@@ -14,7 +14,7 @@ from anyshell.virtual.wasm.cache import cached, fingerprint, package_folder, run
 from anyshell.virtual.wasm.engine import Image
 
 from .calls import NAMES
-from .layout import LIBRARY, PACKAGES, STANDARD_LIBRARY, TIME_ZONES
+from .layout import LIBRARY, STANDARD_LIBRARY, TIME_ZONES
 
 _HERE = os.path.dirname(__file__)
 _BUILDER = f"{__package__}.builder"
@@ -26,7 +26,7 @@ class Installation(NamedTuple):
     """By their path in a sandbox."""
 
 
-_installations: dict[tuple[str, ...], Installation] = {}
+_installed: list[Installation] = []
 
 
 def _fingerprint() -> str:
@@ -38,29 +38,17 @@ def read_only(folder: str) -> Stored:
     return Stored(HostStore(folder, copy_on_write=False, read_only=True), "", S_IFDIR)
 
 
-def install(packages: tuple[str, ...]) -> Installation:
+def install() -> Installation:
     """Blocks for as long as any building takes."""
-    if packages not in _installations:
+    if not _installed:
         name = f"python-{_fingerprint()}"
-        folder = cached(name, lambda draft: run_builder(_BUILDER, "interpreter", draft))
-        if not packages:
-            folders = {
-                STANDARD_LIBRARY: read_only(f"{folder}/{LIBRARY}"),
-                TIME_ZONES: read_only(f"{package_folder('tzdata')}/zoneinfo"),
-            }
-            return _installations.setdefault((), Installation(Image(folder), folders))
-        from .packages import Selection
-
-        selection = Selection(packages)
-
-        def build(draft: str) -> None:
-            selection.copy_to(draft)
-            run_builder(_BUILDER, "packages", draft, folder)
-
-        image, folders = install(())
-        copies = read_only(cached(f"packages-{selection.fingerprint()}", build))
-        _installations[packages] = Installation(image, {**folders, PACKAGES: copies})
-    return _installations[packages]
+        folder = cached(name, lambda draft: run_builder(_BUILDER, draft))
+        folders = {
+            STANDARD_LIBRARY: read_only(f"{folder}/{LIBRARY}"),
+            TIME_ZONES: read_only(f"{package_folder('tzdata')}/zoneinfo"),
+        }
+        _installed.append(Installation(Image(folder), folders))
+    return _installed[0]
 
 
 def show(files: FileSystem, folders: dict[str, Stored]) -> None:
@@ -75,10 +63,9 @@ def show(files: FileSystem, folders: dict[str, Stored]) -> None:
 
 def image_for(process: Process) -> Image:
     """The interpreter, with its library in place in the process's sandbox."""
-    packages = tuple(process.kernel.options.get("python_packages", ()))
-    installation = _installations.get(packages)
-    if installation is None:
+    if not _installed:
         with process.pause_deadline():
-            installation = process.offload(lambda: install(packages))
+            process.offload(install)
+    installation = _installed[0]
     show(process.kernel.files, installation.folders)
     return installation.image

@@ -8,5 +8,6 @@ MAXSIZE_OBJECT = 0x80004
 
 VERSION = "3.14.0"
 STANDARD_LIBRARY = "/usr/lib/python3.14"
-PACKAGES = "/usr/lib/python3/dist-packages"
+PACKAGES = "/usr/local/lib/python3.14/site-packages"
+COMMANDS = "/usr/local/bin"
 TIME_ZONES = "/usr/share/zoneinfo"

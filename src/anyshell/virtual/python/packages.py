@@ -1,95 +1,143 @@
-"""Chooses the files of the host's pure-Python packages that a sandbox is to see."""
+"""Shows the host's packages to a sandbox. What it changes in them stays in its own memory."""
 
 from __future__ import annotations
 
-import hashlib
-import re
-import shutil
 from collections.abc import Iterable
-from importlib import metadata
-from importlib.util import find_spec
-from pathlib import Path, PurePath
+from errno import ENOENT, EROFS
+from stat import S_IFDIR, S_IFREG
+from time import time_ns
+from typing import TypedDict
 
-from anyshell.virtual.kernel import Failure
+from anyshell.virtual.kernel import USER_ID, Stat, os_error
+from anyshell.virtual.kernel.filesystem import FileSystem
+from anyshell.virtual.kernel.host import HostStore
+from anyshell.virtual.kernel.nodes import File, Node, Symlink
+from anyshell.virtual.kernel.stores import Blob, Store
 
-from .layout import VERSION
+from .layout import COMMANDS, PACKAGES
 
-_NATIVE = (".so", ".pyd", ".dylib", ".dll")
-_LEFT_OUT = (*_NATIVE, ".pyc", ".pth")
-# The rest of a distribution's metadata may name paths of the host.
-_METADATA = ("METADATA", "entry_points.txt", "top_level.txt")
-_REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?")
-_EXTRA = re.compile(r"""extra\s*==\s*['"](.*?)['"]""")
+_USELESS = (".so", ".pyd", ".dylib", ".dll", ".pyc", "__pycache__")
+_DEVICE = 1 << 20
 
 
-class Selection:
-    """Packages by the name that pip or `import` knows, with their installed dependencies."""
+class PackageFiles(TypedDict):
+    paths: dict[str, str]
+    """The host's folders and files, by their path below site-packages."""
+    texts: dict[str, str]
+    """Files to show there besides, or in place of the host's."""
+    commands: dict[str, bytes]
+    links: dict[str, str]
+    """Links to make where there is nothing yet."""
+    venv: list[str]
+    """The names in the sandbox of the virtual environment that these packages come from."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.files: dict[str, Path] = {}
-        self._seen: set[tuple[str, str]] = set()
-        for name in names:
-            if not (self._add_distribution(name) or self._add_by_import_name(name)):
-                raise Failure(f"python_packages: {name!r} is not installed on the host", 126)
 
-    def _add_distribution(self, requirement: str) -> bool:
-        named = _REQUIREMENT.match(requirement)
-        if named is None:
-            return False
-        name, extras = named[1], named[2] or ""
+class _Text:
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def read(self, size: int, offset: int) -> bytes:
+        return self._content[offset : offset + size]
+
+    def write(self, data: bytes, offset: int) -> None:
+        raise os_error(EROFS)
+
+    def truncate(self, size: int) -> None:
+        raise os_error(EROFS)
+
+    def size(self) -> int:
+        return len(self._content)
+
+    def close(self) -> None:
+        pass
+
+
+class _SiteStore(Store):
+    """One folder made of many of the host's."""
+
+    def __init__(self, paths: dict[str, str], texts: dict[str, str]) -> None:
+        self._roots = {f"/{name}": path for name, path in paths.items()}
+        self._texts = {f"/{name}": text.encode() for name, text in texts.items()}
+        self._stores: dict[str, HostStore] = {}
+        self._folders: dict[str, set[str]] = {"": set()}
+        self._made = time_ns()
+        for path in (*self._roots, *self._texts):
+            while path:
+                path, _, name = path.rpartition("/")
+                self._folders.setdefault(path, set()).add(name)
+
+    def _on_host(self, path: str) -> tuple[HostStore, str] | None:
+        root = path
+        while root and root not in self._roots:
+            root = root.rpartition("/")[0]
+        if not root or path in self._texts or self._hides(root, path):
+            return None
+        if root not in self._stores:
+            self._stores[root] = HostStore(self._roots[root], copy_on_write=True, read_only=False)
+        return self._stores[root], path[len(root) :]
+
+    def _hides(self, root: str, path: str) -> bool:
+        # A folder that no installer filled may hold its owner's private files.
+        is_private = "/." in path and "-packages/" not in self._roots[root]
+        return is_private or path.endswith(_USELESS) or ".so." in path
+
+    def stat(self, path: str) -> Stat:
+        if (found := self._on_host(path)) is not None:
+            return found[0].stat(found[1])
+        if path in self._texts:
+            mode, size = S_IFREG | 0o644, len(self._texts[path])
+        elif path in self._folders:
+            mode, size = S_IFDIR | 0o755, 4096
+        else:
+            raise os_error(ENOENT)
+        times = self._made, self._made, self._made
+        return Stat(mode, hash(path) & 0x7FFFFFFF, _DEVICE, 1, USER_ID, USER_ID, size, *times)
+
+    def kind(self, path: str) -> int | None:
         try:
-            distribution = metadata.distribution(name)
-        except metadata.PackageNotFoundError:
-            return False
-        if (distribution.name, extras) in self._seen:
-            return True
-        self._seen.add((distribution.name, extras))
-        listed = [file for file in distribution.files or () if _is_wanted(file)]
-        self.files |= {file.as_posix(): Path(str(file.locate())) for file in listed}
-        if not any(file.suffix == ".py" and "__editable__" not in file.name for file in listed):
-            self._add_module(name.replace("-", "_").lower())
-        for dependency in distribution.requires or ():
-            needs = _EXTRA.findall(dependency)
-            if not needs or set(needs) & set(extras.replace(" ", "").split(",")):
-                self._add_distribution(dependency)
-        return True
+            found = self._on_host(path)
+        except FileNotFoundError:  # the host has uninstalled it
+            return None
+        if found is not None:
+            return found[0].kind(found[1])
+        return S_IFREG if path in self._texts else S_IFDIR if path in self._folders else None
 
-    def _add_by_import_name(self, name: str) -> bool:
-        owners = metadata.packages_distributions().get(name, ())
-        return sum(map(self._add_distribution, owners)) > 0 or self._add_module(name)
+    def list(self, path: str) -> Iterable[tuple[str, int]]:
+        entries = {}
+        if (found := self._on_host(path)) is not None:
+            root = path.removesuffix(found[1])
+            listing = found[0].list(found[1])
+            entries = {
+                name: kind for name, kind in listing if not self._hides(root, f"{path}/{name}")
+            }
+        for name in sorted(self._folders.get(path, ())):
+            if (kind := self.kind(f"{path}/{name}")) is not None:
+                entries[name] = kind
+        return entries.items()
 
-    def _add_module(self, name: str) -> bool:
-        """For what has no list of files, such as an editable install."""
-        spec = find_spec(name) if name.isidentifier() else None
-        if spec is None:
-            return False
-        for folder in map(Path, spec.submodule_search_locations or ()):
-            for path in folder.rglob("*"):
-                relative = name / path.relative_to(folder)
-                hidden = any(part.startswith(".") for part in relative.parts)
-                if _is_wanted(relative) and not hidden:
-                    self.files[relative.as_posix()] = path
-        if not spec.submodule_search_locations and spec.origin and spec.origin.endswith(".py"):
-            self.files[f"{name}.py"] = Path(spec.origin)
-        return True
+    def open(self, path: str, flags: int) -> Blob:
+        found = self._on_host(path)
+        return _Text(self._texts[path]) if found is None else found[0].open(found[1], flags)
 
-    def _present(self) -> list[tuple[str, Path]]:
-        return [(name, path) for name, path in sorted(self.files.items()) if path.is_file()]
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(VERSION.encode())
-        for name, path in self._present():
-            digest.update(hashlib.sha256(path.read_bytes()).digest() + repr(name).encode())
-        return digest.hexdigest()[:16]
-
-    def copy_to(self, folder: str) -> None:
-        for name, path in self._present():
-            target = Path(folder, name)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target)
+    def read_link(self, path: str) -> str:
+        found = self._on_host(path)
+        assert found is not None
+        return found[0].read_link(found[1])
 
 
-def _is_wanted(file: PurePath) -> bool:
-    if file.is_absolute() or ".." in file.parts or file.suffix in _LEFT_OUT or ".so." in file.name:
-        return False
-    return file.name in _METADATA or not file.parts[0].endswith((".dist-info", ".egg-info"))
+def show_packages(files: FileSystem, shown: PackageFiles) -> None:
+    """Call it after mounting, as it covers nothing that a mount has."""
+    files.mount(PACKAGES, _SiteStore(shown["paths"], shown["texts"]))
+    for name, script in shown["commands"].items():
+        _add(files, f"{COMMANDS}/{name}", File(0o755, script))
+    for path, target in shown["links"].items():
+        _add(files, path, Symlink(target))
+
+
+def _add(files: FileSystem, path: str, node: Node) -> None:
+    try:
+        is_free = files.locate(path, False)[2] is None
+    except FileNotFoundError:
+        is_free = True
+    if is_free:
+        files.graft(path, node)

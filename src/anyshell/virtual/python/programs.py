@@ -7,7 +7,8 @@ from typing import Any
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Options, command
 
-from .layout import PACKAGES, STANDARD_LIBRARY, VERSION
+from .layout import STANDARD_LIBRARY, VERSION
+from .sites import site_settings
 
 _TAKES_A_VALUE = "cmWX"
 _MISSING_X_OPTIONS = (
@@ -126,17 +127,13 @@ def _settings(process: Process, options: Options) -> dict[str, Any]:
     if "b" in options:
         warnings.append(f"{'error' if config['bytes_warning'] > 1 else 'default'}::BytesWarning")
     path = [*(variable("PATH").split(":") if variable("PATH") else ()), STANDARD_LIBRARY]
-    if "S" not in options:
-        user_site = f"{process.env.get('HOME', '')}/.local/lib/python3.14/site-packages"
-        if "s" not in options and "I" not in options and process.is_dir(user_site):
-            path.append(user_site)
-        if process.kernel.options.get("python_packages"):
-            path.append(PACKAGES)
+    uses_user_site = "s" not in options and "I" not in options and not variable("NOUSERSITE")
     return {
         "config": {name: value for name, value in config.items() if value}
         | ({} if uses_environment else {"use_environment": 0}),
         "original_argv": process.argv,
         "path": path,
+        "site": site_settings(process, site="S" not in options, user=uses_user_site),
         "safe_path": "P" in options or "I" in options or bool(variable("SAFEPATH")),
         "unbuffered": "u" in options or bool(variable("UNBUFFERED")),
         "io_encoding": variable("IOENCODING"),

@@ -23,7 +23,7 @@ from anyshell.virtual.wasm.interpreter import Thread
 from ..calls import CALLS, NAMES
 from ..calls.services import Launch
 from ..guest.amendments import AMENDMENTS
-from ..layout import LIBRARY, MAXSIZE_OBJECT, PACKAGES, STANDARD_LIBRARY, TIME_ZONES
+from ..layout import LIBRARY, MAXSIZE_OBJECT, STANDARD_LIBRARY, TIME_ZONES
 from ..threads import MAIN_STACK, enter_main
 from .linker import link
 
@@ -84,11 +84,6 @@ def build_interpreter(folder: str) -> None:
     _compile_tree(folder, _RELOCATE, STANDARD_LIBRARY, {})
     say("[4/4] starting it")
     take_snapshot(folder)
-
-
-def compile_packages(folder: str, interpreter: str) -> None:
-    say("compiling python_packages for the in-memory runtime; this happens once for each set")
-    _compile_tree(interpreter, "", PACKAGES, {PACKAGES: folder})
 
 
 def _componentize(folder: Path) -> bytes:

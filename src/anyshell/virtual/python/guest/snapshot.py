@@ -80,8 +80,9 @@ def prepare() -> None:
         from . import host, system
 
         system.install()
-        from . import pages, shutdown, startup
+        from . import pages, shutdown, sites, startup
 
+        sites.prepare()
         for name in _COMMON_MODULES.split():
             __import__(name)
         from .sqlite import shell  # noqa: F401

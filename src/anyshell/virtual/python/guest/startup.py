@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 from zipfile import is_zipfile
 
-from . import preloaded
+from . import preloaded, sites
 from .host import ask
 
 _STREAMS = ("stdin", "stdout", "stderr")
@@ -44,6 +44,7 @@ def begin() -> Callable[[], object]:
         _apply_options()
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__loader__=BuiltinImporter, __builtins__=builtins)
+    sites.enter(settings["site"])
     return _LOADERS[settings["kind"]](settings["target"], vars(main))
 
 

@@ -270,4 +270,3 @@ def install() -> None:
         _base_executable="/usr/bin/python3",
         platform="linux",
     )
-    vars(sys.modules["site"])["PREFIXES"] = ["/usr"]
