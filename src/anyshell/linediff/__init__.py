@@ -1,4 +1,4 @@
-"""Line-by-line differences with the same hunks as GNU diff. It imports nothing else of ours."""
+"""Line-by-line differences, and their unified form. It imports nothing else of ours."""
 
 from .compare import Change, compare_lines, lines_of
 from .hunks import unified_hunks

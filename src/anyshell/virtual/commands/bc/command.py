@@ -26,7 +26,8 @@ from .tokens import BadSyntax, Tokens
         "-v --version": "show the version",
     },
     version="1.07.1",
-    differences="Run-time errors do not give an address. There is no `limits` or `warranty`.",
+    differences="Run-time errors do not give an address. There is no `limits` or `warranty`. "
+    "The last digit from a function of `-l` is the true one, where GNU's can be off by one.",
 )
 def bc(process: Process, options: Options) -> int:
     defaults = bc.parse(process, process.env.get("BC_ENV_ARGS", "").split())

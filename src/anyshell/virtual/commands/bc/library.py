@@ -1,128 +1,122 @@
-"""The functions of `bc -l`.
-
-Each sums its Taylor series with as many guard digits as GNU bc uses, so that the last digit of
-a result is the same as there, right or not.
-"""
+"""The functions of `bc -l`, from their power series, worked with spare digits and then cut."""
 
 from collections.abc import Callable, Iterator
-from decimal import Decimal
+from contextlib import AbstractContextManager
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal, getcontext, localcontext
 from itertools import count
+from math import isqrt
 
-from .numbers import (
-    ONE,
-    ZERO,
-    divide,
-    length_of,
-    limit_digits,
-    multiply,
-    power,
-    scale_of,
-    square_root,
-    truncate,
-)
+from .numbers import ONE, ZERO, limit_digits, truncate
 
-_FIFTH, _HALF, _TWO = Decimal("0.2"), Decimal("0.5"), Decimal(2)
-_EXACT_ARCTANGENTS = 60  # up to this scale, a(1) and a(.2) are right to the last digit
+_SPARE = 20
+_SETTLED = 8
+"""A result is rounded this many digits past the scale, so that .99999… gives 1 when it is cut."""
+_NEAR_ZERO = Decimal("0.01")
+
+
+def _digits(count: int) -> AbstractContextManager[Context]:
+    limit_digits(count * 8)
+    return localcontext(Context(count + _SPARE, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX))
+
+
+def _whole_digits(number: Decimal) -> int:
+    return max(0, number.adjusted() + 1)
+
+
+def _cut(number: Decimal, scale: int) -> Decimal:
+    return truncate(number.quantize(ONE.scaleb(-scale - _SETTLED), ROUND_HALF_EVEN), scale)
 
 
 class Library:
     def __init__(self, poll: Callable[[], object]) -> None:
         self._poll = poll
         self.functions: dict[str, tuple[Callable[..., Decimal], int]] = {
-            "s": (self.sine, 1),
-            "c": (self.cosine, 1),
-            "a": (self.arctangent, 1),
-            "l": (self.logarithm, 1),
-            "e": (self.exponential, 1),
-            "j": (self.bessel, 2),
+            "s": (self._sine, 1),
+            "c": (self._cosine, 1),
+            "a": (self._arctangent, 1),
+            "l": (self._logarithm, 1),
+            "e": (self._exponential, 1),
+            "j": (self._bessel, 2),
         }
+        """Each takes the scale, and then this many numbers."""
 
-    def _steps(self, start: int, step: int = 1) -> Iterator[Decimal]:
-        for number in count(start, step):
-            self._poll()
-            yield Decimal(number)
-
-    def _odd_series(self, first: Decimal, ratio: Decimal, scale: int) -> Decimal:
-        """first + first * ratio / 3 + first * ratio^2 / 5 and so on."""
-        total = numerator = first
-        for divisor in self._steps(3, 2):
-            numerator = multiply(numerator, ratio, scale)
-            if not (term := divide(numerator, divisor, scale)):
-                break
+    def _sum(self, term: Decimal, factor: Decimal, divisors: Iterator[int]) -> Decimal:
+        """Each term is the one before it, times `factor`, over the next divisor."""
+        total = ZERO
+        while total + term != total:
             total += term
+            term = term * factor / next(divisors)
+            self._poll()
         return total
 
-    def exponential(self, scale: int, given: Decimal) -> Decimal:
-        x = abs(given)
-        limit_digits(float(x))
-        working, halvings = int(6 + scale + Decimal("0.44") * x), 0
-        while x > 1:
-            x, halvings = divide(x, _TWO, scale_of(x) + 1), halvings + 1
-        total, numerator, factorial = 1 + x, x, ONE
-        for index in self._steps(2):
-            numerator, factorial = multiply(numerator, x, working), factorial * index
-            if not (term := divide(numerator, factorial, working)):
-                break
-            total += term
-        for _ in range(halvings):
-            total = multiply(total, total, working)
-        return divide(ONE, total, scale) if given < 0 else truncate(total, scale)
-
-    def logarithm(self, scale: int, x: Decimal) -> Decimal:
-        if x <= 0:
-            return truncate(1 - power(Decimal(10), Decimal(scale), 0), scale)
-        working, factor = scale + 6, 2
-        while not _HALF < x < 2:
+    def _odd_powers(self, x: Decimal, sign: int) -> Decimal:
+        """x + x³/3 + x⁵/5 + …, which is atanh, or with alternating signs atan."""
+        total, power, divisor, square = ZERO, x, 1, sign * x * x
+        while (larger := total + power / divisor) != total:
+            total, power, divisor = larger, power * square, divisor + 2
             self._poll()
-            x, factor = square_root(x, working), factor * 2
-        first = divide(x - 1, x + 1, working)
-        total = self._odd_series(first, multiply(first, first, working), working)
-        return truncate(factor * total, scale)
+        return total
 
-    def arctangent(self, scale: int, given: Decimal) -> Decimal:
-        x = abs(given)
-        known = x in (ONE, _FIFTH) and scale <= _EXACT_ARCTANGENTS
-        outer = _EXACT_ARCTANGENTS + 10 if known else scale
-        working, total = outer + 3, ZERO
-        step = self.arctangent(outer + 5, _FIFTH) if x > _FIFTH else ZERO
-        while x > _FIFTH:
-            x = divide(x - _FIFTH, 1 + multiply(x, _FIFTH, working), working)
-            total += step
-        total += self._odd_series(x, multiply(-x, x, working), working)
-        return truncate(-total if given < 0 else total, scale)
+    def _pi(self) -> Decimal:
+        """By Machin's formula."""
+        return 16 * self._odd_powers(ONE / 5, -1) - 4 * self._odd_powers(ONE / 239, -1)
 
-    def sine(self, scale: int, given: Decimal) -> Decimal:
-        eighth = self.arctangent(scale * 11 // 10 + 2, ONE)
-        half_turns = (abs(given) // eighth + 2) // 4
-        x = abs(given) - 4 * half_turns * eighth
-        working = scale + 2
-        total = term = -x if half_turns % 2 else x
-        ratio = multiply(-x, x, working)
-        for index in self._steps(3, 2):
-            term = multiply(term, divide(ratio, index * (index - 1), working), working)
-            if not term:
-                break
-            total += term
-        return truncate(-total if given < 0 else total, scale)
+    def _wave(self, scale: int, x: Decimal, first_power: int) -> Decimal:
+        with _digits(scale + _whole_digits(x)):
+            if abs(x) > 4:
+                x = x.remainder_near(2 * self._pi())
+            divisors = (n * (n + 1) for n in count(first_power + 1, 2))
+            result = self._sum(x if first_power else ONE, -x * x, divisors)
+        return _cut(result, scale)
 
-    def cosine(self, scale: int, x: Decimal) -> Decimal:
-        working = scale * 12 // 10
-        return truncate(self.sine(working, x + self.arctangent(working, ONE) * 2), scale)
+    def _sine(self, scale: int, x: Decimal) -> Decimal:
+        return self._wave(scale, x, 1)
 
-    def bessel(self, scale: int, given: Decimal, x: Decimal) -> Decimal:
-        order, working, factorial = abs(truncate(given, 0)), scale * 3 // 2, ONE
-        for index in self._steps(2):
-            if index > order:
-                break
-            factorial = multiply(factorial, index, 0)
-        lead = divide(power(x, order, working), power(_TWO, order, working), working)
-        lead = divide(lead, factorial, working)
-        ratio = divide(multiply(-x, x, working), Decimal(4), working)
-        working += length_of(lead) - scale_of(lead)
-        total = term = ONE
-        for index in self._steps(1):
-            term = divide(multiply(term, ratio, working), index, working)
-            if not (term := divide(term, order + index, working)):
-                break
-            total += term
-        return truncate(lead * (-total if given < 0 and order % 2 else total), scale)
+    def _cosine(self, scale: int, x: Decimal) -> Decimal:
+        return self._wave(scale, x, 0)
+
+    def _arctangent(self, scale: int, x: Decimal) -> Decimal:
+        with _digits(scale):
+            halvings = 0
+            while abs(x) > _NEAR_ZERO:
+                x /= 1 + (1 + x * x).sqrt()
+                halvings += 1
+                self._poll()
+            result = self._odd_powers(x, -1) * 2**halvings
+        return _cut(result, scale)
+
+    def _logarithm(self, scale: int, x: Decimal) -> Decimal:
+        if x <= 0:
+            return truncate(1 - ONE.scaleb(scale), scale)  # GNU's stand-in for minus infinity
+        with _digits(scale + 10):
+            roots = 0
+            while abs(x - 1) > _NEAR_ZERO:
+                x = x.sqrt()
+                roots += 1
+                self._poll()
+            result = self._odd_powers((x - 1) / (x + 1), 1) * 2 ** (roots + 1)
+        return _cut(result, scale)
+
+    def _exponential(self, scale: int, x: Decimal) -> Decimal:
+        if x < -3 * (scale + _SETTLED):
+            return truncate(ZERO, scale)
+        limit_digits(float(x) / 2)
+        with _digits(scale + max(0, int(x) // 2)):
+            squarings = int(abs(x)).bit_length() + isqrt(getcontext().prec)
+            getcontext().prec += squarings
+            result = self._sum(ONE, x / 2**squarings, count(1))
+            for _ in range(squarings):
+                result *= result
+                self._poll()
+        return _cut(result, scale)
+
+    def _bessel(self, scale: int, order: Decimal, x: Decimal) -> Decimal:
+        limit_digits(float(max(abs(order), abs(x))))
+        n = abs(int(order))
+        with _digits(scale + int(abs(x)) // 2):  # the terms grow to about e^x before they cancel
+            half, first = x / (2 if order >= 0 else -2), ONE
+            for k in range(1, n + 1):
+                first = first * half / k
+                self._poll()
+            result = self._sum(first, -half * half, (k * (k + n) for k in count(1)))
+        return _cut(result, scale)

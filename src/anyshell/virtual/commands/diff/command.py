@@ -17,8 +17,8 @@ _COMPARING: dict[str, str | None] = {
     "-I --ignore-matching-lines=RE": "ignore changes made only of lines that match RE",
     "-a --text": "compare even binary files line by line",
     "--strip-trailing-cr": "read CRLF as LF",
-    "-d --minimal": "find the fewest changes, however long it takes",
-    "-H --speed-large-files": "accepted; the usual search is used",
+    "-d --minimal": "find the fewest changes, as is always done",
+    "-H --speed-large-files": "use a method that suits large files, as is always done",
     "-t --expand-tabs": "print tabs as spaces",
     "--tabsize=NUM": "put tab stops NUM columns apart",
 }
@@ -78,6 +78,8 @@ _COMPARING: dict[str, str | None] = {
     },
     usage_status=TROUBLE,
     numeric="lines",
+    differences="The diff is always a shortest one, as with GNU's `-d`. Among equally short ones, "
+    "the choice now and then differs.",
     version=VERSION,
 )
 def diff(process: Process, options: Options) -> int:

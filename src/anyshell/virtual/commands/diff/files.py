@@ -207,7 +207,6 @@ class Comparison:
             after,
             horizon=settings.horizon,
             key=settings.key,
-            minimal="minimal" in options,
             poll=self._process.check,
         )
         report = Report(settings, before, after, changes)

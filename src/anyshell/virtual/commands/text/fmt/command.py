@@ -1,4 +1,4 @@
-"""fmt: reading paragraphs, and writing them with the breaks that `filling` chooses"""
+"""fmt: reading paragraphs, and writing them with the breaks that `breaking` chooses."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.quoting import curly_quote
 from anyshell.virtual.lib.streams import Inputs, Output, blocks, encode, split_lines
-from anyshell.virtual.lib.text.filling import Filling, Word
+
+from .breaking import Word, line_ends
 
 _WORD = re.compile(rb"(.\S*+)([ \t]*+)")
-_MOST_WORDS, _MOST_BYTES = 998, 5000
-"""GNU's fmt writes out part of a paragraph that grows past these, which moves its breaks."""
+_MOST_WORDS = 4096
+"""A longer paragraph is written out in parts, so that an endless one streams."""
 
 
 class _Line(NamedTuple):
@@ -47,6 +48,7 @@ def _modernise(words: list[str]) -> list[str]:
     },
     numeric="digits",
     rewrite=_modernise,
+    differences="Of two nearly equal ways to break a paragraph, GNU may choose the other.",
 )
 def fmt(process: Process, options: Options) -> int:
     if "digits" in options:
@@ -87,9 +89,8 @@ class _Formatter:
         self.prefix_width = len(given.lstrip(b" "))
         self.least_margin = len(given) - self.prefix_width
         self.uses_tabs = False
-        self.margin = self.first_indent = self.indent = self.last_length = 0
+        self.margin = self.first_indent = self.indent = 0
         self.words: list[Word] = []
-        self.size = 0
 
     def run(self, whole_lines: Iterator[bytes]) -> None:
         lines = (
@@ -104,7 +105,7 @@ class _Formatter:
                 self._copy(line)
                 line = next(lines, None)
                 continue
-            self.margin, self.first_indent, self.last_length = line.margin, line.indent, 0
+            self.margin, self.first_indent = line.margin, line.indent
             earlier_indent, self.indent = self.indent, line.indent
             self._add(line)
             line = next(lines, None)
@@ -121,7 +122,7 @@ class _Formatter:
                     self._add(line)
                     line = next(lines, None)
             self.words[-1] = self.words[-1]._replace(has_period=True, ends_sentence=True)
-            self._write(self._fill(), len(self.words))
+            self._write(self._line_ends())
 
     def _skip(self, column: int, blanks: bytes) -> int:
         if 9 not in blanks:
@@ -163,8 +164,6 @@ class _Formatter:
         found = _WORD.findall(line.text)
         column, last = line.indent, len(found) - 1
         for index, (text, blanks) in enumerate(found):
-            if self.size + len(text) > _MOST_BYTES and self.words:
-                self._write_part()
             column += len(text)
             space = 1 if blanks == b" " else self._skip(column, blanks) - column
             column += space
@@ -172,23 +171,19 @@ class _Formatter:
             ends_sentence = has_period and (index == last or space > 1)
             if uniform or index == last:
                 space = 1 + ends_sentence
-            if len(self.words) == _MOST_WORDS:
-                self._write_part()
+            if len(self.words) >= _MOST_WORDS:
+                self._write(self._line_ends()[:-1])
+                self.first_indent = self.indent
             self.words.append(Word(text, space, has_period, ends_sentence))
-            self.size += len(text)
 
-    def _fill(self) -> Filling:
+    def _line_ends(self) -> list[int]:
         indents = self.first_indent, self.indent
-        return Filling(self.words, indents, self.width, self.goal, self.last_length)
+        return line_ends(self.words, indents, self.width, self.goal, self.process.check)
 
-    def _write_part(self) -> None:
-        filling = self._fill()
-        self._write(filling, filling.cheapest_break())
-
-    def _write(self, filling: Filling, stop: int) -> None:
+    def _write(self, ends: list[int]) -> None:
         start = 0
-        while start < stop:
-            words = self.words[start : filling.breaks[start]]
+        for stop in ends:
+            words = self.words[start:stop]
             column = self.indent if start else self.first_indent
             parts = [self._gap(0, self.margin), self.prefix]
             parts.append(self._gap(self.margin + len(self.prefix), column))
@@ -196,10 +191,8 @@ class _Formatter:
                 column += len(text) + space
                 parts += text, b" " if space == 1 else self._gap(column - space, column)
             self.output.write(b"".join([*parts, words[-1].text, b"\n"]))
-            self.last_length = column + len(words[-1].text)
-            start += len(words)
-        del self.words[:stop]
-        self.size = sum(len(word.text) for word in self.words)
+            start = stop
+        del self.words[:start]
 
     def _gap(self, start: int, stop: int) -> bytes:
         """Blanks from one column to another, with tabs if the input has had any."""

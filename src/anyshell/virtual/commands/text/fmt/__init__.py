@@ -1,0 +1,5 @@
+"""fmt."""
+
+from .command import fmt
+
+__all__ = ["fmt"]
