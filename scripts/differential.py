@@ -31,7 +31,7 @@ def main() -> int:
     total = len(written) + len(generated)
     if not total:
         parser.error("name a file of scripts, or use --generate")
-    found = differences(written, FILES, SETUP, stderr=options.stderr, any_order=True)
+    found = differences(written, FILES, SETUP, stderr=options.stderr)
     found += differences(generated, FILES, SETUP, stderr=options.stderr, share=50)
     for difference in found:
         print(difference)

@@ -4,6 +4,9 @@ from hypothesis.internal.conjecture import providers
 
 import anyshell
 
+pytest.register_assert_rewrite("tests.oracle")
+pytest_plugins = ["tests.oracle.records"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

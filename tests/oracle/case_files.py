@@ -1,7 +1,7 @@
 """Reads the scripts in the `cases` folder beside a test module.
 
 Each starts on a line of its own, and goes on over the lines that begin with a bar. Lines that
-begin with # are comments.
+begin with # are comments. Each script is a test of its own, named by how it starts.
 """
 
 from pathlib import Path
@@ -20,20 +20,15 @@ def scripts_in(path):
     return found
 
 
-def _files_beside(module):
-    return sorted(Path(module).with_name("cases").iterdir())
-
-
-def each_file(module):
-    """Runs the test once for each file, as `path`."""
-    return pytest.mark.parametrize("path", _files_beside(module), ids=lambda path: path.stem)
+def name_of(topic, script):
+    return f"{topic}: {script.strip().partition(chr(10))[0][:60]}"
 
 
 def each_script(module):
     """Runs the test once for each `script`, with the stem of its file as `topic`."""
     cases = [
-        pytest.param(script, path.stem, id=f"{path.stem}:{number}")
-        for path in _files_beside(module)
-        for number, script in scripts_in(path)
+        pytest.param(script, path.stem, id=name_of(path.stem, script))
+        for path in sorted(Path(module).with_name("cases").iterdir())
+        for _, script in scripts_in(path)
     ]
     return pytest.mark.parametrize(("script", "topic"), cases)

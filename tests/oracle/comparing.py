@@ -1,13 +1,11 @@
 """The differential tester: runs scripts in memory and in real bash, and says where they differ."""
 
 import operator
-import re
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from typing import NamedTuple
 
-from tests.oracle import TRIES, may_race, ours, real, require_real
+from tests.oracle import ours, real
 
 _MARK = b"\0next\0"
 _PRINT_MARK = r"printf '\0next\0'; printf '\0next\0' >&2"
@@ -17,7 +15,6 @@ _LIST_FILES = r"""{
   find . -type f ! -regex '.*\.\(t?gz\|tar\|zip\|bz2\|xz\)' -exec md5sum {} + | sort -k2
 } 2>/dev/null"""
 _LEAVE_REMOVABLE = "chmod -R u+rwx /workspace 2>/dev/null"
-_WALKS_DIRECTORIES = re.compile(r"\b(find|rg|du|tar|zip|grep.* -\w*[rR]\w*|(cp|rm|chmod) -\w*v)")
 
 
 class Result(NamedTuple):
@@ -43,57 +40,59 @@ class Difference(NamedTuple):
         return "\n".join(lines)
 
 
-def _results(run, scripts, files, setup, list_files):
-    # Standard input carries the scripts, since an argument may hold only 128 kB.
+def _driver(scripts, setup, list_files):
     steps = [
         f"bash -c {shlex.quote(script)} bash </dev/null; "
         rf"printf '\0next\0%s\0next\0' $?; {_LIST_FILES if list_files else ':'}; {_PRINT_MARK}"
         for script in scripts
     ]
-    driver = "\n".join([setup, *steps, _LEAVE_REMOVABLE])
-    outcome = run('eval "$(cat)"', files, driver, timeout=min(100, 20 + len(scripts)))
+    return "\n".join([setup, *steps, _LEAVE_REMOVABLE])
+
+
+def _results(outcome, count):
     printed, errors = outcome.stdout.split(_MARK), outcome.stderr.split(_MARK)
     results = [
         Result(printed[3 * n], printed[3 * n + 1], errors[n], printed[3 * n + 2])
         for n in range(min(len(errors) - 1, (len(printed) - 1) // 3))
     ]
     unfinished = Result(printed[-1], b"did not finish", errors[-1], b"")
-    return results + [unfinished] * (len(scripts) - len(results))
+    return results + [unfinished] * (count - len(results))
 
 
-def _agree(script, got, want, stderr, any_order):
-    if not stderr:
-        got = got._replace(stderr=want.stderr)
-    if any_order and _WALKS_DIRECTORIES.search(script):
-        got, want = ([sorted(part.splitlines(True)) for part in side] for side in (got, want))
-    return got == want
+def _differences_in_one_sandbox(scripts, files, driver, stderr, needs):
+    # Standard input carries the scripts, since an argument may hold only 128 kB.
+    call = 'eval "$(cat)"', files, driver, 100
+    got = _results(ours(*call), len(scripts))
+
+    def differing(outcome):
+        rows = zip(scripts, got, _results(outcome, len(scripts)), strict=True)
+        return [
+            Difference(script, mine, want)
+            for script, mine, want in rows
+            if (mine if stderr else mine._replace(stderr=want.stderr)) != want
+        ]
+
+    return differing(
+        real(*call, needs=needs, agrees=lambda it: not differing(it), title=scripts[0])
+    )
 
 
-def differences(scripts, files, setup="", *, stderr=True, any_order=False, share=1):
+def differences(scripts, files, setup="", *, stderr=True, share=None, needs=()):
     """Each script whose output, status, changed files or error messages are not the real ones.
 
     A script starts among `files`, after `setup` has run. Scripts may `share` a sandbox, that many
-    at a time, which is faster but leaves the files uncompared. With `any_order`, a script that
-    walks directories may print its lines in another order, as real directories have no fixed one.
+    at a time, which is faster but leaves the files uncompared.
     """
-    scripts = list(scripts)
-    groups = [scripts[start : start + share] for start in range(0, len(scripts), share)]
-    found = []
-    with ThreadPoolExecutor(1) as background:
-        wanted = background.map(lambda g: _results(real, g, files, setup, share == 1), groups)
-        for group, results in zip(groups, wanted, strict=True):
-            rows = zip(group, _results(ours, group, files, setup, share == 1), results, strict=True)
-            found += [Difference(*row) for row in rows if not _agree(*row, stderr, any_order)]
+    scripts, found = list(scripts), []
+    for start in range(0, len(scripts), share or 1):
+        group = scripts[start : start + (share or 1)]
+        driver = _driver(group, setup, list_files=share is None)
+        found += _differences_in_one_sandbox(group, files, driver, stderr, needs)
     return found
 
 
-def assert_all_same(scripts, files, setup="", *, needs=(), **options):
-    require_real(*needs)
+def assert_all_same(scripts, files, setup="", **options):
     scripts = list(scripts)
     assert scripts
     found = differences(scripts, files, setup, **options)
-    for _ in range(TRIES - 1):
-        if found and all(may_race(it.script) for it in found):
-            again = {it.script for it in differences(scripts, files, setup, **options)}
-            found = [it for it in found if it.script in again]
     assert not found, f"{len(found)} of {len(scripts)} differ:\n" + "\n".join(map(str, found[:25]))

@@ -1,8 +1,5 @@
-"""Runs a file of one-line scripts here and with the real programs, each in a fresh tree."""
+"""Runs a script here and with the real programs, in a small tree of files and links."""
 
-import shlex
-
-from tests.oracle.case_files import scripts_in
 from tests.oracle.comparing import assert_all_same
 
 TREE = r"""
@@ -19,14 +16,6 @@ odd() { mkdir o; cd o
 """
 
 
-def _in_a_fresh_tree(script, number):
-    return f"cp -a tree w{number}; (cd w{number}; eval {shlex.quote(script)})"
-
-
-def assert_file_same(path):
-    """The file's first line is `# needs` and the real programs that it needs."""
-    header = path.read_text(encoding="utf-8").partition("\n")[0]
-    scripts = [_in_a_fresh_tree(script, number) for number, script in scripts_in(path)]
-    setup = f"{HELPERS}\nexport -f show odd; mkdir tree; cd tree\n{TREE}\ncd .."
-    needs = header.removeprefix("# needs").split()
-    assert_all_same(scripts, {}, setup, needs=needs, share=len(scripts))
+def assert_same_in_a_tree(script):
+    setup = f"{HELPERS}\nexport -f show odd; mkdir tree; cd tree\n{TREE}"
+    assert_all_same([script], {}, setup, share=1)

@@ -95,6 +95,7 @@ FILES = {
     **{f"odd/{name}": f"in {number}\n" for number, name in enumerate(ODD_NAMES)},
 }
 SETUP = """
+echo --sort=path > /tmp/.rgrc; export RIPGREP_CONFIG_PATH=/tmp/.rgrc
 mkdir void; chmod 755 run.sh; ln -s a.txt link; ln -s src srcs; ln -s nowhere broken
 find . -exec touch -h -d '2024-03-15 12:00' {} +
 touch -d 2020-01-02 a.txt app.log; touch -d '2024-06-01 08:30' src/app.py

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.oracle import assert_same, ours, real, require_real
-from tests.oracle.case_files import scripts_in
+from tests.oracle import assert_same, ours, real
+from tests.oracle.case_files import name_of, scripts_in
 from tests.virtual.bash.corpus import CASES, PRELUDE
 from tests.virtual.bash.generate import Generator, batch
 
@@ -15,9 +15,9 @@ HERE = Path(__file__).parent
 
 def cases(*paths):
     return [
-        pytest.param(PRELUDE + script, id=f"{path.stem}:{line}")
+        pytest.param(PRELUDE + script, id=name_of(path.stem, script))
         for path in paths
-        for line, script in scripts_in(path)
+        for _, script in scripts_in(path)
     ]
 
 
@@ -28,7 +28,6 @@ def test_case(script):
 
 @pytest.mark.parametrize("script", cases(HERE / "differences.txt"))
 def test_a_known_difference_is_still_one(script):
-    require_real()
     got, want = ours(script), real(script)
     assert (got.stdout, got.exit_code) != (want.stdout, want.exit_code)
 
@@ -41,7 +40,6 @@ def test_whole_program(path):
 # Other seeds also reach the quirks in differences.txt, in about three scripts of a thousand.
 @pytest.mark.parametrize("kind", ["expansion", "arithmetic", "control"])
 def test_generated_scripts(kind):
-    require_real()
     generator = Generator(seed=2)
     scripts = [getattr(generator, kind)() for _ in range(400)]
     files = {"s": batch(scripts)}

@@ -4,7 +4,7 @@
 import pytest
 
 import anyshell
-from tests.oracle import real, require_real
+from tests.oracle import real
 
 FILES = {
     "data.json": '{"items": [1, 2]}',
@@ -116,7 +116,6 @@ def run(script, files=None, timeout=20, **options):
 
 @pytest.mark.parametrize("case", [*PROGRAMS, *SCRIPTS])
 def test_agrees_with_real_node(case):
-    require_real("node")
     script = "node main.js x < text.txt" if case in PROGRAMS else case
     files = {**FILES, "main.js": PROGRAMS.get(case, "")}
     got, want = run(script, files), real(script, files)

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import anyshell
-from tests.oracle import ours, real, require_real
+from tests.oracle import ours, real
 
 WORDS = ["a", "b", "ab", "foo", "Foo", "bar", "x1", "42", "é", "a_b", "", "", " ", "-", "a.b"]
 PATTERNS = ["a", "foo", "^a", "b$", "^$", "[0-9]", "a.b", "o*", " *$", "^ *", "[ab]b", "é", "."]
@@ -102,7 +102,6 @@ def disagreements(make_line, seed, count):
 
 @pytest.mark.parametrize("make_line", [sed_line, grep_line, find_line, rg_line])
 def test_generated_lines_agree(make_line):
-    require_real("rg")
     assert disagreements(make_line, 1, 200) == []
 
 

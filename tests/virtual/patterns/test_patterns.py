@@ -1,20 +1,20 @@
 """The pattern module against GNU sed, grep and bash, on seeded random patterns."""
 
 import random
-import subprocess
+import shlex
 
 import pytest
 
 from anyshell.virtual import patterns
 from anyshell.virtual.patterns import PatternError, compile_glob, compile_regex
+from tests import oracle
 
-ENVIRONMENT = {"LC_ALL": "C.UTF-8", "PATH": "/usr/bin:/bin"}
 ATOMS = ["a", "a", "b", "b", "c", "ab", "é", ".", "[ab]", "[^a]", r"\w", r"\s", "[[:upper:]]", " "]
 GLOB_ATOMS = ["a", "b", "é", "*", "*", "?", "[ab]", "[!a]", "[[:alpha:]]", r"\*", "."]
 
 
 def real(argv, data=b""):
-    return subprocess.run(argv, input=data, capture_output=True, env=ENVIRONMENT, timeout=10)
+    return oracle.real(shlex.join(argv), stdin=data)
 
 
 def random_regex(rng, depth=0):

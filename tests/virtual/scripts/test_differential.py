@@ -1,7 +1,6 @@
 import pytest
 
-from tests.oracle import require_real
-from tests.oracle.case_files import each_file, scripts_in
+from tests.oracle.case_files import each_script
 from tests.oracle.comparing import assert_all_same, differences
 from tests.oracle.fixture import FILES, SAVED_AS, SETUP
 from tests.oracle.generating import FILTERS, KINDS, generate
@@ -23,12 +22,9 @@ KNOWN_TO_DIFFER = {
 }
 
 
-@each_file(__file__)
-def test_written_scripts(path):
-    scripts = [script for _, script in scripts_in(path)]
-    assert_all_same(
-        scripts, FILES, SETUP, needs=NEEDS, stderr=path.stem == "messages", any_order=True
-    )
+@each_script(__file__)
+def test_written_script(script, topic):
+    assert_all_same([script], FILES, SETUP, needs=NEEDS, stderr=topic == "messages")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -51,5 +47,4 @@ def test_odd_names():
 
 @pytest.mark.parametrize("use", ["echo $x", "exit $x", "echo $x >&2", "echo $x > f", "mkdir $x"])
 def test_the_tester_notices_a_difference(use):
-    require_real()
     assert differences([f"x=0; [ -e /usr/bin/xan ] && x=1; {use}"], {})

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from anyshell.virtual.lib.conversions import Conversion
 from anyshell.virtual.lib.sizes import InvalidSize, human_size, size_formatter
-from tests.oracle import real, require_real
+from tests.oracle import real
 
 SIZES = [0, 999, 1000, 1023, 1024, 1025, 10239, 10241, 999001, 1047553, 1048576, 5 * 10**9]
 
@@ -17,7 +17,6 @@ SIZES = [0, 999, 1000, 1023, 1024, 1025, 10239, 10241, 999001, 1047553, 1048576,
     "block_size", ["human-readable", "si", "K", "kB", "MiB", "1K", "512", "2MB"]
 )
 def test_block_sizes_read_as_du_has_them(block_size):
-    require_real()
     script = f"truncate -s $size f; du --apparent-size --block-size={block_size} f | cut -f1"
     want = real(f"for size in {' '.join(map(str, SIZES))}; do {script}; done").stdout
     assert list(map(size_formatter(block_size), SIZES)) == want.decode().split()

@@ -158,7 +158,7 @@ GENERATORS = {
     ),
     "comm": with_options("comm <(sort blanks)", "-1|-2|-3|--total"),
     "fold": with_options("fold", "-s|-b|-w5|-w11"),
-    "fmt": with_options("fmt", "-c|-t|-s|-u|-w20|-w33|-pa|-p' a '"),
+    "fmt": with_options("fmt", "-c|-t|-s|-u|-w2000|-w1|-pa|-p' a '"),
     "pr": with_options("pr -Dx", "-t|-2|--columns=3|-a|-n|-l15|-o2|-w40|-S::|-F|-e", 4),
     "expand": with_options("expand", "-i|-t3|-t5,9", 2),
     "unexpand": with_options("unexpand", "-a|-t3|-t5,9|--first-only", 2),

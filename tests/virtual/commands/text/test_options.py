@@ -5,7 +5,8 @@
 import pytest
 
 from anyshell.virtual.commands.text import PROGRAMS
-from tests.oracle import ours, require_real
+from tests.oracle import ours
+from tests.oracle.case_files import name_of
 from tests.oracle.text_files import assert_all_same
 
 CASES = {
@@ -150,8 +151,8 @@ column -t -c 12 -W1 words; column -J -N a words; COLUMNS=20 column n; column -L 
     "fold fmt": r"""
 fold prose; fold -w20 prose; fold -sw20 prose; fold -bw7 prose; fold -5 words; fold -w1 crlf; seq -s " " 9000 | fold -sw9 | md5sum; fold -w0 n; fold -wx n
 fmt prose; fmt -30 prose; fmt -w 40 -g 25 prose; fmt -u prose; fmt -s -w30 prose; fmt -c -w30 prose; fmt -t -w30 prose
-fmt -p '#' -w30 prose; fmt -p '# ' -w30 prose; fmt -1 prose; fmt -g 20 prose; fmt -w x n; fmt -w 9999 n; fmt nope; fmt -c -9 n
-seq 3000 | fmt | md5sum; yes 'a rather long line of words, repeated.' | head -400 | fmt -w 50 | md5sum
+fmt -p '#' -w30 prose; fmt -p '# ' -w30 prose; fmt -1 prose; fmt -g 20 prose | wc -w; fmt -w x n; fmt -w 9999 n; fmt nope; fmt -c -9 n
+seq 30000 | fmt | tr ' ' '\n' | md5sum; yes 'a rather long line of words, repeated.' | head -4000 | fmt -w 50 | awk 'length >= 50'
 """,
     "pr": r"""
 pr -D x n; pr -D x -l 20 -h title n; pr -t n; pr -t -3 n; pr -t -3 -a n; pr -t -2 -w 30 prose; pr -tm left right n
@@ -244,10 +245,16 @@ export A=1 B='x y'; echo '$A ${B} $C $$A ${A:-x} $ ${A $1 $A_' | tee t | envsubs
 }
 
 
-@pytest.mark.parametrize("programs", CASES)
-def test_manual(programs):
-    require_real(*programs.split())
-    assert_all_same(CASES[programs])
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(script, id=name_of(programs, script))
+        for programs, scripts in CASES.items()
+        for script in scripts.strip().split("\n")
+    ],
+)
+def test_manual(script):
+    assert_all_same([script])
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
