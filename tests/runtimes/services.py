@@ -60,6 +60,20 @@ def pod(**options):
     return anyshell.KubernetesSandbox(**{"image": debian(), **options})
 
 
+CONFINED = ["jail", "docker", "kubernetes"]
+
+
+def open_on(runtime, **options):
+    """A sandbox on any runtime, or on the jail with that kind of confinement."""
+    if runtime == "docker":
+        return anyshell.open("docker", **{"image": debian(), **options})
+    if runtime == "ssh":
+        return anyshell.open("ssh", "127.0.0.1", **ssh_options(), **options)
+    if runtime == "kubernetes":
+        return pod(**options)
+    return jail(**options) if runtime == "jail" else anyshell.open(runtime, **options)
+
+
 def run(*argv, **options):
     done = subprocess.run(argv, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr

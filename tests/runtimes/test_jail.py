@@ -48,8 +48,6 @@ def test_the_network_is_there_only_if_asked_for():
         command = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         with jail() as closed, jail(network=True) as opened:
             assert (closed.run(command).exit_code, opened.run(command).exit_code) == (1, 0)
-    with pytest.raises(Unsupported):
-        jail(network=anyshell.NetworkPolicy(["https://example.com/"]))
 
 
 @pytest.mark.parametrize("overlay", [True, False])

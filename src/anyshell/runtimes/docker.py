@@ -35,7 +35,6 @@ from .processes.setup import (
     WORKSPACE,
     check_absolute,
     check_setup,
-    on_or_off,
     one_workdir,
     require_unconfined,
 )
@@ -230,14 +229,16 @@ class DockerSandbox(Sandbox):
                 raise Unsupported(
                     "image, mounts, ports, labels and run_options are for a new container"
                 )
-            setup = check_setup("docker", workdir, env, None, preload)
+            setup = check_setup("docker", workdir, env, None, preload, network=network)
             transport, usual = _attach(check_name("a container", container), user, limits, network)
             transport.id = make_id("docker", transport.id, user=user, workdir=workdir)
             setup = setup._replace(workdir=workdir or usual, or_temporary=workdir is None)
         else:
             workdir = workdir or WORKSPACE
-            setup = check_setup("docker", workdir, env, mounts, preload, shares_host=True)
-            online = on_or_off("docker", network or False)
+            setup = check_setup(
+                "docker", workdir, env, mounts, preload, shares_host=True, network=network
+            )
+            online = network is True
             if ports and not online:
                 raise ValueError("ports can be published only with network=True")
             image = check_name("an image", image or DEFAULT_IMAGE)
@@ -305,7 +306,7 @@ def _attach(
     if not found["State"]["Running"] or found["State"]["Paused"]:
         raise SandboxUnavailable(f"the container {name} is {found['State']['Status']}")
     offline = found["HostConfig"]["NetworkMode"] == "none"
-    require_unconfined("docker", limits, network is None or network is (not offline))
+    require_unconfined("docker", limits, network is None or (network is True) != offline)
     transport = _Container(docker, found["Id"], user)
     is_ours = (found["Config"]["Labels"] or {}).get(LABEL) == OURS
     transport.id = found["Name"].lstrip("/") if is_ours else found["Id"][:12]

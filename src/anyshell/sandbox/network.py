@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -50,12 +51,24 @@ def _each(values: Iterable[str]) -> tuple[str, ...]:
     return (values,) if isinstance(values, str) else tuple(values)
 
 
+def _checked_authorities(ca_file: str | os.PathLike[str]) -> str:
+    import ssl
+
+    path = os.path.abspath(os.path.expanduser(ca_file))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError as error:
+        raise ValueError(f"ca_file {path} is not a PEM file of certificates: {error}") from None
+    return path
+
+
 class NetworkPolicy:
     """Allows `methods` on URLs under the prefixes in `allow`, judged again at each redirect.
 
     A private, loopback or link-local address is refused unless it is named: as the very host of
     a prefix, or in `private` by host name, address or CIDR range. `headers` gives secret headers
     by prefix; they are added outside the sandbox. `max_bytes` and `timeout` bound one response.
+    `ca_file` is a PEM file of private certificate authorities, trusted besides the public ones.
     A runtime that cannot enforce all of a policy refuses to open.
     """
 
@@ -69,6 +82,7 @@ class NetworkPolicy:
         max_bytes: int | None = None,
         timeout: float | None = None,
         resolver: Resolver | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
         self.allow = _each(allow)
         self.methods = tuple(method.upper() for method in _each(methods))
@@ -77,6 +91,7 @@ class NetworkPolicy:
         self.max_bytes = max_bytes
         self.timeout = timeout
         self.resolver = resolver
+        self.ca_file = None if ca_file is None else _checked_authorities(ca_file)
         self.prefixes = tuple(map(Place.prefix, self.allow))
         self._secrets = [(Place.prefix(text), added) for text, added in self.headers.items()]
         for place, added in self._secrets:

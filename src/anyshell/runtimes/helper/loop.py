@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import selectors
 import signal
@@ -50,7 +51,7 @@ class Loop:
 
     def fail(self, stream: int, error: BaseException) -> None:
         if isinstance(error, OSError) and error.errno:
-            details = [error.errno, error.strerror, error.filename]
+            details = [errno.errorcode.get(error.errno, "EIO"), error.strerror, error.filename]
         else:
             details = [None, str(error), None]
         self.send(wire.FAILED, stream, wire.encode([type(error).__name__, *details]))
@@ -102,7 +103,7 @@ class Loop:
 
 
 class Outlet:
-    """The writing end of a pipe, which never holds up the loop."""
+    """The writing end of a pipe or socket, which never holds up the loop."""
 
     def __init__(self, loop: Loop, fd: int, on_written: Callable[[bytes], None] | None) -> None:
         os.set_blocking(fd, False)
@@ -136,7 +137,7 @@ class Outlet:
                 assert self._fd is not None
                 self._loop.watch(self._fd, self._flush, writing=True)
                 return
-            except BrokenPipeError:
+            except ConnectionError:
                 self._release()
             self._waiting.popleft()
             self._offset = 0

@@ -10,6 +10,7 @@ from typing import Any
 
 from . import descendants, limits, wire
 from .files import FileCall, remove_tree
+from .gateway import Gateway, Tunnel
 from .interpreters import Interpreters
 from .loop import Loop
 from .programs import Program, Programs, UnknownLanguage
@@ -21,7 +22,10 @@ class Helper:
         self._settings, self._source = settings, source
         self._loop = Loop(sink)
         self._parser = wire.Parser()
-        self._streams: dict[int, Program | FileCall] = {}
+        self._streams: dict[int, Program | FileCall | Tunnel] = {}
+        self._gateway = Gateway(self._loop, settings) if settings["gateway"] else None
+        if self._gateway:
+            settings["env"] = {**self._gateway.env, **settings["env"]}
         self._programs = Programs(self._loop, settings, self._forget)
         self._interpreters = Interpreters(self._programs, settings)
         self._farewell: dict[str, Any] | None = None
@@ -41,6 +45,8 @@ class Helper:
         for stream in list(self._streams.values()):
             stream.receive(wire.CANCEL, b"")
         self._interpreters.close()
+        if self._gateway:
+            self._gateway.close()
         if self._farewell["kill"]:
             self._programs.kill_all()
         for thread in threading.enumerate():
@@ -83,6 +89,9 @@ class Helper:
         elif operation == "signal":
             self._programs.signal(request)
             self._loop.send(wire.DONE, stream, b"null")
+        elif operation == "accept" and self._gateway:
+            self._streams[stream] = tunnel = Tunnel(self._loop, stream, self._forget)
+            self._gateway.accept(tunnel)
         elif operation in FileCall.OPERATIONS:
             self._streams[stream] = call = FileCall(self._loop, stream, self._settings["workdir"])
 

@@ -16,7 +16,6 @@ from anyshell.runtimes.processes.setup import (
     WORKSPACE,
     check_absolute,
     check_setup,
-    on_or_off,
     passed_on,
 )
 from anyshell.runtimes.processes.transport import Channel, Transport
@@ -136,8 +135,14 @@ class JailSandbox(Sandbox):
         limits.require("jail", "memory", "disk", "processes")
         variables = {**passed_on(pass_env), **(env or {})}
         setup = check_setup(
-            "jail", check_absolute(workdir), variables, mounts, preload, shares_host=True
+            "jail",
+            check_absolute(workdir),
+            variables,
+            mounts,
+            preload,
+            shares_host=True,
+            network=network,
         )
         in_place = tuple(mount for mount in setup.mounts if layout.can_mount(mount))
-        jail = _Jail(in_place, limits, on_or_off("jail", network))
+        jail = _Jail(in_place, limits, network is True)
         super().__init__(ProcessRuntime(jail, setup._replace(in_place=in_place)), files=files)

@@ -13,7 +13,6 @@ from anyshell.runtimes.processes.setup import (
     WORKSPACE,
     check_absolute,
     check_setup,
-    on_or_off,
     require_unconfined,
 )
 from anyshell.sandbox.base import Sandbox
@@ -62,7 +61,9 @@ class KubernetesSandbox(Sandbox):
         preload: Iterable[str] = (),
     ) -> None:
         workdir = workdir and check_absolute(workdir)
-        setup = check_setup("kubernetes", workdir or WORKSPACE, env, mounts, preload)
+        setup = check_setup(
+            "kubernetes", workdir or WORKSPACE, env, mounts, preload, network=network
+        )
         config = None if kubeconfig is None else os.fspath(kubeconfig)
         transport: Pod
         if pod is not None:
@@ -81,7 +82,7 @@ class KubernetesSandbox(Sandbox):
                 raise ValueError(f"lifetime must be a positive number of seconds, not {lifetime}")
             limits = limits or Limits()
             limits.require("kubernetes", "memory", "disk", "cpus")
-            online = on_or_off("kubernetes", network or False)
+            online = network is True
             manifest = manifests.pod(
                 image or DEFAULT_IMAGE,
                 1000 if user is None else int(user),
@@ -135,7 +136,7 @@ def _attach(
         raise SandboxUnavailable(f"the pod {transport.pod} is not running: {reason}")
     annotations = found["metadata"].get("annotations", {})
     offline = cluster.OFFLINE in annotations
-    require_unconfined("kubernetes", limits, network is None or network is (not offline))
+    require_unconfined("kubernetes", limits, network is None or (network is True) != offline)
     transport.network = "none" if offline else "as the cluster allows"
     containers = {it["name"]: it for it in found["spec"]["containers"]}
     usual = annotations.get("kubectl.kubernetes.io/default-container", next(iter(containers)))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import ssl
-from functools import cache
+import weakref
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import lru_cache
 from ipaddress import ip_address
 from time import monotonic
 
@@ -19,11 +22,22 @@ DEFAULT_TIMEOUT = 60.0
 _RESERVED = {"host", "content-length", "transfer-encoding", "upgrade"}
 _OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override"}
 _SHORTEST_SECRET = 8
+_ORIGINS_KEPT_OPEN = 8
+_OF_THE_ENCODED_BODY = (b"content-encoding", b"content-length")
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+@lru_cache(16)
+def _tls(ca_file: str | None, changed: float) -> ssl.SSLContext:
+    """`changed` is there so that a renewed file is read again."""
+    context = httpx.create_ssl_context()
+    if ca_file is not None:
+        context.load_verify_locations(ca_file)
+    return context
+
+
+def _close_all(pools: dict[Place, httpx.HTTPTransport]) -> None:
+    for pool in pools.values():
+        pool.close()
 
 
 def _resolve(host: str, port: int) -> list[str]:
@@ -38,6 +52,8 @@ class HttpClient:
         # The token of "Bearer TOKEN" may be echoed by itself.
         pieces = {piece for value in values for piece in (value, value.rpartition(" ")[2])}
         self._secrets = [piece.encode() for piece in pieces if len(piece) >= _SHORTEST_SECRET]
+        self._pools: dict[Place, httpx.HTTPTransport] = {}
+        weakref.finalize(self, _close_all, self._pools)
 
     def __str__(self) -> str:
         return f"curl and wget reach {'public addresses' if self._is_open else self._policy}"
@@ -123,18 +139,32 @@ class HttpClient:
                 "timeout": httpx.Timeout(max(0.001, deadline - monotonic())).as_dict(),
             },
         )
-        with httpx.HTTPTransport(verify=_tls() if url.scheme == "https" else False) as transport:
-            response = transport.handle_request(outgoing)
+        with self._pool(place) as pool, closing(pool.handle_request(outgoing)) as response:
             body = self._body(response, deadline, decode=request.decompress or bool(secret))
+        received = response.headers.raw
+        if secret and not request.decompress and "Content-Encoding" in response.headers:
+            received = [it for it in received if it[0].lower() not in _OF_THE_ENCODED_BODY]
         return Response(
             response.status_code,
             self._masked(response.extensions.get("reason_phrase", b"")).decode("latin-1"),
             [
                 (name.decode("latin-1"), self._masked(value).decode(errors="surrogateescape"))
-                for name, value in response.headers.raw
+                for name, value in received
             ],
             self._masked(body),
         )
+
+    def _pool(self, place: Place) -> AbstractContextManager[httpx.HTTPTransport]:
+        """One for each origin, since a connection's certificate was checked for one name."""
+        origin = place._replace(path="")
+        if origin not in self._pools:
+            ca_file = self._policy.ca_file
+            changed = os.path.getmtime(ca_file) if ca_file and os.path.exists(ca_file) else 0
+            pool = httpx.HTTPTransport(verify=place.scheme == "https" and _tls(ca_file, changed))
+            if len(self._pools) >= _ORIGINS_KEPT_OPEN:
+                return pool
+            self._pools.setdefault(origin, pool)
+        return nullcontext(self._pools[origin])
 
     def _body(self, response: httpx.Response, deadline: float, *, decode: bool) -> bytes:
         limit = self._policy.max_bytes or DEFAULT_MAX_BYTES

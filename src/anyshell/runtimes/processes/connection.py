@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -187,7 +188,15 @@ class Stream:
         if not isinstance(item, tuple):
             self.connection.check_pulse()
             return None
-        kind, payload = item
+        return self._unpack(*item)
+
+    def wait(self) -> tuple[int, bytes]:
+        """As `take`, for what may not come for hours: the helper is not asked if it is there."""
+        while not isinstance(item := self.inbox.get(None), tuple):
+            pass
+        return self._unpack(*item)
+
+    def _unpack(self, kind: int, payload: bytes) -> tuple[int, bytes]:
         self._consumed += wire.cost(payload)
         if kind == wire.FAILED:
             with self.connection.understanding():
@@ -202,9 +211,11 @@ class Stream:
             self.post(wire.CANCEL)
 
 
-def _rebuild(name: str, number: int | None, message: str, path: str | None) -> Exception:
-    if number is not None:
-        return OSError(int(number), str(message), None if path is None else str(path))
+def _rebuild(name: str, code: str | None, message: str, path: str | None) -> Exception:
+    """An error's `code` is a name such as ENOTEMPTY, since numbers differ between systems."""
+    if code is not None:
+        local = getattr(errno, str(code), errno.EIO)
+        return OSError(int(local), str(message), None if path is None else str(path))
     if name == "UnknownLanguage":
         return UnknownLanguage(f"there is no {message!r} on this sandbox's PATH")
     return (ValueError if name in ("ValueError", "UnicodeEncodeError") else OSError)(str(message))

@@ -6,9 +6,10 @@ import os
 import posixpath
 import re
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from threading import Lock
+from typing import TYPE_CHECKING
 
 from anyshell.errors import SandboxError, SandboxUnavailable, Unsupported
 from anyshell.sandbox import host_tree
@@ -20,7 +21,7 @@ from anyshell.sandbox.session import quote
 from anyshell.sandbox.settings import Mount
 from anyshell.sandbox.trees import TreeEntry, is_within
 
-from . import handshake, monitoring, shipping
+from . import handshake, monitoring, shipping, tunnels
 from .connection import Connection
 from .driver import Driver, Launch
 from .helper_driver import HelperDriver
@@ -28,6 +29,9 @@ from .scripts import SHELL
 from .setup import WORKSPACE, Setup
 from .shell import ProcessShell
 from .transport import Transport
+
+if TYPE_CHECKING:
+    from anyshell.runtimes.network.proxy import Proxy
 
 _LONGEST_ARGUMENT = 100_000
 _PYTHON = re.compile(r"python(3(\.\d+)?)?")
@@ -47,6 +51,18 @@ class _Link:
         self._lock = Lock()
         self._owner = os.getpid()
         self._ended = False
+        self.proxy: Proxy | None = None
+        if setup.policy is not None:
+            from anyshell.runtimes.network import proxy
+
+            self.proxy = proxy.Proxy(setup.policy)
+
+    def with_notice(self, execute: Callable[[Job], int], job: Job) -> int:
+        """Runs a job, and tells the model of the requests that failed meanwhile."""
+        status = execute(job)
+        if self.proxy is not None:
+            job.notice = f"{job.notice} {self.proxy.notice()}".strip()
+        return status
 
     def driver(self) -> Driver:
         """Connects again if the connection has dropped. What was running then has failed."""
@@ -73,6 +89,11 @@ class _Link:
         if not (with_helper and facts.python):
             from .sh_driver import ShDriver
 
+            if self.proxy is not None:
+                channel.close()
+                raise Unsupported(
+                    f"a network policy needs Python 3.8 or later in this {transport.name} sandbox"
+                )
             return ShDriver(transport, facts, setup.env, channel, abandoned)
         settings = {
             **facts._asdict(),
@@ -80,10 +101,13 @@ class _Link:
             "preload": setup.preload,
             "abandoned": abandoned,
             "limits": transport.helper_limits,
+            "gateway": self.proxy and self.proxy.settings(),
         }
         connection = Connection(channel, transport.unavailable)
         with handshake.within_patience(channel):
             if connection.begin(shipping.shipment(facts.python, settings)):
+                if self.proxy is not None:
+                    tunnels.serve(connection, self.proxy)
                 return HelperDriver(facts, connection)
         if transport.is_host:
             raise transport.unavailable(f"the helper did not start: {connection.failure}")
@@ -175,6 +199,9 @@ class ProcessRuntime(Runtime):
             self._link.current.close(kill=True, remove=[])
 
     def execute(self, job: Job) -> int:
+        return self._link.with_notice(self._execute, job)
+
+    def _execute(self, job: Job) -> int:
         driver = self._driver()
         launch = Launch([], driver.new_mark(), job.cwd, job.env, job.stdin is not None)
         with ExitStack() as files:
@@ -185,7 +212,7 @@ class ProcessRuntime(Runtime):
             return monitoring.run(driver, launch, job)
 
     def open_shell(self) -> Shell:
-        return ProcessShell(self._driver)
+        return ProcessShell(self._driver, self._link.with_notice)
 
     def read(self, path: str) -> Iterator[bytes]:
         return self._driver().read(path)
@@ -217,7 +244,8 @@ class ProcessRuntime(Runtime):
         found = job.result(self.execute(job)).stdout.split()
         programs = tuple(name for name in NOTABLE_PROGRAMS if name in found)
         shell = "bash" if self._driver().facts.has_bash else "sh"
-        return Description(shell, programs, self.transport.network, self.transport.notes)
+        network = str(self.setup.policy or self.transport.network)
+        return Description(shell, programs, network, self.transport.notes)
 
     def sibling(self) -> Runtime:
         transport = self.transport.sibling()

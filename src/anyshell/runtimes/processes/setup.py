@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from anyshell.errors import Unsupported
-from anyshell.sandbox.network import Network
+from anyshell.sandbox.network import Network, NetworkPolicy
 from anyshell.sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
 from anyshell.sandbox.trees import is_within
 
@@ -34,6 +34,8 @@ class Setup(NamedTuple):
     """The `workdir` is a temporary folder of an earlier client's."""
     or_temporary: bool = False
     """Nobody chose the `workdir`, so a temporary folder will do if it cannot be made."""
+    policy: NetworkPolicy | None = None
+    """The place has no network, and the helper brings its requests to be judged by this."""
 
     def __repr__(self) -> str:
         return f"Setup({self.workdir!r})"
@@ -47,6 +49,7 @@ def check_setup(
     preload: Iterable[str],
     *,
     shares_host: bool = False,
+    network: Network | None = None,
 ) -> Setup:
     """`shares_host` is whether the runtime can show a host folder itself, and not just a copy."""
     modules = (preload,) if isinstance(preload, str) else tuple(preload)
@@ -64,7 +67,8 @@ def check_setup(
         if mount not in shared and any(is_within(mount.target, it.target) for it in shared):
             raise Unsupported(f"the copy-on-write mount at {mount.target} lies in a shared one")
     folder = None if workdir is None else os.fspath(workdir)
-    return Setup(folder, {**_UNATTENDED, **check_environment(env)}, checked, modules, shared)
+    variables = {**_UNATTENDED, **check_environment(env)}
+    return Setup(folder, variables, checked, modules, shared, policy=policy_of(network))
 
 
 def check_absolute(workdir: str) -> str:
@@ -79,17 +83,19 @@ def passed_on(names: Iterable[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in names if name in os.environ}
 
 
-def on_or_off(runtime: str, network: Network) -> bool:
-    if not isinstance(network, bool):
-        raise Unsupported(f"the {runtime} runtime cannot filter requests: network is True or False")
-    return network
+def policy_of(network: Network | None) -> NetworkPolicy | None:
+    if not isinstance(network, bool | NetworkPolicy | None):
+        raise ValueError(f"network is True, False or a NetworkPolicy, not {network!r}")
+    return network if isinstance(network, NetworkPolicy) else None
 
 
 def require_unconfined(runtime: str, limits: Limits | None, network: Network) -> None:
     """For a place that is not ours to restrict."""
     (limits or Limits()).require(runtime)
     if network is not True:
-        raise Unsupported(f"this {runtime} sandbox cannot restrict the network")
+        raise Unsupported(
+            f"this {runtime} sandbox cannot restrict the network; memory, jail and docker can"
+        )
 
 
 def one_workdir(workdir: str | None, working_dir: str | None) -> str | None:

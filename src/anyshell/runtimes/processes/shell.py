@@ -111,12 +111,17 @@ class _Call(Monitor):
 
 
 class ProcessShell(runtime.Shell):
-    def __init__(self, driver: Callable[[], Driver]) -> None:
-        self._driver = driver
+    def __init__(
+        self, driver: Callable[[], Driver], with_notice: Callable[[Callable[[Job], int], Job], int]
+    ) -> None:
+        self._driver, self._with_notice = driver, with_notice
         self._process: _Process | None = None
         self._calls = self._status = 0
 
     def execute(self, job: Job) -> int:
+        return self._with_notice(self._execute, job)
+
+    def _execute(self, job: Job) -> int:
         with ExitStack() as files:
             process = self._ready(job)
             self._calls += 1

@@ -13,6 +13,7 @@ from .scripts import as_line
 _HELPER = (
     "descendants",
     "files",
+    "gateway",
     "interpreters",
     "limits",
     "loop",

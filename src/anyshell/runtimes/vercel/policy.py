@@ -24,9 +24,12 @@ def _whole_host(prefix: Place) -> str:
 
 
 def _translated(policy: NetworkPolicy) -> sdk.NetworkPolicy:
-    for option in ("private", "max_bytes", "timeout", "resolver"):
+    for option in ("private", "max_bytes", "timeout", "resolver", "ca_file"):
         if getattr(policy, option):
-            raise Unsupported(f"the vercel runtime cannot enforce a network policy's {option}")
+            raise Unsupported(
+                f"the vercel runtime cannot enforce a network policy's {option}; "
+                "jail and docker can"
+            )
     refusals = []
     if others := [method for method in _METHODS if method not in policy.methods]:
         match = sdk.NetworkPolicyRequestMatcher(method=others)
