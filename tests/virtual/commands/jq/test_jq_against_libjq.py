@@ -6,6 +6,7 @@ only its presence is compared.
 
 import json
 import random
+import re
 
 import jq
 import pytest
@@ -89,6 +90,10 @@ FORMS = [
     *("[path(P)]", "del(P)", "(P |= A)", "(P = A)", "(P += A)", "pick(P)", "map_values(A)"),
     *("(def f(g): g, (A | g); f(B))", "(def f($x): A; f(B))", "(label $l | A, break $l, B)"),
     *("contains(A)", "has(A)", "walk(A)", "fromstream(A | tostream)", "with_entries(.value |= A)"),
+    *("limit(9; while(A; B))", "limit(9; recurse(A))", "limit(9; recurse(A; B))", "any(A)"),
+    *("[0, 1][] | until(. > 2 or (A); . + 1, . + 2)", "limit(9; path(while(A; P)))", "all(A)"),
+    *("IN(A)", "IN(A; B)", "JOIN({a: 1}; A; B)", "JOIN({a: 1}; A)", "nth(A)", "INDEX(A; [B][0])"),
+    *("limit(9; path(recurse(P)))", "in(A)", "inside(A)", "add(A)", "with_entries(A)"),
 ]
 PATHS = [
     ".a",
@@ -129,7 +134,7 @@ def expand(random_, template, depth):
             return expand(random_, random_.choice(choices), max(depth - 1, 0))
         return letter
 
-    return "".join(map(part, template))
+    return re.sub(r"\b[A-Z]\b", lambda letter: part(letter[0]), template)
 
 
 def programs(seed, count):

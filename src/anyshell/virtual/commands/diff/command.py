@@ -2,7 +2,8 @@
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.streams import Output, quote_if_needed
+from anyshell.virtual.lib.quoting import quote_if_needed
+from anyshell.virtual.lib.streams import Output
 
 from .files import TROUBLE, Comparison
 from .settings import Settings

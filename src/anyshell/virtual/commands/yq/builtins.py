@@ -14,8 +14,8 @@ from anyshell.virtual.lib.jq.context import clean
 from anyshell.virtual.lib.jq.errors import InputError, JqError
 from anyshell.virtual.lib.jq.numbers import NUMBERS
 from anyshell.virtual.lib.jq.operators import OPERATORS, add, multiply
-from anyshell.virtual.lib.jq.parser import IDENTITY, Node, call, pipe
 from anyshell.virtual.lib.jq.paths import Editor, get_path
+from anyshell.virtual.lib.jq.tree import IDENTITY, Literal, Node, call, pipe
 from anyshell.virtual.lib.jq.values import CONTAINERS, equal, members, order_key
 from anyshell.virtual.lib.limits import check_budget
 from anyshell.virtual.lib.replacements import dollar_template
@@ -27,6 +27,7 @@ from .yaml_reader import Entry, read_value, read_yaml, resolve
 from .yaml_scalars import TIMESTAMP, plain_text
 from .yaml_writer import Layout, Place, YamlWriter
 
+_ONE = Literal(1)
 _KINDS: dict[type, str] = {dict: "map", list: "seq"}
 F = TypeVar("F", bound=Callable[..., Any])
 BUILTINS: dict[str, Any] = {}
@@ -56,7 +57,7 @@ def _located(*names: str) -> Callable[[F], F]:
 
 
 def _alias(signature: str, name: str, *leading: Any) -> None:
-    literals = [("literal", value) for value in leading]
+    literals = [Literal(value) for value in leading]
     BUILTINS[signature] = Macro(lambda *nodes: call(name, *literals, *nodes))
 
 
@@ -73,7 +74,7 @@ _located("fi", "file_index", "fileIndex")(lambda w, value, at: w.document_at(at)
 _located("filename", "file_name")(lambda w, value, at: w.document_at(at).filename)
 
 
-def _parents(scope: Scope, levels: Node = ("literal", 1)) -> Tracker:
+def _parents(scope: Scope, levels: Node = _ONE) -> Tracker:
     workspace, slot, counts = workspace_of(scope), scope.find(HERE), compile_values(levels, scope)
 
     def run(value: Any, path: Any, env: Any) -> Any:

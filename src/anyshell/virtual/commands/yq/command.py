@@ -12,13 +12,14 @@ from anyshell.virtual.lib.jq.context import clean
 from anyshell.virtual.lib.jq.errors import CompileError, Halt, InputError, JqError
 from anyshell.virtual.lib.jq.parser import Parser
 from anyshell.virtual.lib.jq.printer import to_json
+from anyshell.virtual.lib.jq.tree import EACH
 from anyshell.virtual.lib.jq.values import CONTAINERS, truthy
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.streams import read_operand
 
 from . import formats, times  # noqa: F401 (times declares builtins)
 from .builtins import BUILTINS
-from .dialect import EACH, YqParser, over_all_documents
+from .dialect import YqParser, over_all_documents
 from .formats import Settings
 from .places import HERE, NOWHERE, Workspace, is_known, locate
 from .yaml_reader import Document, read_yaml

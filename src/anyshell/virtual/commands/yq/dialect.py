@@ -1,21 +1,35 @@
-"""The grammar of yq's expressions, as changes to jq's. Its own nodes are compiled in `places`."""
+"""The grammar of yq's expressions, as changes to jq's. `places` compiles its own nodes."""
 
-from typing import Any
+from dataclasses import replace
 
-from anyshell.virtual.lib.jq.parser import (
-    ASSIGNMENT,
+from anyshell.virtual.lib.jq.parser import ASSIGNMENT, PRODUCT, Parser
+from anyshell.virtual.lib.jq.parser import token_pattern as jq_tokens
+from anyshell.virtual.lib.jq.tree import (
+    EACH,
     IDENTITY,
     NULL,
-    PRODUCT,
+    Array,
+    Assign,
+    Bind,
+    Call,
+    Comma,
+    Format,
+    Index,
+    Iterate,
+    Literal,
     Node,
-    Parser,
     Pattern,
+    Pipe,
+    Reduce,
+    Slice,
+    Variable,
     call,
+    is_call,
     pipe,
 )
-from anyshell.virtual.lib.jq.parser import token_pattern as jq_tokens
 
-EACH: Node = ("iterate", IDENTITY, False)
+from .tree import Mark, OrUnchanged, Revision, Traverse
+
 PROPERTIES = {
     **{name: name for name in ("style", "tag", "anchor", "alias", "comments")},
     **{f"{side}_comment": f"{side}_comment" for side in ("line", "head", "foot")},
@@ -32,12 +46,9 @@ _KEY = r"(?:\+@?|[^\s!-)+-/:-?\[-^`{-~])(?:[^\s!-)+,.:-?\[-^`{-~*/-]|[-*/](?!=))
 _MERGES = [
     "*" + flags for flags in ("+", "?", "d", "n", "c", "+?", "?+", "+d", "d+", "?d", "d?", "+n")
 ]
+_OPERAND = Variable("$ operand")
 _ORDERINGS = ("<", "<=", ">", ">=")
 _OPERATIONS = {"+": "_add", "*": "_merge", "==": "_matches", "!=": "_differs"}
-
-
-def _literal(value: Any) -> Node:
-    return ("literal", value)
 
 
 class YqParser(Parser):
@@ -53,27 +64,26 @@ class YqParser(Parser):
         items = [super().expression(False)]
         while commas and self.accept(","):
             items.append(super().expression(False))
-        if all(item[0] == "revision" for item in items):
+        if all(type(item) is Revision for item in items):
             return pipe(*items)  # they all change the one document
-        return items[0] if len(items) == 1 else ("comma", items)
+        return items[0] if len(items) == 1 else Comma(items)
 
     def combine(self, symbol: str, strength: int, left: Node, right: Node) -> Node:
         if strength == ASSIGNMENT and symbol[0] in "+*":
-            operand = ("variable", "$ operand", None)
-            change = self.combine(symbol.replace("=", ""), PRODUCT, IDENTITY, operand)
-            return ("revision", ("bind", right, [operand[1]], ("assign", "|=", left, change)))
+            change = self.combine(symbol.replace("=", ""), PRODUCT, IDENTITY, _OPERAND)
+            return Revision(Bind(right, [_OPERAND.name], Assign("|=", left, change)))
         if symbol[0] == "*":
-            return call("_merge", left, right, _literal(symbol))
+            return call("_merge", left, right, Literal(symbol))
         if symbol in _OPERATIONS:
             return call(_OPERATIONS[symbol], left, right)
         if symbol in _ORDERINGS:
-            return call("_ordered", left, right, _literal(symbol))
+            return call("_ordered", left, right, Literal(symbol))
         if symbol in ("=", "|=") and (owner := _owner_of_key(left)):
-            return ("revision", _renaming(owner, right, relative=symbol == "|="))
+            return Revision(_renaming(owner, right, relative=symbol == "|="))
         if symbol == "|=":
-            right = ("alternative-if-empty", right)
+            right = OrUnchanged(right)
         node = super().combine(symbol, strength, left, right)
-        return ("revision", node) if strength == ASSIGNMENT else node
+        return Revision(node) if strength == ASSIGNMENT else node
 
     def binding(self, source: Node, patterns: list[Pattern], commas: bool) -> Node:
         if self.text != "ireduce":
@@ -84,7 +94,7 @@ class YqParser(Parser):
         self.expect(";")
         update = self.expression()
         self.expect(")")
-        return ("reduce", source, patterns, start, update)
+        return Reduce(source, patterns, start, update)
 
     def term(self) -> Node:
         node = _lenient(super().term())
@@ -95,10 +105,10 @@ class YqParser(Parser):
             return pipe(node, call(name))
         relative = self.advance() == "|="
         setting = self.operation(ASSIGNMENT)
-        marking = ("mark", name, _owner_of_key(node) or node, setting, relative)
+        marking = Mark(name, _owner_of_key(node) or node, setting, relative)
         if name != "tag":
             return marking
-        return pipe(marking, ("revision", ("assign", "|=", node, call("_retag", setting))))
+        return pipe(marking, Revision(Assign("|=", node, call("_retag", setting))))
 
     def primary(self) -> Node:
         if self.accept("..."):
@@ -106,34 +116,34 @@ class YqParser(Parser):
         if self.accept("~"):
             return NULL
         node = super().primary()
-        if node[0] == "format" and node[1] in _NAMED_FORMATS:
-            return call("_encode_line", _literal(node[1]))
-        if node[0] == "format" and node[1].removesuffix("d") in _NAMED_FORMATS:
-            return call(f"from_{node[1][:-1]}")
+        if type(node) is Format and node.name in _NAMED_FORMATS:
+            return call("_encode_line", Literal(node.name))
+        if type(node) is Format and node.name.removesuffix("d") in _NAMED_FORMATS:
+            return call(f"from_{node.name[:-1]}")
         return node
 
     def call(self, name: str, position: int) -> Node:
         if name in ("env", "strenv", "envsubst") and self.accept("("):
             words = self.separated(lambda: self.advance().removeprefix("$"), ",", ")")
-            return call(f"_{name}", _literal(",".join(words)))
+            return call(f"_{name}", Literal(",".join(words)))
         node = super().call(name, position)
-        if node[0] != "call":
+        if type(node) is not Call:
             return node
-        arguments = node[2]
-        if len(arguments) == 1 and arguments[0][0] == "comma" and name in ("sub", "match", "test"):
-            arguments = arguments[0][1]
+        arguments = node.arguments
+        if len(arguments) == 1 and type(arguments[0]) is Comma and name in ("sub", "match", "test"):
+            arguments = arguments[0].items
         if name == "map" and len(arguments) == 1:
-            return ("revision", ("array", pipe(("iterate", IDENTITY, True), arguments[0])))
-        if name == "first" and len(arguments) == 1 and arguments[0][0] not in ("pipe", "iterate"):
-            arguments = [pipe(("iterate", IDENTITY, True), call("select", *arguments))]
+            return Revision(Array(pipe(Iterate(IDENTITY, True), arguments[0])))
+        if name == "first" and len(arguments) == 1 and type(arguments[0]) not in (Pipe, Iterate):
+            arguments = [pipe(Iterate(IDENTITY, True), call("select", *arguments))]
         if name == "with" and len(arguments) == 2:
-            return ("revision", ("assign", "|=", *arguments))
+            return Revision(Assign("|=", *arguments))
         if name in ("sort_keys", "sortKeys") and len(arguments) == 1:
-            return ("revision", ("assign", "|=", arguments[0], call("_sort_keys")))
+            return Revision(Assign("|=", arguments[0], call("_sort_keys")))
         if name == "explode" and len(arguments) == 1:
-            return ("mark", "explode", arguments[0], _literal(""), False)
-        node = ("call", name, arguments, position)
-        return ("revision", node) if name in _REVISIONS else node
+            return Mark("explode", arguments[0], Literal(""), False)
+        node = Call(name, arguments, position)
+        return Revision(node) if name in _REVISIONS else node
 
     def unescape(self, text: str) -> str:
         """A backslash that starts no escape stays, as regular expressions need."""
@@ -145,23 +155,24 @@ class YqParser(Parser):
 
 def _owner_of_key(node: Node) -> Node | None:
     """The `.a` of `.a | key`."""
-    is_key = node[0] == "pipe" and node[1][-1][:3] == ("call", "key", [])
-    return pipe(*node[1][:-1]) if is_key else None
+    if type(node) is Pipe and is_call(node.stages[-1], "key/0"):
+        return pipe(*node.stages[:-1])
+    return None
 
 
 def _renaming(owner: Node, name: Node, relative: bool) -> Node:
-    path = ("variable", "$ path", None)
-    deepest_first = pipe(("array", call("path", owner)), call("reverse"), EACH)
+    path = Variable("$ path")
+    deepest_first = pipe(Array(call("path", owner)), call("reverse"), EACH)
     new = pipe(path, call("last"), name) if relative else name
-    return ("reduce", deepest_first, [path[1]], IDENTITY, call("_rename", path, new))
+    return Reduce(deepest_first, [path.name], IDENTITY, call("_rename", path, new))
 
 
 def _lenient(node: Node) -> Node:
     """In yq, to look inside a scalar finds nothing and is no error."""
-    if node[0] == "index":
-        return ("traverse", _lenient(node[1]), node[2], node[3])
-    if node[0] in ("iterate", "slice"):
-        return (node[0], _lenient(node[1]), *node[2:-1], True)
+    if type(node) is Index:
+        return Traverse(_lenient(node.term), node.key, node.optional)
+    if isinstance(node, Iterate | Slice):
+        return replace(node, term=_lenient(node.term), optional=True)
     return node
 
 
@@ -170,54 +181,48 @@ def over_all_documents(node: Node, stream: Node) -> Node:
 
     Collecting, reducing and the operators see all the documents together.
     """
-    kind = node[0]
-    if kind == "pipe":
-        for stage in node[1]:
-            stream = over_all_documents(stage, stream) if _is_whole(stream) else pipe(stream, stage)
-        return stream
-    if kind == "array":
-        return ("array", over_all_documents(node[1], stream))
-    if kind == "comma":
-        return ("comma", [over_all_documents(item, stream) for item in node[1]])
-    if kind == "reduce":
-        return (kind, over_all_documents(node[1], stream), *node[2:])
-    if kind == "bind":
-        return (
-            kind,
-            over_all_documents(node[1], stream),
-            node[2],
-            over_all_documents(node[3], stream),
-        )
-    if (
-        kind == "call"
-        and node[1] in _OPERATIONS.values()
-        and all(map(_picks_documents, node[2][:2]))
-    ):
-        operands = [over_all_documents(operand, stream) for operand in node[2][:2]]
-        return call(node[1], *operands, *node[2][2:])
-    if kind == "revision" and node[1][0] == "bind" and _picks_documents(node[1][1]):
-        _, source, patterns, body = node[1]
-        return ("bind", over_all_documents(source, stream), patterns, pipe(stream, (kind, body)))
-    if kind == "revision" and node[1][:2] == ("assign", "=") and _picks_documents(node[1][3]):
-        change = (*node[1][:3], ("variable", "$ operand", None))
-        return over_all_documents((kind, ("bind", node[1][3], ["$ operand"], change)), stream)
+    match node:
+        case Pipe(stages):
+            for stage in stages:
+                whole = _is_whole(stream)
+                stream = over_all_documents(stage, stream) if whole else pipe(stream, stage)
+            return stream
+        case Array(body):
+            return Array(over_all_documents(body, stream))
+        case Comma(items):
+            return Comma([over_all_documents(item, stream) for item in items])
+        case Reduce(source):
+            return replace(node, source=over_all_documents(source, stream))
+        case Bind(source, patterns, body):
+            source, body = over_all_documents(source, stream), over_all_documents(body, stream)
+            return Bind(source, patterns, body)
+        case Call(name, [left, right, *more]) if (
+            name in _OPERATIONS.values() and _picks_documents(left) and _picks_documents(right)
+        ):
+            left, right = over_all_documents(left, stream), over_all_documents(right, stream)
+            return call(name, left, right, *more)
+        case Revision(Bind(source, patterns, body)) if _picks_documents(source):
+            return Bind(over_all_documents(source, stream), patterns, pipe(stream, Revision(body)))
+        case Revision(Assign("=", target, source)) if _picks_documents(source):
+            bound = Bind(source, [_OPERAND.name], Assign("=", target, _OPERAND))
+            return over_all_documents(Revision(bound), stream)
     return pipe(stream, node)
 
 
 def _picks_documents(node: Node) -> bool:
-    if node[0] in ("traverse", "iterate"):
-        return _picks_documents(node[1])
-    if node[0] == "pipe":
-        return _picks_documents(node[1][0])
-    if node[0] == "call" and node[1] in _OPERATIONS.values():
-        return any(map(_picks_documents, node[2]))
-    return node[:2] == ("call", "select")
+    match node:
+        case Traverse(first) | Iterate(first) | Pipe([first, *_]):
+            return _picks_documents(first)
+        case Call(name, arguments) if name in _OPERATIONS.values():
+            return any(map(_picks_documents, arguments))
+    return is_call(node, "select/1")
 
 
 def _is_whole(stream: Node) -> bool:
     """Whether the stream still consists of entire documents."""
-    if stream[0] == "pipe":
-        return _is_whole(stream[1][0]) and all(
-            stage[0] == "revision" or stage[:2] == ("call", "select") for stage in stream[1][1:]
+    if type(stream) is Pipe:
+        first, *rest = stream.stages
+        return _is_whole(first) and all(
+            type(stage) is Revision or is_call(stage, "select/1") for stage in rest
         )
-    return stream == EACH
+    return stream is EACH

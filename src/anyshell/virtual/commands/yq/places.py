@@ -24,10 +24,24 @@ from anyshell.virtual.lib.jq.code import (
 )
 from anyshell.virtual.lib.jq.context import Context
 from anyshell.virtual.lib.jq.errors import JqError
-from anyshell.virtual.lib.jq.parser import IDENTITY, Node, call, pipe
 from anyshell.virtual.lib.jq.paths import index
+from anyshell.virtual.lib.jq.tree import (
+    IDENTITY,
+    Assign,
+    Bind,
+    Call,
+    Definition,
+    Literal,
+    Node,
+    Pipe,
+    Reduce,
+    Variable,
+    call,
+    pipe,
+)
 from anyshell.virtual.lib.jq.values import CONTAINERS
 
+from .tree import Located, Mark, OrUnchanged, Revision, Traverse
 from .yaml_reader import Document, Entry, Origin
 from .yaml_scalars import plain_text
 from .yaml_writer import Marks, Place
@@ -90,33 +104,37 @@ def is_known(place: Path) -> bool:
 
 
 def _needs_place(part: Any) -> bool:
-    if type(part) not in (tuple, list) or (type(part) is tuple and part[:1] == ("literal",)):
-        return False
-    if type(part) is tuple and (part[0] == "mark" or (part[0] == "call" and part[1] in LOCATED)):
+    if isinstance(part, list | tuple):
+        return any(map(_needs_place, part))
+    if type(part) is Mark or (type(part) is Call and part.name in LOCATED):
         return True
-    return any(map(_needs_place, part))
+    has_parts = isinstance(part, Node) and type(part) is not Literal
+    return has_parts and any(map(_needs_place, vars(part).values()))
 
 
 def locate(part: Any) -> Any:
     """Rewrites a node, or anything in one, so that the hidden variable follows the input."""
     if not _needs_place(part):
         return part
-    if type(part) is list:
-        return list(map(locate, part))
-    if part[0] == "pipe":
-        first, rest = locate(part[1][0]), pipe(*part[1][1:])
-        return ("located", first, locate(rest)) if _needs_place(rest) else pipe(first, rest)
-    if part[:2] == ("assign", "|=") and _needs_place(part[3]):
-        target = call("getpath", ("variable", "$ path", None))
-        update = ("assign", "=", target, pipe(target, part[3]))
-        return locate(("reduce", call("path", part[2]), ["$ path"], IDENTITY, update))
-    if part[0] == "call" and part[1] not in _TRANSPARENT:
-        lost = [("bind", ("literal", NOWHERE), [HERE], locate(node)) for node in part[2]]
-        return ("call", part[1], lost, part[3])
-    return tuple(map(locate, part))
+    match part:
+        case Definition(name, parameters, body):
+            return Definition(name, parameters, locate(body))
+        case list() | tuple():
+            return type(part)(map(locate, part))
+        case Pipe([first, *later]):
+            first, rest = locate(first), pipe(*later)
+            return Located(first, locate(rest)) if _needs_place(rest) else pipe(first, rest)
+        case Assign("|=", target, source) if _needs_place(source):
+            found = call("getpath", Variable("$ path"))
+            update = Assign("=", found, pipe(found, source))
+            return locate(Reduce(call("path", target), ["$ path"], IDENTITY, update))
+        case Call(name, arguments) if name not in _TRANSPARENT:
+            lost = [Bind(Literal(NOWHERE), [HERE], locate(node)) for node in arguments]
+            return Call(name, list(lost), part.position)
+    return type(part)(*map(locate, vars(part).values()))
 
 
-def values_by_paths(kind: str) -> None:
+def values_by_paths(kind: type[Node]) -> None:
     """Compiles a kind of node for its values by dropping the places from its paths."""
 
     @rule(VALUE_RULES, kind)
@@ -125,9 +143,9 @@ def values_by_paths(kind: str) -> None:
         return Code(lambda value, env: (item for item, _ in track(value, env[slot], env)))
 
 
-@rule(PATH_RULES, "located")
-def _located(node: Node, scope: Scope) -> Tracker:
-    first, rest = compile_paths(node[1], scope), compile_paths(node[2], scope.allocate(HERE))
+@rule(PATH_RULES, Located)
+def _located(node: Located, scope: Scope) -> Tracker:
+    first, rest = compile_paths(node.first, scope), compile_paths(node.rest, scope.allocate(HERE))
     slot = scope.find(HERE)
 
     def run(value: Any, path: Path, env: Env) -> Places:
@@ -166,38 +184,37 @@ def _keys_in(container: Any, key: Any, optional: bool) -> list[Any]:
     return [key] if container is None or type(container) in CONTAINERS else []
 
 
-@rule(PATH_RULES, "traverse")
-def _traverse(node: Node, scope: Scope) -> Tracker:
-    term, keys = compile_paths(node[1], scope), compile_values(node[2], scope).many
+@rule(PATH_RULES, Traverse)
+def _traverse(node: Traverse, scope: Scope) -> Tracker:
+    term, keys = compile_paths(node.term, scope), compile_values(node.key, scope).many
     return lambda value, path, env: (
         (index(container, key), (*(NOWHERE if place is None else place), key))
         for container, place in term(value, path, env)
         for wanted in keys(value, env)
-        for key in _keys_in(container, wanted, node[3])
+        for key in _keys_in(container, wanted, node.optional)
     )
 
 
-@rule(VALUE_RULES, "revision")
-def _revised_values(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    return compile_values(node[1], scope)
+@rule(VALUE_RULES, Revision)
+def _revised_values(node: Revision, scope: Scope, tail: Tail | None) -> Code:
+    return compile_values(node.body, scope)
 
 
-@rule(PATH_RULES, "revision")
-def _revision(node: Node, scope: Scope) -> Tracker:
-    results = compile_values(node[1], scope).many
+@rule(PATH_RULES, Revision)
+def _revision(node: Revision, scope: Scope) -> Tracker:
+    results = compile_values(node.body, scope).many
     return lambda value, path, env: ((result, path) for result in results(value, env))
 
 
-@rule(VALUE_RULES, "alternative-if-empty")
-def _or_unchanged(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    """An update that yields nothing changes nothing, where jq would delete."""
-    results = compile_values(node[1], scope).many
+@rule(VALUE_RULES, OrUnchanged)
+def _or_unchanged(node: OrUnchanged, scope: Scope, tail: Tail | None) -> Code:
+    results = compile_values(node.body, scope).many
     return Code(lambda value, env: [next(iter(results(value, env)), value)])
 
 
-@rule(PATH_RULES, "mark")
-def _mark(node: Node, scope: Scope) -> Tracker:
-    _, name, target, setting, relative = node
+@rule(PATH_RULES, Mark)
+def _mark(node: Mark, scope: Scope) -> Tracker:
+    name, target, setting, relative = node.name, node.target, node.setting, node.relative
     targets, slot = compile_paths(target, scope), scope.find(HERE)
     settings = compile_values(setting, scope.allocate(HERE)).many
     marks = workspace_of(scope).marks
@@ -221,5 +238,5 @@ def _mark(node: Node, scope: Scope) -> Tracker:
     return run
 
 
-for _kind in ("located", "traverse", "mark"):
+for _kind in (Located, Traverse, Mark):
     values_by_paths(_kind)

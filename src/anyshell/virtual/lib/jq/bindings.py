@@ -23,8 +23,8 @@ from .code import (
     unfinished,
 )
 from .errors import Break, CompileError, JqError
-from .parser import Node, Pattern
 from .paths import index
+from .tree import Bind, BreakTo, Label, Pattern, Variable
 
 Body = Callable[[Env], Iterable[Any]]
 
@@ -40,8 +40,8 @@ class _Destructuring:
 
     def _place(self, pattern: Pattern) -> None:
         slot = self.scope.size
-        self.scope = self.scope.allocate(pattern if type(pattern) is str else "")
-        if type(pattern) is str:
+        self.scope = self.scope.allocate(pattern if isinstance(pattern, str) else "")
+        if isinstance(pattern, str):
             self.names.append(pattern)
             return
         for key, part in pattern:
@@ -106,9 +106,9 @@ class Binding:
                 return
 
 
-@rule(VALUE_RULES, "variable")
-def _variable(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    name, context = node[1], scope.context
+@rule(VALUE_RULES, Variable)
+def _variable(node: Variable, scope: Scope, tail: Tail | None) -> Code:
+    name, context = node.name, scope.context
     meaning = scope.find(name)
     if type(meaning) is int:
         return single(lambda value, env: env[meaning])
@@ -118,15 +118,15 @@ def _variable(node: Node, scope: Scope, tail: Tail | None) -> Code:
         return constant(context.variables[name])
     if name == "$ENV":
         return constant(context.environment())
-    raise CompileError(f"{name} is not defined", node[2])
+    raise CompileError(f"{name} is not defined", node.position)
 
 
-@rule(VALUE_RULES, "bind")
-def _bind(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    source, binding = compile_values(node[1], scope), Binding(node[2], scope)
+@rule(VALUE_RULES, Bind)
+def _bind(node: Bind, scope: Scope, tail: Tail | None) -> Code:
+    source, binding = compile_values(node.source, scope), Binding(node.patterns, scope)
     first, extend, check = source.one, binding.extend, scope.context.check
-    tail = None if len(node[2]) > 1 else tail if first and extend else unfinished(tail)
-    body = compile_values(node[3], binding.scope, tail)
+    tail = None if len(node.patterns) > 1 else tail if first and extend else unfinished(tail)
+    body = compile_values(node.body, binding.scope, tail)
     one, many = body.one, body.many
     if first is not None and extend is not None:
         inner = one or many
@@ -149,10 +149,10 @@ def _bind(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return Code(run)
 
 
-@rule(PATH_RULES, "bind")
-def _bind_paths(node: Node, scope: Scope) -> Tracker:
-    source, binding = compile_values(node[1], scope), Binding(node[2], scope)
-    body = compile_paths(node[3], binding.scope)
+@rule(PATH_RULES, Bind)
+def _bind_paths(node: Bind, scope: Scope) -> Tracker:
+    source, binding = compile_values(node.source, scope), Binding(node.patterns, scope)
+    body = compile_paths(node.body, binding.scope)
 
     def run(value: Any, path: Path, env: Env) -> Iterator[Any]:
         scope.context.check()
@@ -172,23 +172,23 @@ def _labelled(body: Body, env: Env, scope: Scope) -> Iterator[Any]:
             raise
 
 
-@rule(VALUE_RULES, "label")
-def _label(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    body: Many = compile_values(node[2], scope.allocate("label " + node[1])).many
+@rule(VALUE_RULES, Label)
+def _label(node: Label, scope: Scope, tail: Tail | None) -> Code:
+    body: Many = compile_values(node.body, scope.allocate("label " + node.name)).many
     return Code(lambda value, env: _labelled(lambda inner: body(value, inner), env, scope))
 
 
-@rule(PATH_RULES, "label")
-def _label_paths(node: Node, scope: Scope) -> Tracker:
-    body = compile_paths(node[2], scope.allocate("label " + node[1]))
+@rule(PATH_RULES, Label)
+def _label_paths(node: Label, scope: Scope) -> Tracker:
+    body = compile_paths(node.body, scope.allocate("label " + node.name))
     return lambda value, path, env: _labelled(lambda inner: body(value, path, inner), env, scope)
 
 
-@rule(VALUE_RULES, "break")
-def _break(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    slot = scope.find("label " + node[1])
+@rule(VALUE_RULES, BreakTo)
+def _break(node: BreakTo, scope: Scope, tail: Tail | None) -> Code:
+    slot = scope.find("label " + node.name)
     if slot is None:
-        raise CompileError(f"$*label-{node[1][1:]} is not defined", node[2])
+        raise CompileError(f"$*label-{node.name[1:]} is not defined", node.position)
 
     def run(value: Any, env: Env) -> Any:
         raise Break(env[slot])

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .code import Env, One, Scope, compile_values
-from .parser import IDENTITY, Node
 from .paths import ABSENT, Editor, delete_paths, index
 from .tracking import children
+from .tree import IDENTITY, Call, Index, Iterate, Literal, Node, Pipe, Variable
 
 # Changes one place: (old value, right-hand operand, environment, editor) to the new value.
 Change = Callable[[Any, Any, Env, Editor], Any]
@@ -62,21 +62,21 @@ def _where(test: One, inner: Change) -> Change:
 
 
 def _descent(node: Node, inner: Change | None, scope: Scope) -> Change | None:
-    kind = node[0]
     if inner is None or node is IDENTITY:
         return inner
-    if kind == "pipe":
-        for stage in reversed(node[1]):
-            inner = _descent(stage, inner, scope)
-        return inner
-    if kind == "iterate" and not node[2]:
-        return _descent(node[1], _each(inner, scope.context.check), scope)
-    if kind == "index" and not node[3] and node[2][0] in ("literal", "variable"):
-        key = compile_values(node[2], scope).one
-        return key and _descent(node[1], _member(key, inner), scope)
-    if node[:2] == ("call", "select") and len(node[2]) == 1 and not scope.find("select/1"):
-        test = compile_values(node[2][0], scope).one
-        return test and _where(test, inner)
+    match node:
+        case Pipe(stages):
+            for stage in reversed(stages):
+                inner = _descent(stage, inner, scope)
+            return inner
+        case Iterate(term, optional=False):
+            return _descent(term, _each(inner, scope.context.check), scope)
+        case Index(term, Literal() | Variable(), optional=False):
+            key = compile_values(node.key, scope).one
+            return key and _descent(term, _member(key, inner), scope)
+        case Call("select", [condition]) if not scope.find("select/1"):
+            test = compile_values(condition, scope).one
+            return test and _where(test, inner)
     return None
 
 

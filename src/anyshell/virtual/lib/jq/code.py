@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from .errors import JqError
-from .parser import Node
 from .paths import ABSENT
 from .printer import preview
+from .tree import Node
 
 if TYPE_CHECKING:
     from .context import Context
@@ -165,14 +165,14 @@ def unfinished(tail: Tail | None) -> Tail | None:
     return tail and Tail(tail.function, False)
 
 
-ValueRule = Callable[[Node, Scope, Tail | None], Code]
-PathRule = Callable[[Node, Scope], Tracker]
-VALUE_RULES: dict[str, ValueRule] = {}
-PATH_RULES: dict[str, PathRule] = {}
+ValueRule = Callable[[Any, Scope, Tail | None], Code]
+PathRule = Callable[[Any, Scope], Tracker]
+VALUE_RULES: dict[type[Node], ValueRule] = {}
+PATH_RULES: dict[type[Node], PathRule] = {}
 Rule = TypeVar("Rule")
 
 
-def rule(table: dict[str, Rule], *kinds: str) -> Callable[[Rule], Rule]:
+def rule(table: dict[type[Node], Rule], *kinds: type[Node]) -> Callable[[Rule], Rule]:
     def register(function: Rule) -> Rule:
         table.update(dict.fromkeys(kinds, function))
         return function
@@ -181,13 +181,13 @@ def rule(table: dict[str, Rule], *kinds: str) -> Callable[[Rule], Rule]:
 
 
 def compile_values(node: Node, scope: Scope, tail: Tail | None = None) -> Code:
-    return VALUE_RULES[node[0]](node, scope, tail)
+    return VALUE_RULES[type(node)](node, scope, tail)
 
 
 def compile_paths(node: Node, scope: Scope) -> Tracker:
     """As `compile_values`, but each output comes with its place in the input."""
-    if node[0] in PATH_RULES:
-        return PATH_RULES[node[0]](node, scope)
+    if type(node) in PATH_RULES:
+        return PATH_RULES[type(node)](node, scope)
     return untracked(compile_values(node, scope), scope)
 
 

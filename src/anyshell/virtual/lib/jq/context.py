@@ -27,7 +27,6 @@ class Context:
         self.program_directory = process.cwd
         # Builtins that a dialect adds or replaces, by "name/arity".
         self.extensions: dict[str, Any] = {}
-        self.prelude: dict[str, Any] = {}  # those written in jq that are in use
         self.labels = 0
         self.abandoned: list[Any] = []
 

@@ -29,34 +29,54 @@ from .code import (
 from .expressions import key_code
 from .limits import LARGE, POINTER, gather, reserve
 from .operators import OPERATORS, add
-from .parser import IDENTITY, Node
 from .paths import ABSENT, Editor, delete_paths, index
+from .tree import (
+    EMPTY,
+    IDENTITY,
+    NULL,
+    Array,
+    Assign,
+    Binary,
+    Bind,
+    Comma,
+    Foreach,
+    Identity,
+    If,
+    Index,
+    Iterate,
+    Literal,
+    Loop,
+    Node,
+    Object,
+    Pipe,
+    Reduce,
+    Slice,
+    String,
+    Variable,
+)
 from .values import CONTAINERS
 
 Edit = Callable[[Any, Env, Editor], Any]
-Assign = Change
 
 
 def _reads_input(node: Node) -> bool:
     """False only if no part of the input can be in the result."""
-    kind = node[0]
-    if kind in ("index", "slice", "iterate", "array"):
-        return _reads_input(node[1])
-    if kind == "pipe":
-        return _reads_input(node[1][0])
-    if kind == "comma":
-        return any(map(_reads_input, node[1]))
-    if kind == "object":
-        return any(_reads_input(item) for _, item in node[1])
-    return kind not in ("literal", "variable", "string")
+    match node:
+        case Index(first) | Slice(first) | Iterate(first) | Array(first) | Pipe([first, *_]):
+            return _reads_input(first)
+        case Comma(items):
+            return any(map(_reads_input, items))
+        case Object(entries):
+            return any(_reads_input(item) for _, item in entries)
+    return type(node) not in (Literal, Variable, String)
 
 
 def _static_keys(node: Node, scope: Scope) -> list[One] | None:
     """The keys of a target such as `.a[$i].b`, which names exactly one place."""
     steps = []
-    while node[0] in ("index", "slice") and not node[-1]:
+    while isinstance(node, Index | Slice) and not node.optional:
         steps.append(node)
-        node = node[1]
+        node = node.term
     return ones(key_code(step, scope) for step in reversed(steps)) if node is IDENTITY else None
 
 
@@ -92,9 +112,9 @@ def _change(symbol: str, source: Node, scope: Scope) -> Change:
     return replace
 
 
-def _assigner(node: Node, scope: Scope) -> Assign:
+def _assigner(node: Assign, scope: Scope) -> Change:
     """Makes the assignment's change at every place that its target names."""
-    _, symbol, target, source = node
+    symbol, target, source = node.symbol, node.target, node.source
     change, keys = _change(symbol, source, scope), _static_keys(target, scope)
     places: Many
     if keys is None:
@@ -119,7 +139,7 @@ def _assigner(node: Node, scope: Scope) -> Assign:
             return delete_paths(value, doomed)
         return value
 
-    if keys is None or len(keys) != 1 or target[0] == "slice":
+    if keys is None or len(keys) != 1 or type(target) is Slice:
         return assign
     only = keys[0]
 
@@ -136,12 +156,12 @@ def _assigner(node: Node, scope: Scope) -> Assign:
     return assign_member
 
 
-def _operand(node: Node, scope: Scope) -> Code:
-    return compile_values(("literal", None) if node[1] == "|=" else node[3], scope)
+def _operand(node: Assign, scope: Scope) -> Code:
+    return compile_values(NULL if node.symbol == "|=" else node.source, scope)
 
 
-@rule(VALUE_RULES, "assign")
-def _assign(node: Node, scope: Scope, tail: Tail | None) -> Code:
+@rule(VALUE_RULES, Assign)
+def _assign(node: Assign, scope: Scope, tail: Tail | None) -> Code:
     assign, operand = _assigner(node, scope), _operand(node, scope)
     one, many = operand.one, operand.many
     if one is not None:
@@ -149,7 +169,7 @@ def _assign(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return Code(lambda value, env: (assign(value, x, env, Editor()) for x in many(value, env)))
 
 
-def _storing(assign: Assign, operand: One | None, shares: bool) -> Edit | None:
+def _storing(assign: Change, operand: One | None, shares: bool) -> Edit | None:
     if operand is None:
         return None
 
@@ -171,10 +191,12 @@ def _edit_in_turn(steps: list[Any]) -> Edit:
     return edit
 
 
-def _edit_if(node: Node, scope: Scope) -> Edit | None:
-    test = compile_values(node[1], scope).one
+def _edit_if(node: If, scope: Scope) -> Edit | None:
+    test = compile_values(node.condition, scope).one
     if not (
-        test and (yes := compile_edit(node[2], scope)) and (no := compile_edit(node[3], scope))
+        test
+        and (yes := compile_edit(node.then, scope))
+        and (no := compile_edit(node.otherwise, scope))
     ):
         return None
 
@@ -185,33 +207,33 @@ def _edit_if(node: Node, scope: Scope) -> Edit | None:
     return edit
 
 
-def _edit_bound(node: Node, scope: Scope) -> Edit | None:
-    source, binding = compile_values(node[1], scope).one, Binding(node[2], scope)
+def _edit_bound(node: Bind, scope: Scope) -> Edit | None:
+    source, binding = compile_values(node.source, scope).one, Binding(node.patterns, scope)
     extend = binding.extend
-    if not (source and extend and (body := compile_edit(node[3], binding.scope))):
+    if not (source and extend and (body := compile_edit(node.body, binding.scope))):
         return None
     return _storing(
         lambda value, item, env, editor: body(value, extend(item, env), editor),
         source,
-        _reads_input(node[1]),
+        _reads_input(node.source),
     )
 
 
 def compile_edit(node: Node, scope: Scope) -> Edit | None:
     """A filter that may change what the editor owns. None unless it yields exactly one value."""
-    kind = node[0]
-    if kind == "assign":
-        shares = _reads_input(node[3])
-        return _storing(_assigner(node, scope), _operand(node, scope).one, shares)
-    if kind == "binary" and node[1] == "+" and node[2] is IDENTITY:
-        return _storing(_append, compile_values(node[3], scope).one, _reads_input(node[3]))
-    if kind == "pipe":
-        steps = [compile_edit(stage, scope) for stage in node[1]]
-        return _edit_in_turn(steps) if all(steps) else None
-    if kind == "if":
-        return _edit_if(node, scope)
-    if kind == "bind":
-        return _edit_bound(node, scope)
+    match node:
+        case Assign():
+            shares = _reads_input(node.source)
+            return _storing(_assigner(node, scope), _operand(node, scope).one, shares)
+        case Binary("+", Identity(), added):
+            return _storing(_append, compile_values(added, scope).one, _reads_input(added))
+        case Pipe(stages):
+            steps = [compile_edit(stage, scope) for stage in stages]
+            return _edit_in_turn(steps) if all(steps) else None
+        case If():
+            return _edit_if(node, scope)
+        case Bind():
+            return _edit_bound(node, scope)
     one = compile_values(node, scope).one
     if one is None:
         return None
@@ -249,33 +271,37 @@ class _Last:
         self.state = state
 
 
-def _loop_outputs(kind: str, states: Iterator[Any]) -> Iterator[Any]:
+def _emitted(loop: Loop) -> Node:
+    return loop.extract if type(loop) is Foreach else EMPTY
+
+
+def _loop_outputs(loop: Loop, states: Iterator[Any]) -> Iterator[Any]:
     for output in states:
         if type(output) is not _Last:
             yield output
-        elif kind == "reduce":
+        elif type(loop) is Reduce:
             yield output.state
 
 
-def _general_loop(node: Node, scope: Scope, source: Many, start: Many, binding: Binding) -> Code:
-    step = compile_values(node[4], binding.scope).many
-    emit = compile_values(node[5] if node[0] == "foreach" else ("comma", []), binding.scope).many
+def _general_loop(node: Loop, scope: Scope, source: Many, start: Many, binding: Binding) -> Code:
+    step = compile_values(node.update, binding.scope).many
+    emit = compile_values(_emitted(node), binding.scope).many
 
     def run(value: Any, env: Env) -> Iterator[Any]:
         for state in start(value, env):
             scope.context.check()
             states = _states(state, None, source(value, env), env, binding, step, emit)
-            yield from _loop_outputs(node[0], states)
+            yield from _loop_outputs(node, states)
 
     return Code(run)
 
 
-@rule(VALUE_RULES, "reduce")
-def _reduce(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    source, binding = compile_values(node[1], scope).many, Binding(node[2], scope)
-    start, extend, check = compile_values(node[3], scope), binding.extend, scope.context.check
+@rule(VALUE_RULES, Reduce)
+def _reduce(node: Reduce, scope: Scope, tail: Tail | None) -> Code:
+    source, binding = compile_values(node.source, scope).many, Binding(node.patterns, scope)
+    start, extend, check = compile_values(node.start, scope), binding.extend, scope.context.check
     first = start.one
-    if not (first and extend and (edit := compile_edit(node[4], binding.scope))):
+    if not (first and extend and (edit := compile_edit(node.update, binding.scope))):
         code = _general_loop(node, scope, source, start.many, binding)
         return single(lambda value, env: next(iter(code.many(value, env)))) if first else code
 
@@ -289,13 +315,13 @@ def _reduce(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return single(run)
 
 
-@rule(VALUE_RULES, "foreach")
-def _foreach(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    source, binding = compile_values(node[1], scope).many, Binding(node[2], scope)
-    start, extend = compile_values(node[3], scope).many, binding.extend
-    if not (extend and (edit := compile_edit(node[4], binding.scope))):
+@rule(VALUE_RULES, Foreach)
+def _foreach(node: Foreach, scope: Scope, tail: Tail | None) -> Code:
+    source, binding = compile_values(node.source, scope).many, Binding(node.patterns, scope)
+    start, extend = compile_values(node.start, scope).many, binding.extend
+    if not (extend and (edit := compile_edit(node.update, binding.scope))):
         return _general_loop(node, scope, source, start, binding)
-    emit = compile_values(node[5], binding.scope).many
+    emit = compile_values(node.extract, binding.scope).many
 
     def run(value: Any, env: Env) -> Iterator[Any]:
         for state in start(value, env):
@@ -312,11 +338,11 @@ def _foreach(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return Code(run)
 
 
-@rule(PATH_RULES, "reduce", "foreach")
-def _loop_paths(node: Node, scope: Scope) -> Tracker:
-    source, binding = compile_values(node[1], scope).many, Binding(node[2], scope)
-    start, update = compile_paths(node[3], scope), compile_paths(node[4], binding.scope)
-    extract = compile_paths(node[5] if node[0] == "foreach" else ("comma", []), binding.scope)
+@rule(PATH_RULES, Reduce, Foreach)
+def _loop_paths(node: Loop, scope: Scope) -> Tracker:
+    source, binding = compile_values(node.source, scope).many, Binding(node.patterns, scope)
+    start, update = compile_paths(node.start, scope), compile_paths(node.update, binding.scope)
+    extract = compile_paths(_emitted(node), binding.scope)
 
     def step(state: Any, env: Env) -> Iterable[Any]:
         return update(state[0], state[1], env)
@@ -328,7 +354,7 @@ def _loop_paths(node: Node, scope: Scope) -> Tracker:
         for state in start(value, path, env):
             scope.context.check()
             states = _states(state, (None, None), source(value, env), env, binding, step, emit)
-            yield from _loop_outputs(node[0], states)
+            yield from _loop_outputs(node, states)
 
     return run
 

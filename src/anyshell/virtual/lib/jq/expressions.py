@@ -29,30 +29,51 @@ from .formats import formatter
 from .limits import LARGE, gather, reserve
 from .numbers import NUMBERS
 from .operators import INTEGER_COMPARISONS, OPERATORS, negate
-from .parser import EMPTY, Node
 from .paths import ABSENT, index
+from .tree import (
+    Alternative,
+    Array,
+    Binary,
+    Comma,
+    Format,
+    Identity,
+    If,
+    Index,
+    Iterate,
+    Literal,
+    Logical,
+    Negate,
+    Node,
+    Object,
+    Pipe,
+    Slice,
+    String,
+    Try,
+)
 from .values import CONTAINERS, describe, members
 
 
-@rule(VALUE_RULES, "identity")
-def _identity(node: Node, scope: Scope, tail: Tail | None) -> Code:
+@rule(VALUE_RULES, Identity)
+def _identity(node: Identity, scope: Scope, tail: Tail | None) -> Code:
     return SAME
 
 
-@rule(VALUE_RULES, "literal")
-def _literal(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    return constant(node[1])
+@rule(VALUE_RULES, Literal)
+def _literal(node: Literal, scope: Scope, tail: Tail | None) -> Code:
+    return constant(node.value)
 
 
-@rule(VALUE_RULES, "format")
-def _format(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    return apply(formatter(node[1]), [], scope)
+@rule(VALUE_RULES, Format)
+def _format(node: Format, scope: Scope, tail: Tail | None) -> Code:
+    return apply(formatter(node.name), [], scope)
 
 
-@rule(VALUE_RULES, "string")
-def _string(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    template, render = node[1], formatter(node[2])
-    codes = [compile_values(part, scope) for part in template[-2::-2]]
+@rule(VALUE_RULES, String)
+def _string(node: String, scope: Scope, tail: Tail | None) -> Code:
+    render = formatter(node.format)
+    codes = [compile_values(part, scope) for part in reversed(node.fillings)]
+    template = [""] * (2 * len(codes) + 1)
+    template[::2] = node.texts
 
     def weave(backwards: Iterable[Any]) -> str:
         parts = template.copy()
@@ -77,10 +98,10 @@ def _string(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return single(run)
 
 
-@rule(VALUE_RULES, "array")
-def _array(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    if node[1][0] == "comma":
-        codes = [compile_values(item, scope) for item in node[1][1]]
+@rule(VALUE_RULES, Array)
+def _array(node: Array, scope: Scope, tail: Tail | None) -> Code:
+    if type(node.body) is Comma:
+        codes = [compile_values(item, scope) for item in node.body.items]
         if all(code.constant is not ABSENT for code in codes):
             return constant([code.constant for code in codes])
         if items := ones(codes):
@@ -90,7 +111,7 @@ def _array(node: Node, scope: Scope, tail: Tail | None) -> Code:
             return single(lambda value, env: [item(value, env) for item in items])
         body = _concatenate(codes)
     else:
-        body = compile_values(node[1], scope)
+        body = compile_values(node.body, scope)
     one, many = body.one, body.many
     if one is not None:
         return single(lambda value, env: [one(value, env)])
@@ -103,9 +124,9 @@ def object_key(key: Any) -> str:
     return key
 
 
-@rule(VALUE_RULES, "object")
-def _object(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    codes = [compile_values(part, scope) for entry in node[1] for part in entry]
+@rule(VALUE_RULES, Object)
+def _object(node: Object, scope: Scope, tail: Tail | None) -> Code:
+    codes = [compile_values(part, scope) for entry in node.entries for part in entry]
     plain, check = ones(codes), scope.context.check
     if plain is None:
         return Code(
@@ -128,12 +149,11 @@ def _object(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return single(lambda value, env: {object_key(k(value, env)): v(value, env) for k, v in pairs})
 
 
-def key_code(node: Node, scope: Scope) -> Code:
-    """The key of an `index` or `slice` node."""
-    if node[0] == "index":
-        return compile_values(node[2], scope)
-    bounds = [(("literal", "start"), node[2]), (("literal", "end"), node[3])]
-    return compile_values(("object", bounds), scope)
+def key_code(node: Index | Slice, scope: Scope) -> Code:
+    if isinstance(node, Index):
+        return compile_values(node.key, scope)
+    bounds: list[tuple[Node, Node]] = [(Literal("start"), node.start), (Literal("end"), node.end)]
+    return compile_values(Object(bounds), scope)
 
 
 def _fixed_index(term: One, key: Any) -> One:
@@ -149,9 +169,9 @@ def _fixed_index(term: One, key: Any) -> One:
     return field
 
 
-@rule(VALUE_RULES, "index", "slice")
-def _index(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    term, key, optional = compile_values(node[1], scope), key_code(node, scope), node[-1]
+@rule(VALUE_RULES, Index, Slice)
+def _index(node: Index | Slice, scope: Scope, tail: Tail | None) -> Code:
+    term, key, optional = compile_values(node.term, scope), key_code(node, scope), node.optional
     if not optional and key.constant is not ABSENT:
         if term.one is not None:
             return single(_fixed_index(term.one, key.constant))
@@ -185,9 +205,9 @@ _EACH = Code(lambda value, env: value if type(value) is list else members(value)
 _EACH_IF_ANY = Code(lambda value, env: members(value) if type(value) in CONTAINERS else ())
 
 
-@rule(VALUE_RULES, "iterate")
-def _iterate(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    return then(compile_values(node[1], scope), _EACH_IF_ANY if node[2] else _EACH, scope)
+@rule(VALUE_RULES, Iterate)
+def _iterate(node: Iterate, scope: Scope, tail: Tail | None) -> Code:
+    return then(compile_values(node.term, scope), _EACH_IF_ANY if node.optional else _EACH, scope)
 
 
 def then(first: Code, second: Code, scope: Scope) -> Code:
@@ -236,10 +256,10 @@ def _sequence(steps: list[One]) -> Code:
     return single(run)
 
 
-@rule(VALUE_RULES, "pipe")
-def _pipe(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    codes = [compile_values(stage, scope) for stage in node[1][:-1]]
-    result = compile_values(node[1][-1], scope, tail if ones(codes) else unfinished(tail))
+@rule(VALUE_RULES, Pipe)
+def _pipe(node: Pipe, scope: Scope, tail: Tail | None) -> Code:
+    codes = [compile_values(stage, scope) for stage in node.stages[:-1]]
+    result = compile_values(node.stages[-1], scope, tail if ones(codes) else unfinished(tail))
     while codes:
         run = 0
         while run < len(codes) and codes[-1 - run].one:
@@ -269,15 +289,15 @@ def _concatenate(codes: list[Code]) -> Code:
     return Code(run) if codes else NOTHING
 
 
-@rule(VALUE_RULES, "comma")
-def _comma(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    codes = [compile_values(item, scope, unfinished(tail)) for item in node[1][:-1]]
-    return _concatenate(codes + [compile_values(item, scope, tail) for item in node[1][-1:]])
+@rule(VALUE_RULES, Comma)
+def _comma(node: Comma, scope: Scope, tail: Tail | None) -> Code:
+    codes = [compile_values(item, scope, unfinished(tail)) for item in node.items[:-1]]
+    return _concatenate(codes + [compile_values(item, scope, tail) for item in node.items[-1:]])
 
 
-@rule(VALUE_RULES, "negate")
-def _negate(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    body = compile_values(node[1], scope)
+@rule(VALUE_RULES, Negate)
+def _negate(node: Negate, scope: Scope, tail: Tail | None) -> Code:
+    body = compile_values(node.body, scope)
     if type(body.constant) in NUMBERS:
         return constant(negate(body.constant))
     return then(body, apply(negate, [], scope), scope)
@@ -301,10 +321,10 @@ def _with_constant(symbol: str, left: One, fixed: Any) -> One:
     return lambda value, env: operate(left(value, env), fixed)
 
 
-@rule(VALUE_RULES, "binary")
-def _binary(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    operate = OPERATORS[node[1]]
-    left, right = compile_values(node[2], scope), compile_values(node[3], scope)
+@rule(VALUE_RULES, Binary)
+def _binary(node: Binary, scope: Scope, tail: Tail | None) -> Code:
+    operate = OPERATORS[node.symbol]
+    left, right = compile_values(node.left, scope), compile_values(node.right, scope)
     first, second = left.one, right.one
     if first is None or second is None:
         lefts, rights, check = left.many, right.many, scope.context.check
@@ -316,7 +336,7 @@ def _binary(node: Node, scope: Scope, tail: Tail | None) -> Code:
 
         return Code(cross)
     if right.constant is not ABSENT:
-        return single(_with_constant(node[1], first, right.constant))
+        return single(_with_constant(node.symbol, first, right.constant))
 
     def run(value: Any, env: Env) -> Any:
         operand = second(value, env)
@@ -325,10 +345,10 @@ def _binary(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return single(run)
 
 
-@rule(VALUE_RULES, "and", "or")
-def _logical(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    decisive = node[0] == "or"
-    left, right = compile_values(node[1], scope), compile_values(node[2], scope)
+@rule(VALUE_RULES, Logical)
+def _logical(node: Logical, scope: Scope, tail: Tail | None) -> Code:
+    decisive = node.symbol == "or"
+    left, right = compile_values(node.left, scope), compile_values(node.right, scope)
     first, second = left.one, right.one
     if first is None or second is None:
 
@@ -353,9 +373,9 @@ def _logical(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return single(run)
 
 
-@rule(VALUE_RULES, "alternative")
-def _alternative(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    left, right = compile_values(node[1], scope), compile_values(node[2], scope, tail)
+@rule(VALUE_RULES, Alternative)
+def _alternative(node: Alternative, scope: Scope, tail: Tail | None) -> Code:
+    left, right = compile_values(node.left, scope), compile_values(node.right, scope, tail)
     if plain := ones([left, right]):
         first, second = plain
 
@@ -385,12 +405,12 @@ def branch(test: One, yes: One, no: One) -> One:
     return run
 
 
-@rule(VALUE_RULES, "if")
-def _if(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    condition = compile_values(node[1], scope)
+@rule(VALUE_RULES, If)
+def _if(node: If, scope: Scope, tail: Tail | None) -> Code:
+    condition = compile_values(node.condition, scope)
     test = condition.one
     tail = tail if test else unfinished(tail)
-    yes, no = compile_values(node[2], scope, tail), compile_values(node[3], scope, tail)
+    yes, no = compile_values(node.then, scope, tail), compile_values(node.otherwise, scope, tail)
     if test is None:
 
         def run(value: Any, env: Env) -> Iterator[Any]:
@@ -406,10 +426,10 @@ def _if(node: Node, scope: Scope, tail: Tail | None) -> Code:
     return Code(branch(test, yes.many, no.many))
 
 
-@rule(VALUE_RULES, "try")
-def _try(node: Node, scope: Scope, tail: Tail | None) -> Code:
-    body = compile_values(node[1], scope)
-    handler = compile_values(node[2] or EMPTY, scope)
+@rule(VALUE_RULES, Try)
+def _try(node: Try, scope: Scope, tail: Tail | None) -> Code:
+    body = compile_values(node.body, scope)
+    handler = compile_values(node.handler, scope)
 
     def attempt(action: One, recover: One) -> One:
         def run(value: Any, env: Env) -> Any:

@@ -28,8 +28,8 @@ from .code import (
     single,
 )
 from .context import Context
-from .parser import Definition, Node
 from .paths import ABSENT
+from .tree import Call, Definition, Node
 
 MOST_CALLS = 250_000
 _CALLS_A_STACK = 8
@@ -161,7 +161,7 @@ class _Frame:
         self.codes: list[Code] = []
         shape = []
         for name, node in zip(function.definition.parameters, arguments, strict=True):
-            passed = scope.find(f"{node[1]}/0") if node[0] == "call" and not node[2] else None
+            passed = scope.find(node.signature) if type(node) is Call else None
             if name[0] == "$":
                 self.codes.append(compile_values(node, scope))
                 shape.append(True)

@@ -7,24 +7,41 @@ from .code import START, Scope, compile_values, constant
 from .context import Context
 from .errors import CompileError, InputError, JqError
 from .functions import Function
-from .parser import IDENTITY, NULL, Definition, Import, Node, Parser, Program
+from .parser import Parser
 from .reader import parse_all
+from .tree import (
+    IDENTITY,
+    NULL,
+    Array,
+    Comma,
+    Define,
+    Definition,
+    Import,
+    Literal,
+    Negate,
+    Node,
+    Object,
+    Program,
+)
 
 
 def _is_constant(node: Node) -> bool:
-    if node[0] == "object":
-        return all(_is_constant(part) for entry in node[1] for part in entry)
-    if node[0] == "comma":
-        return all(map(_is_constant, node[1]))
-    return _is_constant(node[1]) if node[0] in ("array", "negate") else node[0] == "literal"
+    match node:
+        case Object(entries):
+            return all(_is_constant(part) for entry in entries for part in entry)
+        case Comma(items):
+            return all(map(_is_constant, items))
+        case Array(body) | Negate(body):
+            return _is_constant(body)
+    return type(node) is Literal
 
 
 def _definitions(program: Program) -> list[Definition]:
     if program.body is IDENTITY:
         return []
-    if program.body[0] != "define" or program.body[2] is not IDENTITY:
+    if type(program.body) is not Define or program.body.body is not IDENTITY:
         raise CompileError("library should only have function definitions, not a main expression")
-    return list(program.body[1])
+    return program.body.definitions
 
 
 class Loader:

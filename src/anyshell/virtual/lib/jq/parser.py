@@ -1,50 +1,52 @@
-"""jq's grammar. A node is a tuple whose first item names its kind:
-
-identity, literal VALUE, format NAME, string PARTS FORMAT, array BODY, object ENTRIES,
-index TERM KEY OPTIONAL, slice TERM START END OPTIONAL, iterate TERM OPTIONAL,
-pipe STAGES, comma ITEMS, negate BODY, binary SYMBOL LEFT RIGHT, and, or, alternative,
-assign SYMBOL TARGET SOURCE, if CONDITION THEN ELSE, try BODY HANDLER,
-bind SOURCE PATTERNS BODY, reduce SOURCE PATTERNS START UPDATE, foreach (the same, and EXTRACT),
-label NAME BODY, break NAME POSITION, variable NAME POSITION, call NAME ARGUMENTS POSITION,
-define DEFINITIONS BODY.
-
-A pattern is a variable's name, or a list of (key node, pattern) pairs.
-"""
+"""jq's grammar."""
 
 import re
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
+from dataclasses import replace
+from typing import ClassVar, NoReturn, TypeVar
 
 from .errors import CompileError, InputError
 from .numbers import literal
 from .scanner import unescape
+from .tree import (
+    EMPTY,
+    IDENTITY,
+    NULL,
+    Alternative,
+    Array,
+    Assign,
+    Binary,
+    Bind,
+    BreakTo,
+    Call,
+    Comma,
+    Define,
+    Definition,
+    Foreach,
+    Format,
+    If,
+    Import,
+    Index,
+    Iterate,
+    Label,
+    Literal,
+    Logical,
+    Negate,
+    Node,
+    Object,
+    Pattern,
+    Program,
+    Reduce,
+    Slice,
+    String,
+    Try,
+    Variable,
+    call,
+    pipe,
+)
+from .values import describe
 
-Node = tuple[Any, ...]
-Pattern = Any
-Token = tuple[str, str, int]  # kind, text, position
 T = TypeVar("T")
-
-IDENTITY: Node = ("identity",)
-NULL: Node = ("literal", None)
-EMPTY: Node = ("comma", [])
-
-
-class Definition(NamedTuple):
-    name: str
-    parameters: list[str]  # those that start with "$" take values, the others filters
-    body: Node
-
-
-class Import(NamedTuple):
-    path: str
-    alias: str | None  # None for `include`; starts with "$" for data
-    metadata: Node
-
-
-class Program(NamedTuple):
-    metadata: Node
-    imports: list[Import]
-    body: Node
 
 
 def token_pattern(field: str = r"[A-Za-z_]\w*", more_symbols: str = "") -> re.Pattern[str]:
@@ -74,16 +76,6 @@ _STRENGTHS = {
     **dict.fromkeys("+-", SUM),
     **dict.fromkeys("*/%", PRODUCT),
 }
-
-
-def pipe(*stages: Node) -> Node:
-    flat = [part for node in stages for part in (node[1] if node[0] == "pipe" else [node])]
-    flat = [node for node in flat if node is not IDENTITY] or [IDENTITY]
-    return flat[0] if len(flat) == 1 else ("pipe", flat)
-
-
-def call(name: str, *arguments: Node) -> Node:
-    return ("call", name, list(arguments), None)
 
 
 class Parser:
@@ -157,14 +149,14 @@ class Parser:
     def _import(self) -> Import:
         keyword, position = self.advance(), self.position
         path, alias = self.string(), None
-        if path[0] != "literal":
+        if type(path) is not Literal:
             raise CompileError("Import path must be constant", position)
         if keyword == "import":
             self.expect("as")
             alias = self.advance() if self.kind == "BINDING" else self.expect("IDENT")
         metadata = NULL if self.kind == ";" else self.expression()
         self.expect(";")
-        return Import(path[1], alias, metadata)
+        return Import(path.value, alias, metadata)
 
     def expression(self, commas: bool = True) -> Node:
         stages = []
@@ -172,7 +164,7 @@ class Parser:
             items = [self.operation(0, commas)]
             while commas and self.accept(","):
                 items.append(self.operation(0, commas))
-            stages.append(items[0] if len(items) == 1 else ("comma", items))
+            stages.append(items[0] if len(items) == 1 else Comma(items))
             if not self.accept("|"):
                 return pipe(*stages)
 
@@ -188,33 +180,33 @@ class Parser:
 
     def combine(self, symbol: str, strength: int, left: Node, right: Node) -> Node:
         if strength == ASSIGNMENT:
-            return ("assign", symbol, left, right)
+            return Assign(symbol, left, right)
         if strength == ALTERNATIVE:
-            return ("alternative", left, right)
-        return (symbol, left, right) if strength in (AND, OR) else ("binary", symbol, left, right)
+            return Alternative(symbol, left, right)
+        return (Logical if strength in (AND, OR) else Binary)(symbol, left, right)
 
     def operand(self, commas: bool = True) -> Node:
         if self.accept("-"):
-            return ("negate", self.operation(SUM, commas))
+            return Negate(self.operation(SUM, commas))
         if self.kind == "def":
             definitions = []
             while self.accept("def"):
                 definitions.append(self.definition())
             at_end = self.kind == "end of file"
-            return ("define", definitions, IDENTITY if at_end else self.expression(commas))
+            return Define(definitions, IDENTITY if at_end else self.expression(commas))
         if self.accept("label"):
             name = self.variable_name()
             self.expect("|")
-            return ("label", name, self.expression(commas))
+            return Label(name, self.expression(commas))
         if self.accept("try"):
             body = self.operand(commas)
-            return ("try", body, self.operand(commas) if self.accept("catch") else None)
+            return Try(body, self.operand(commas) if self.accept("catch") else EMPTY)
         term = self.term()
         return self.binding(term, self.patterns(), commas) if self.accept("as") else term
 
     def binding(self, source: Node, patterns: list[Pattern], commas: bool) -> Node:
         self.expect("|")
-        return ("bind", source, patterns, self.expression(commas))
+        return Bind(source, patterns, self.expression(commas))
 
     def definition(self) -> Definition:
         def parameter() -> str:
@@ -231,7 +223,7 @@ class Parser:
             # `$x` also defines the filter `x`, which is seldom used.
             for each in reversed(parameters):
                 if each[0] == "$":
-                    body = ("bind", call(each[1:]), [each], body)
+                    body = Bind(call(each[1:]), [each], body)
             parameters = [each.removeprefix("$") for each in parameters]
         return Definition(name, parameters, body)
 
@@ -247,7 +239,7 @@ class Parser:
     def pattern(self) -> Pattern:
         if self.accept("["):
             items = self.separated(self.pattern, ",", "]")
-            return [(("literal", at), item) for at, item in enumerate(items)]
+            return [(Literal(at), item) for at, item in enumerate(items)]
         if self.accept("{"):
             return [pair for pairs in self.separated(self._field, ",", "}") for pair in pairs]
         if self.kind not in ("BINDING", "$"):
@@ -257,7 +249,7 @@ class Parser:
     def _field(self) -> list[tuple[Node, Pattern]]:
         if self.kind in ("BINDING", "$"):
             name = self.variable_name()
-            key = ("literal", name[1:])
+            key = Literal(name[1:])
             return [(key, name), (key, self.pattern())] if self.accept(":") else [(key, name)]
         computed = self.key()
         self.expect(":")
@@ -266,38 +258,35 @@ class Parser:
     def key(self) -> Node:
         position = self.position
         if self.kind == "IDENT" or self.kind in _KEYWORDS:
-            return ("literal", self.advance())
+            return Literal(self.advance())
         if self.kind in ('"', "FORMAT"):
             return self.string()
         if self.kind != "(":
             self.fail()
         key = self.primary()
-        if key[0] == "literal" and type(key[1]) is not str:
-            from .values import describe
-
-            raise CompileError(f"Cannot use {describe(key[1])} as object key", position)
+        if type(key) is Literal and type(key.value) is not str:
+            raise CompileError(f"Cannot use {describe(key.value)} as object key", position)
         return key
 
     def term(self) -> Node:
         bare, node = self.kind != "(", self.primary()
-        indexed = bare and node[0] == "index"  # then a `?` guards only that step
+        indexed = bare and type(node) is Index  # then a `?` guards only that step
         while True:
             kind = self.kind
             if kind == "FIELD":
-                node = ("index", node, ("literal", self.advance()[1:]), False)
+                node = Index(node, Literal(self.advance()[1:]))
             elif kind == "[":
                 node = self.brackets(node)
             elif kind == "." and self.source[self.end :].lstrip().startswith(('"', "[", "@")):
                 self.advance()
-                node = (
-                    self.brackets(node)
-                    if self.kind == "["
-                    else ("index", node, self.string(), False)
-                )
+                node = self.brackets(node) if self.kind == "[" else Index(node, self.string())
             elif kind in ("?", "?//"):
                 self.end = self.position + 1
                 self.advance()
-                node = (*node[:-1], True) if indexed else ("try", node, None)
+                if indexed and isinstance(node, Index | Slice | Iterate):
+                    node = replace(node, optional=True)
+                else:
+                    node = Try(node, EMPTY)
                 indexed = False
                 continue
             else:
@@ -307,37 +296,37 @@ class Parser:
     def brackets(self, term: Node) -> Node:
         self.advance()
         if self.accept("]"):
-            return ("iterate", term, False)
+            return Iterate(term)
         start = None if self.kind == ":" else self.expression()
         if start and self.accept("]"):
-            return ("index", term, start, False)
+            return Index(term, start)
         if not self.accept(":"):
             self.fail()
         end = NULL if start and self.kind == "]" else self.expression()
         self.expect("]")
-        return ("slice", term, start or NULL, end, False)
+        return Slice(term, start or NULL, end)
 
     def primary(self) -> Node:
         kind, position = self.kind, self.position
         if kind == "FIELD":
-            return ("index", IDENTITY, ("literal", self.advance()[1:]), False)
+            return Index(IDENTITY, Literal(self.advance()[1:]))
         if kind == "IDENT":
             return self.call(self.advance(), position)
         if kind == "LITERAL":
-            return ("literal", literal(self.advance()))
+            return Literal(literal(self.advance()))
         if kind in ('"', "FORMAT"):
             return self.string()
         if kind in ("BINDING", "$"):
             name = self.variable_name()
             if name == "$__loc__":
                 line = self.source.count("\n", 0, position) + 1
-                return ("literal", {"file": "<top-level>", "line": line})
-            return ("variable", name, position)
+                return Literal({"file": "<top-level>", "line": line})
+            return Variable(name, position)
         if kind not in (".", "..", "(", "[", "{", "if", "reduce", "foreach", "break"):
             self.fail("" if position else "end of file")
         self.advance()
         if kind == ".":
-            return ("index", IDENTITY, self.string(), False) if self.kind == '"' else IDENTITY
+            return Index(IDENTITY, self.string()) if self.kind == '"' else IDENTITY
         if kind == "..":
             return call("recurse")
         if kind == "(":
@@ -347,46 +336,47 @@ class Parser:
         if kind == "[":
             body = EMPTY if self.kind == "]" else self.expression()
             self.expect("]")
-            return ("array", body)
+            return Array(body)
         if kind == "{":
             return self._object()
         if kind == "if":
             return self._conditional()
         if kind == "break":
-            return ("break", self.variable_name(), position)
+            return BreakTo(self.variable_name(), position)
         return self._loop(kind)
 
     def call(self, name: str, position: int) -> Node:
         if self.accept("("):
-            return ("call", name, self.separated(self.expression, ";", ")"), position)
+            return Call(name, self.separated(self.expression, ";", ")"), position)
         if name in _CONSTANTS:
-            return ("literal", _CONSTANTS[name])
+            return Literal(_CONSTANTS[name])
         self._called.append(name)
-        return ("call", name, [], position)
+        return Call(name, [], position)
 
     def _loop(self, kind: str) -> Node:
-        source = ("negate", self.term()) if self.accept("-") else self.term()
+        source = Negate(self.term()) if self.accept("-") else self.term()
         self.expect("as")
         patterns = self.patterns()
         self.expect("(")
         start = self.expression()
         self.expect(";")
-        parts = [start, self.expression()]
-        if kind == "foreach":
-            parts.append(self.expression() if self.accept(";") else IDENTITY)
+        update = self.expression()
+        extract = self.expression() if kind == "foreach" and self.accept(";") else IDENTITY
         self.expect(")")
-        return (kind, source, patterns, *parts)
+        if kind == "reduce":
+            return Reduce(source, patterns, start, update)
+        return Foreach(source, patterns, start, update, extract)
 
     def _conditional(self) -> Node:
         condition = self.expression()
         self.expect("then")
         then = self.expression()
         if self.accept("elif"):
-            return ("if", condition, then, self._conditional())
+            return If(condition, then, self._conditional())
         otherwise = self.expression() if self.accept("else") else IDENTITY
         if not self.accept("end"):
             self.fail()
-        return ("if", condition, then, otherwise)
+        return If(condition, then, otherwise)
 
     def _object(self) -> Node:
         entries = []
@@ -396,31 +386,32 @@ class Parser:
                 name = self.text[1:]
                 value = key = self.primary()
                 if self.kind != ":":
-                    key = ("literal", name or key[1][1:])
+                    key = Literal(key.name[1:] if type(key) is Variable else name)
             else:
                 key = self.key()
-                value = ("index", IDENTITY, key, False)
+                value = Index(IDENTITY, key)
             if computed or self.kind == ":":
                 self.expect(":")
                 value = self.expression(commas=False)
             entries.append((key, value))
             if self.kind != "}" and not self.accept(","):
                 self.fail("}")
-        return ("object", entries)
+        return Object(entries)
 
     def string(self) -> Node:
         format_name = "text"
         if self.kind == "FORMAT":
             format_name = self.advance()[1:]
             if self.kind != '"':
-                return ("format", format_name)
+                return Format(format_name)
         if self.kind != '"':
             self.fail('"')
-        parts: list[str | Node] = []
+        texts: list[str] = []
+        fillings: list[Node] = []
         while True:
             match = _STRING_TEXT.match(self.source, self.end)
             assert match is not None
-            parts.append(self.unescape(match[0]))
+            texts.append(self.unescape(match[0]))
             closer = self.source[match.end() : match.end() + 2]
             self.end = match.end() + (2 if closer == "\\(" else 1)
             if closer != "\\(" and closer[:1] != '"':
@@ -428,8 +419,8 @@ class Parser:
                 self.fail("QQSTRING_TEXT or QQSTRING_INTERP_START or QQSTRING_END")
             self.advance()
             if closer != "\\(":
-                return ("literal", parts[0]) if len(parts) == 1 else ("string", parts, format_name)
-            parts.append(self.expression())
+                return String(texts, fillings, format_name) if fillings else Literal(texts[0])
+            fillings.append(self.expression())
             if self.kind != ")":
                 self.fail("QQSTRING_INTERP_END")
 

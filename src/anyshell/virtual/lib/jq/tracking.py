@@ -6,22 +6,22 @@ from typing import Any
 from .code import PATH_RULES, Env, Path, Scope, Tracker, compile_paths, compile_values, rule
 from .errors import JqError
 from .expressions import key_code
-from .parser import EMPTY, Node
 from .paths import index
 from .printer import preview
+from .tree import Alternative, Comma, Identity, If, Index, Iterate, Pipe, Slice, Try
 from .values import CONTAINERS, members, truthy
 
 Places = Iterator[tuple[Any, Path]]
 
 
-@rule(PATH_RULES, "identity")
-def _identity(node: Node, scope: Scope) -> Tracker:
+@rule(PATH_RULES, Identity)
+def _identity(node: Identity, scope: Scope) -> Tracker:
     return lambda value, path, env: ((value, path),)
 
 
-@rule(PATH_RULES, "index", "slice")
-def _index(node: Node, scope: Scope) -> Tracker:
-    term, keys = compile_paths(node[1], scope), key_code(node, scope).many
+@rule(PATH_RULES, Index, Slice)
+def _index(node: Index | Slice, scope: Scope) -> Tracker:
+    term, keys = compile_paths(node.term, scope), key_code(node, scope).many
 
     def run(value: Any, path: Path, env: Env) -> Places:
         for key in keys(value, env):
@@ -34,7 +34,7 @@ def _index(node: Node, scope: Scope) -> Tracker:
                 try:
                     found = index(container, key)
                 except JqError:
-                    if not node[-1]:
+                    if not node.optional:
                         raise
                 else:
                     yield found, (*place, key)
@@ -47,9 +47,9 @@ def children(container: Any) -> Any:
     return container.items() if type(container) is dict else enumerate(members(container))
 
 
-@rule(PATH_RULES, "iterate")
-def _iterate(node: Node, scope: Scope) -> Tracker:
-    term, check = compile_paths(node[1], scope), scope.context.check
+@rule(PATH_RULES, Iterate)
+def _iterate(node: Iterate, scope: Scope) -> Tracker:
+    term, check = compile_paths(node.term, scope), scope.context.check
 
     def run(value: Any, path: Path, env: Env) -> Places:
         for container, place in term(value, path, env):
@@ -57,7 +57,7 @@ def _iterate(node: Node, scope: Scope) -> Tracker:
             if place is None:
                 shown = preview(container, 29)
                 raise JqError(f"Invalid path expression near attempt to iterate through {shown}")
-            if type(container) in CONTAINERS or not node[2]:
+            if type(container) in CONTAINERS or not node.optional:
                 for key, item in children(container):
                     yield item, (*place, key)
 
@@ -73,24 +73,24 @@ def _chained(first: Tracker, second: Tracker, scope: Scope) -> Tracker:
     return run
 
 
-@rule(PATH_RULES, "pipe")
-def _pipe(node: Node, scope: Scope) -> Tracker:
-    *stages, result = [compile_paths(stage, scope) for stage in node[1]]
+@rule(PATH_RULES, Pipe)
+def _pipe(node: Pipe, scope: Scope) -> Tracker:
+    *stages, result = [compile_paths(stage, scope) for stage in node.stages]
     for stage in reversed(stages):
         result = _chained(stage, result, scope)
     return result
 
 
-@rule(PATH_RULES, "comma")
-def _comma(node: Node, scope: Scope) -> Tracker:
-    items = [compile_paths(item, scope) for item in node[1]]
+@rule(PATH_RULES, Comma)
+def _comma(node: Comma, scope: Scope) -> Tracker:
+    items = [compile_paths(item, scope) for item in node.items]
     return lambda value, path, env: (pair for item in items for pair in item(value, path, env))
 
 
-@rule(PATH_RULES, "if")
-def _if(node: Node, scope: Scope) -> Tracker:
-    verdicts = compile_values(node[1], scope).many
-    yes, no = compile_paths(node[2], scope), compile_paths(node[3], scope)
+@rule(PATH_RULES, If)
+def _if(node: If, scope: Scope) -> Tracker:
+    verdicts = compile_values(node.condition, scope).many
+    yes, no = compile_paths(node.then, scope), compile_paths(node.otherwise, scope)
 
     def run(value: Any, path: Path, env: Env) -> Places:
         for verdict in verdicts(value, env):
@@ -99,9 +99,9 @@ def _if(node: Node, scope: Scope) -> Tracker:
     return run
 
 
-@rule(PATH_RULES, "alternative")
-def _alternative(node: Node, scope: Scope) -> Tracker:
-    left, right = compile_paths(node[1], scope), compile_paths(node[2], scope)
+@rule(PATH_RULES, Alternative)
+def _alternative(node: Alternative, scope: Scope) -> Tracker:
+    left, right = compile_paths(node.left, scope), compile_paths(node.right, scope)
 
     def run(value: Any, path: Path, env: Env) -> Places:
         lacking = True
@@ -115,9 +115,9 @@ def _alternative(node: Node, scope: Scope) -> Tracker:
     return run
 
 
-@rule(PATH_RULES, "try")
-def _try(node: Node, scope: Scope) -> Tracker:
-    body, handler = compile_paths(node[1], scope), compile_paths(node[2] or EMPTY, scope)
+@rule(PATH_RULES, Try)
+def _try(node: Try, scope: Scope) -> Tracker:
+    body, handler = compile_paths(node.body, scope), compile_paths(node.handler, scope)
 
     def run(value: Any, path: Path, env: Env) -> Places:
         try:

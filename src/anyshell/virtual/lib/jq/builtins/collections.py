@@ -14,8 +14,8 @@ from ..expressions import object_key
 from ..limits import POINTER, gather, reserve
 from ..numbers import EXACT, NUMBERS, normal, truncated
 from ..operators import add, negate, otherwise
-from ..parser import Node
 from ..paths import index, positions
+from ..tree import Node, call
 from ..values import (
     TYPE_NAMES,
     compare,
@@ -76,8 +76,12 @@ def _contains(whole: Any, part: Any) -> bool:
     return contains(whole, part)
 
 
+function("in/1")(lambda key, container: _has(container, key))
+function("inside/1")(lambda part, whole: _contains(whole, part))
+
+
 @function("add/0")
-def _sum(value: Any) -> Any:
+def total(value: Any) -> Any:
     items = members(value)
     kinds = set(map(type, items))
     if len(kinds) == 2 and type(None) in kinds:
@@ -139,13 +143,19 @@ def _combinations(value: Any) -> Iterator[list[Any]]:
         yield list(chosen)
 
 
+@native("combinations/1")
+def _repeated_combinations(scope: Scope, count: Node) -> Code:
+    slots = compile_values(call("range", count), scope).many
+    return Code(lambda value, env: _combinations(gather(value for _ in slots(value, env))))
+
+
 @function("to_entries/0")
-def _to_entries(value: Any) -> list[Any]:
+def to_entries(value: Any) -> list[Any]:
     return [{"key": key, "value": value[key]} for key in _keys_in_order(value)]
 
 
 @function("from_entries/0")
-def _from_entries(entries: Any) -> dict[str, Any]:
+def from_entries(entries: Any) -> dict[str, Any]:
     result = {}
     for entry in members(entries):
         key = index(entry, "key")
@@ -172,6 +182,10 @@ def _indices(value: Any, part: Any) -> Any:
             yield at
 
     return gather(offsets())
+
+
+function("index/1")(lambda value, part: index(_indices(value, part), 0))
+function("rindex/1")(lambda value, part: index(_indices(value, part), -1))
 
 
 @function("bsearch/1")

@@ -20,22 +20,25 @@ from ..code import (
     identity,
     single,
 )
-from ..editing import compile_until
 from ..errors import JqError
 from ..limits import gather
 from ..numbers import EXACT, NUMBERS, Spelled, truncated
 from ..operators import add
-from ..parser import EMPTY, IDENTITY, Node, call, pipe
 from ..paths import ABSENT, Editor, checked_path, delete_paths, get_path, index, set_path
 from ..tracking import children
+from ..tree import EACH, EMPTY, IDENTITY, Array, If, Index, Literal, Node, pipe
 from ..values import CONTAINERS, compare, members, truthy
 from .registry import NATIVES, Native, function, generator, macro, native
 
+_ALWAYS = Literal(True)
 _STRIDE = 256  # items between two looks at the budget
 
 macro("empty/0", lambda: EMPTY)
-macro("select/1", lambda test: ("if", test, IDENTITY, EMPTY))
-macro("map/1", lambda change: ("array", pipe(("iterate", IDENTITY, False), change)))
+macro("select/1", lambda test: If(test, IDENTITY, EMPTY))
+macro("map/1", lambda change: Array(pipe(EACH, change)))
+macro("first/0", lambda: Index(IDENTITY, Literal(0)))
+macro("last/0", lambda: Index(IDENTITY, Literal(-1)))
+macro("nth/1", lambda position: Index(IDENTITY, position))
 function("not/0")(lambda value: value is None or value is False)
 function("setpath/2")(set_path)
 function("delpaths/1")(delete_paths)
@@ -73,6 +76,7 @@ _selector("arrays", lambda value: type(value) is list)
 _selector("objects", lambda value: type(value) is dict)
 _selector("iterables", lambda value: type(value) in CONTAINERS)
 _selector("scalars", lambda value: type(value) not in CONTAINERS)
+_selector("scalars_or_empty", lambda value: not (value and type(value) in CONTAINERS))
 _selector("finites", is_finite)
 _selector("normals", is_normal)
 
@@ -117,7 +121,7 @@ def _cutter(signature: str, cut: Callable[..., Iterable[Any]]) -> None:
     """
 
     def counts(scope: Scope, nodes: tuple[Node, ...]) -> Callable[[Any, Env], Iterable[Any]]:
-        return compile_values(nodes[0] if len(nodes) > 1 else ("literal", 1), scope).many
+        return compile_values(nodes[0] if len(nodes) > 1 else Literal(1), scope).many
 
     def build(scope: Scope, *nodes: Node) -> Code:
         amounts, body = counts(scope, nodes), compile_values(nodes[-1], scope).many
@@ -192,36 +196,16 @@ def _is_empty(scope: Scope, node: Node) -> Code:
 
 
 def _quantifier(decide: Callable[[Iterable[bool]], bool]) -> Callable[..., Code]:
-    def build(scope: Scope, items: Node, test: Node) -> Code:
-        verdicts = compile_values(pipe(items, test), scope).many
+    def build(scope: Scope, *nodes: Node) -> Code:
+        stages = nodes if len(nodes) == 2 else (EACH, *nodes)
+        verdicts = compile_values(pipe(*stages), scope).many
         return single(lambda value, env: decide(map(truthy, verdicts(value, env))))
 
     return build
 
 
-native("any/2")(_quantifier(any))
-native("all/2")(_quantifier(all))
-
-
-@native("until/2", track=lambda scope, *nodes: compile_paths(call("_until", *nodes), scope))
-def _until(scope: Scope, test: Node, step: Node) -> Code:
-    return compile_until(test, step, scope) or compile_values(call("_until", test, step), scope)
-
-
-@native("while/2", track=lambda scope, *nodes: compile_paths(call("_while", *nodes), scope))
-def _while(scope: Scope, test: Node, step: Node) -> Code:
-    holds, advance = compile_values(test, scope).one, compile_values(step, scope).one
-    if holds is None or advance is None:
-        return compile_values(call("_while", test, step), scope)
-    check = scope.context.check
-
-    def run(value: Any, env: Env) -> Iterator[Any]:
-        while (verdict := holds(value, env)) is not False and verdict is not None:
-            check()
-            yield value
-            value = advance(value, env)
-
-    return Code(run)
+native("any/0", "any/1", "any/2")(_quantifier(any))
+native("all/0", "all/1", "all/2")(_quantifier(all))
 
 
 def descend(value: Any, path: Path = (), env: Env = ()) -> Iterator[tuple[Any, Any]]:
@@ -243,7 +227,7 @@ def descend(value: Any, path: Path = (), env: Env = ()) -> Iterator[tuple[Any, A
             stack.pop()
 
 
-@native("recurse/0", track=lambda scope: descend)
+@native("recurse/0", "recurse_down/0", track=lambda scope: descend)
 def _recurse(scope: Scope) -> Code:
     def run(value: Any, env: Env) -> Iterator[Any]:
         stack = [iter((value,))]
@@ -266,7 +250,7 @@ def _path(scope: Scope, node: Node) -> Code:
 
 
 @native("paths/0", "paths/1")
-def _paths(scope: Scope, test: Node = ("literal", True)) -> Code:
+def _paths(scope: Scope, test: Node = _ALWAYS) -> Code:
     verdicts = compile_values(test, scope).many
     return Code(
         lambda value, env: (
@@ -276,6 +260,14 @@ def _paths(scope: Scope, test: Node = ("literal", True)) -> Code:
             if verdict is not None and verdict is not False
         )
     )
+
+
+@generator("leaf_paths/0")
+def _leaf_paths(value: Any) -> Iterator[list[Any]]:
+    """Null and false count as no leaves."""
+    for item, path in descend(value):
+        if path and type(item) not in CONTAINERS and truthy(item):
+            yield list(path)
 
 
 @native("del/1")

@@ -3,12 +3,13 @@
 import time
 from typing import Any
 
-from ..code import Code, Scope, constant
+from ..code import Code, Env, Scope, compile_values, constant, single
 from ..context import Context
 from ..errors import Halt, JqError
 from ..numbers import INFINITE, NAN, NUMBERS, normal, truncated
 from ..paths import ABSENT
 from ..printer import to_json, to_text
+from ..tree import Node
 from ..values import type_error
 from .registry import effect, function, native
 
@@ -40,6 +41,18 @@ def _input(context: Context, value: Any) -> Any:
 def _debug(context: Context, value: Any) -> Any:
     context.process.write_error(to_json(["DEBUG:", value]) + "\n")
     return value
+
+
+@native("debug/1")
+def _debug_messages(scope: Scope, node: Node) -> Code:
+    messages = compile_values(node, scope).many
+
+    def run(value: Any, env: Env) -> Any:
+        for message in messages(value, env):
+            _debug(scope.context, message)
+        return value
+
+    return single(run)
 
 
 @effect("stderr/0")

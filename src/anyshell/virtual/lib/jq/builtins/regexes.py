@@ -14,8 +14,8 @@ from ..errors import JqError
 from ..formats import join
 from ..limits import gather
 from ..operators import add
-from ..parser import NULL, Node
 from ..paths import ABSENT, index
+from ..tree import NULL, Node
 from ..values import type_error, type_name
 from .registry import compile_all, function, generator, native
 

@@ -14,7 +14,7 @@ from ..code import (
     compile_values,
     untracked,
 )
-from ..parser import Node
+from ..tree import Node
 
 F = TypeVar("F", bound=Callable[..., Any])
 NATIVES: dict[str, Any] = {}

@@ -122,6 +122,7 @@ def _remove_suffix(value: Any, suffix: Any) -> Any:
     return value.removesuffix(suffix) if type(value) is str and type(suffix) is str else value
 
 
+function("trimstr/1")(lambda value, edge: _remove_suffix(_remove_prefix(value, edge), edge))
 function("trim/0")(lambda value: _text(value, "trim input must be a string").strip(_SPACES))
 function("ltrim/0")(lambda value: _text(value, "trim input must be a string").lstrip(_SPACES))
 function("rtrim/0")(lambda value: _text(value, "trim input must be a string").rstrip(_SPACES))

@@ -54,6 +54,7 @@ _WORDS = {
 _NAMED = {**dict.fromkeys("bBh", (MONTH, MONTHS)), **dict.fromkeys("aA", (WEEKDAY, WEEKDAYS))}
 _DIRECTIVE = re.compile(r"%[-_0^#]*\d*[EO]?(.?)|(.)", re.DOTALL)
 _DIGITS = re.compile(r"\s*([0-9]+)")
+_ISO_8601 = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @remembered(16)
@@ -204,3 +205,13 @@ def _parse_time(context: Context, text: Any, template: Any) -> list[Any]:
         raise JqError(f'date "{text}" does not match format "{template}"') from None
     fields = reading.finish(zone_of(context.process.env))
     return [*fields, reading.rest] if reading.rest else fields
+
+
+@function("todate/0", "todateiso8601/0")
+def _to_iso(time: Any) -> str:
+    return _formatted(UTC, time, _ISO_8601, "strftime/1")
+
+
+@effect("fromdate/0", "fromdateiso8601/0")
+def _from_iso(context: Context, text: Any) -> int:
+    return _make_time(_parse_time(context, text, _ISO_8601))
