@@ -51,6 +51,18 @@ SCRIPTS = [
     "PYTHONIOENCODING=latin-1 python3 -c 'print(\"é\")'",
     "python3 -W error -c 'import warnings; warnings.warn(\"w\")' 2>&1 | tail -1",
     "python3 -bb -c 'str(b\"\")' 2>&1 | tail -1",
+    *(
+        f"{start} -c 'import sys; print(sys.flags[:4], sys.flags[5:15], sys.flags[16])'"
+        for start in (
+            "python3 -R -b -q -s -S",
+            "python3 -I -OO -X dev -X warn_default_encoding",
+            "PYTHONHASHSEED=0 PYTHONOPTIMIZE=2 PYTHONSAFEPATH=1 python3 -d",
+            "PYTHONOPTIMIZE=2 python3 -E --check-hash-based-pycs always",
+        )
+    ),
+    "python3 -X int_max_str_digits=700 -c 'str(10**701)' 2>&1 | tail -1",
+    "python3 -X importtime -c 'import helper' 2>&1 | grep -c '| helper$'",
+    "python3 -X faulthandler -c 'import faulthandler as f; print(f.is_enabled())'",
     "python3 -X a=b -c 'import sys; print(sys._xoptions)'",
     "printf 'x + 1\\nif x:\\n  print(3)\\n\\n' | python3 -ic 'x = 1' 2>/dev/null",
     "python3 -c 'import sys; print(sys.stdin)' <&-; python3 -c 'print(1)' >&-; echo $?",

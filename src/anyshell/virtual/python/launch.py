@@ -20,17 +20,11 @@ def launch(process: Process, image: Image, settings: dict[str, Any]) -> int:
     state = interpreter.part(Launch)
     state.settings = settings
     interpreter.ask_to_yield = ask_to_yield
-    status = interpreter.run(
-        lambda thread: _run_program(thread, settings["config"]),
-        {SIGINT: interpreter.note_signal, SIGPIPE: None},
-    )
+    status = interpreter.run(_run_program, {SIGINT: interpreter.note_signal, SIGPIPE: None})
     return status if state.successor is None else state.successor(process)
 
 
-def _run_program(thread: Thread, config: dict[str, int]) -> None:
+def _run_program(thread: Thread) -> None:
     enter_main(thread)
     call, addresses = thread.instance.call, thread.interpreter.image.addresses
-    for name, value in config.items():
-        thread.memory.put(thread.scratch, name.encode() + b"\0")
-        call("PyConfig_Set", thread.scratch, call("PyLong_FromLong", value))
     call("run_program", addresses["begin"], addresses["conclude"], addresses["shut_down"])

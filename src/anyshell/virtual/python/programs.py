@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from anyshell.virtual.kernel import Process
-from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.options import Options, UsageError, command
 
-from .layout import STANDARD_LIBRARY, VERSION
-from .sites import site_settings
+from .layout import VERSION
 
 _TAKES_A_VALUE = "cmWX"
-_MISSING_X_OPTIONS = (
-    *("cpu_count", "faulthandler", "frozen_modules", "gil", "importtime", "no_debug_ranges"),
-    *("perf", "perf_jit", "pycache_prefix", "showrefcount", "warn_default_encoding"),
-)
+_MORE_HELP = """
+-X takes: context_aware_warnings cpu_count dev faulthandler frozen_modules importtime
+int_max_str_digits no_debug_ranges pycache_prefix thread_inherit_context tracemalloc utf8
+warn_default_encoding
+Variables: PYTHONBREAKPOINT PYTHONDEVMODE PYTHONFAULTHANDLER PYTHONINSPECT PYTHONINTMAXSTRDIGITS
+PYTHONIOENCODING PYTHONNOUSERSITE PYTHONOPTIMIZE PYTHONPATH PYTHONPROFILEIMPORTTIME
+PYTHONSAFEPATH PYTHONSTARTUP PYTHONTRACEMALLOC PYTHONUNBUFFERED PYTHONVERBOSE PYTHONWARNINGS"""
 
 
 def _end_options_at_program(words: list[str]) -> list[str]:
@@ -26,6 +26,7 @@ def _end_options_at_program(words: list[str]) -> list[str]:
         if word == "--version":
             return ["-V"]
         if word.startswith("--"):
+            index += word == "--check-hash-based-pycs"
             continue
         position = next((at for at, letter in enumerate(word) if letter in _TAKES_A_VALUE), None)
         if position is not None:
@@ -43,36 +44,42 @@ def _end_options_at_program(words: list[str]) -> list[str]:
         "-m=MODULE": "run a module as a script",
         "-b": "warn when bytes meet str; twice, fail",
         "-B": "write no .pyc files, which is the default here",
+        "-d": "set sys.flags.debug",
         "-E": "ignore PYTHON* variables",
-        "-h": "show this help",
+        "-h -? --help-all --help-env --help-xoptions": "show this help",
         "-i": "read statements from standard input afterwards",
         "-I": "isolate: as -E, -P and -s together",
         "-O": "drop assertions; twice, docstrings too",
         "-P": "put no directory of the program's on sys.path",
         "-q": "print no banner before reading statements",
+        "-R": "set sys.flags.hash_randomization, whatever PYTHONHASHSEED says",
         "-s": "leave the user's site-packages off sys.path",
         "-S": "leave all site-packages off sys.path",
+        "-t": "do nothing, as in CPython",
         "-u": "do not buffer output",
         "-v": "trace imports",
         "-V": "print the version",
         "-W=FILTER": "add a warnings filter",
         "-x": "skip the first line of FILE",
         "-X=NAME": "set an implementation option, such as dev or utf8",
-        "-d": None,
+        "--check-hash-based-pycs=WHEN": "say when .pyc files are checked against their source",
     },
     usage_status=2,
     stop_at_operand=True,
     rewrite=_end_options_at_program,
     differences="it has the standard library and the packages that the caller chose, but no "
-    "network, native packages, os.fork or ctypes.",
+    "native packages or os.fork.",
 )
 def python(process: Process, options: Options) -> int:
-    if "V" in options or "h" in options:
-        process.print(f"Python {VERSION}" if "V" in options else python.help())
+    if "help-all" in options:
+        process.print(python.help() + _MORE_HELP)
         return 0
-    for name in options.all("X"):
-        if name.partition("=")[0] in _MISSING_X_OPTIONS:
-            process.report(f"-X {name} is not supported in this sandbox; running without it")
+    if "V" in options:
+        build = " (main) [Clang, for WebAssembly]" if len(options.all("V")) > 1 else ""
+        process.print(f"Python {VERSION}{build}")
+        return 0
+    if options.get("check-hash-based-pycs", "never") not in ("default", "always", "never"):
+        raise UsageError("--check-hash-based-pycs must be one of 'default', 'always', or 'never'")
     operands = options.operands
     if "c" in options:
         return run(process, "command", options["c"], ["-c", *operands], options)
@@ -93,51 +100,10 @@ def run(
 ) -> int:
     from .installation import image_for
     from .launch import launch
+    from .settings import settings_for
 
     if options is None:
         options = Options()
         options.ordered = []
-    settings = _settings(process, options) | {"kind": kind, "target": target, "argv": argv}
+    settings = settings_for(process, options) | {"kind": kind, "target": target, "argv": argv}
     return launch(process, image_for(process), settings)
-
-
-def _settings(process: Process, options: Options) -> dict[str, Any]:
-    uses_environment = "E" not in options and "I" not in options
-
-    def variable(name: str) -> str:
-        return process.env.get(f"PYTHON{name}", "") if uses_environment else ""
-
-    def level(letter: str, name: str) -> int:
-        text = variable(name)
-        return max(len(options.all(letter)), int(text[:2]) if text.isdecimal() else bool(text))
-
-    x_options = {
-        name: value if equals else True
-        for name, equals, value in (option.partition("=") for option in options.all("X"))
-    }
-    config = {
-        "bytes_warning": len(options.all("b")),
-        "optimization_level": level("O", "OPTIMIZE"),
-        "verbose": level("v", "VERBOSE"),
-        "inspect": level("i", "INSPECT"),
-        "quiet": len(options.all("q")),
-    }
-    warnings = ["default"] if "dev" in x_options or variable("DEVMODE") else []
-    warnings += [*filter(None, variable("WARNINGS").split(",")), *options.all("W")]
-    if "b" in options:
-        warnings.append(f"{'error' if config['bytes_warning'] > 1 else 'default'}::BytesWarning")
-    path = [*(variable("PATH").split(":") if variable("PATH") else ()), STANDARD_LIBRARY]
-    uses_user_site = "s" not in options and "I" not in options and not variable("NOUSERSITE")
-    return {
-        "config": {name: value for name, value in config.items() if value}
-        | ({} if uses_environment else {"use_environment": 0}),
-        "original_argv": process.argv,
-        "path": path,
-        "site": site_settings(process, site="S" not in options, user=uses_user_site),
-        "safe_path": "P" in options or "I" in options or bool(variable("SAFEPATH")),
-        "unbuffered": "u" in options or bool(variable("UNBUFFERED")),
-        "io_encoding": variable("IOENCODING"),
-        "warnings": warnings,
-        "x_options": x_options,
-        "skip_line": "x" in options,
-    }

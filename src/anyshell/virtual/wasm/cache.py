@@ -1,33 +1,64 @@
-"""The user's private cache of things that are built once."""
+"""The user's private cache of things that are built once.
+
+An entry is a folder. It gets its name only when it is complete, and never changes afterwards.
+Each process holds a shared lock on the entries that it uses, which keeps them from being pruned.
+"""
 
 from __future__ import annotations
 
 import fcntl
 import hashlib
+import marshal
 import os
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
+from zlib import crc32
 
 from anyshell.virtual.kernel import Failure
 
+_SEAL = ".contents"
+_DAY = 24 * 3600
+_UNUSED_FOR = 14 * _DAY
+_MOST_OF_A_KIND = 4
 
-def _root() -> str:
-    if chosen := os.environ.get("ANYSHELL_CACHE"):
-        return os.path.abspath(chosen)
+_held: dict[str, int] = {}
+
+
+def _roots() -> list[str]:
+    """The usual folder, and the one that stands in for it where it cannot be written."""
     usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual), "anyshell")
+    parent = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual)
+    chosen = os.environ.get("ANYSHELL_CACHE") or os.path.join(parent, "anyshell")
+    spare = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"anyshell-cache-{os.getuid()}")
+    return [os.path.abspath(chosen), os.path.abspath(spare)]
 
 
 def _check_private(root: str) -> None:
     """The cache holds machine code, so whoever can write to it can run code as this user."""
-    found = os.stat(root)
-    if found.st_uid not in (0, os.getuid()) or found.st_mode & 0o022:
+    found, owners = os.stat(root), (0, os.getuid())
+    if found.st_uid not in owners or found.st_mode & 0o022 or os.lstat(root).st_uid not in owners:
         raise Failure(
             "anyshell's cache belongs to another user, or others may write to it: "
             "set ANYSHELL_CACHE on the host to a private folder",
             126,
         )
+
+
+def writable_root() -> str:
+    for root in _roots():
+        with suppress(OSError):
+            os.makedirs(root, 0o700, exist_ok=True)
+            if os.access(root, os.W_OK):
+                _check_private(root)
+                return root
+    raise Failure(
+        "cannot use anyshell's cache: set ANYSHELL_CACHE on the host to a folder that it may write",
+        126,
+    )
 
 
 def package_folder(name: str) -> str:
@@ -38,7 +69,7 @@ def package_folder(name: str) -> str:
     return os.path.dirname(spec.origin)
 
 
-def _files(path: str, suffixes: tuple[str, ...]) -> list[str]:
+def _files(path: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
     below = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
     return sorted(file for file in below or [path] if file.endswith(suffixes))
 
@@ -74,18 +105,18 @@ def run_builder(module: str, *arguments: str) -> None:
 
 
 def cached(name: str, build: Callable[[str], None]) -> str:
-    """The path of the folder `name`, which `build` fills if it is not there yet.
+    """The path of the entry `name`, which `build` fills if it is missing or damaged.
 
-    A folder gets its name only when it is complete, and never changes afterwards.
+    The part of `name` before its last hyphen says what kind of entry it is.
     """
-    root = _root()
-    folder = os.path.join(root, name)
     try:
-        if not os.path.isdir(folder):
-            os.makedirs(root, 0o700, exist_ok=True)
-            _check_private(root)
-            _build_once(folder, build)
-        _check_private(root)
+        for root in _roots():
+            if os.path.isdir(folder := os.path.join(root, name)):
+                _check_private(root)
+                if _take(folder):
+                    return folder
+        folder = os.path.join(writable_root(), name)
+        _build_once(folder, build)
     except OSError as error:
         raise Failure(
             f"cannot use anyshell's cache ({error.strerror}): "
@@ -93,6 +124,62 @@ def cached(name: str, build: Callable[[str], None]) -> str:
             126,
         ) from error
     return folder
+
+
+def _take(folder: str) -> bool:
+    """Marks the entry as in use, if it is whole."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError:
+        return False
+    with suppress(OSError):  # some network filesystems have no locks
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+    if not _is_whole(folder):
+        os.close(descriptor)
+        return False
+    with suppress(OSError):
+        os.utime(folder)
+    if (earlier := _held.get(folder)) is not None:
+        os.close(earlier)
+    _held[folder] = descriptor
+    return True
+
+
+def _checksum(path: str) -> int:
+    total = 0
+    with open(path, "rb") as file:
+        for block in iter(partial(file.read, 1 << 20), b""):
+            total = crc32(block, total)
+    return total
+
+
+def _seal(folder: str) -> None:
+    """Lists the files, and dates them in whole seconds, which survive being copied."""
+    date, listing = int(time.time()) - 2, []
+    for path in filter(os.path.isfile, _files(folder)):
+        os.utime(path, (date, date))
+        listing.append((path[len(folder) :], os.path.getsize(path), _checksum(path)))
+    content = marshal.dumps((date, listing), 4)
+    with open(f"{folder}/{_SEAL}", "wb") as file:
+        file.write(crc32(content).to_bytes(4) + content)
+
+
+def _is_whole(folder: str) -> bool:
+    """Only files that have been touched since the build are read."""
+    try:
+        with open(f"{folder}/{_SEAL}", "rb") as file:
+            checksum, content = file.read(4), file.read()
+        if not content or crc32(content).to_bytes(4) != checksum:
+            return False
+        date, listing = marshal.loads(content)
+        for name, size, total in listing:
+            found = os.stat(folder + name)
+            touched = found.st_mtime != date
+            if found.st_size != size or (touched and _checksum(folder + name) != total):
+                return False
+    except OSError:
+        return False
+    return True
 
 
 def _build_once(folder: str, build: Callable[[str], None]) -> None:
@@ -103,15 +190,49 @@ def _build_once(folder: str, build: Callable[[str], None]) -> None:
     root, name = os.path.split(folder)
     with open(f"{folder}.lock", "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if os.path.isdir(folder):
+        if _take(folder):
             return
-        for abandoned in glob.glob(f"{glob.escape(folder)}.unfinished-*"):
+        for abandoned in [folder, *glob.glob(f"{glob.escape(folder)}.unfinished-*")]:
             shutil.rmtree(abandoned, ignore_errors=True)
         draft = tempfile.mkdtemp(prefix=f"{name}.unfinished-", dir=root)
         try:
             build(draft)
+            _seal(draft)
             os.sync()  # else a power cut could leave a named folder of empty files
             os.chmod(draft, 0o755)  # the root alone decides who may read it
             os.rename(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+        _take(folder)
+    _prune(root)
+
+
+def _prune(root: str) -> None:
+    """Removes the entries that have long been unused, and all but the latest few of a kind."""
+    import re
+    from collections import Counter
+
+    entries = []
+    for name in os.listdir(root):
+        if named := re.fullmatch(r"(.+)-[0-9a-f]{16}(\.unfinished-\w+)?", name):
+            with suppress(OSError):
+                entries.append((os.stat(f"{root}/{name}").st_mtime, name, named[1], named[2]))
+    seen: Counter[str] = Counter()
+    for used, name, kind, unfinished in sorted(entries, reverse=True):
+        seen[kind] += not unfinished
+        too_many = seen[kind] > _MOST_OF_A_KIND and not unfinished
+        if too_many or time.time() - used > (_DAY if unfinished else _UNUSED_FOR):
+            _remove_if_idle(f"{root}/{name}")
+
+
+def _remove_if_idle(folder: str) -> None:
+    import shutil
+
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(folder)
+            os.unlink(f"{folder}.lock")
+        finally:
+            os.close(descriptor)

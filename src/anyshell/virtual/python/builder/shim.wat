@@ -153,9 +153,6 @@
       (then (i32.const 0x7fffffff))
       (else (call $as_size (local.get $number)))))
 
-  ;; The environment lives in os.environ and with the host.
-  (func (export "getenv") (param i32) (result i32) (i32.const 0))
-
   (func (export "pthread_self") (result i32)
     (if (result i32) (global.get $thread) (then (global.get $thread)) (else (call $main_thread))))
 

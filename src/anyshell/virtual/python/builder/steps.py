@@ -17,7 +17,7 @@ from anyshell.virtual.image import boot
 from anyshell.virtual.kernel import Budget
 from anyshell.virtual.kernel.host import HostStore
 from anyshell.virtual.wasm.building import run_alone, save_memory, save_module, say
-from anyshell.virtual.wasm.engine import Image
+from anyshell.virtual.wasm.engine import LARGEST_MEMORY, Image
 from anyshell.virtual.wasm.interpreter import Thread
 
 from ..calls import CALLS, NAMES
@@ -30,11 +30,15 @@ from .linker import link
 _HERE = Path(__file__).parent
 _GUEST = _HERE.parent / "guest"
 _EXPORTS = (
-    "PyConfig_Set",
+    "PyBytes_FromStringAndSize",
     "PyGILState_Ensure",
     "PyLong_FromLong",
+    "PyMemoryView_FromMemory",
+    "PyObject_CallOneArg",
     "PyRun_SimpleStringFlags",
+    "PySys_SetObject",
     "PyThreadState_GetUnchecked",
+    "_Py_GetConfig",
     "_Py_InitializeRecursionLimits",
     "call_from_anywhere",
     "deliver_signal",
@@ -43,6 +47,7 @@ _EXPORTS = (
     "run_thread",
 )
 _IMMORTAL = 5 << 28  # a reference count
+_WRITABLE = 0x200
 _WORLD = "package anyshell:python;\nworld seed { export unused: func(); }\n"
 # componentize-py runs this once, with its standard library at /python and its folder at /0.
 _SEED = """
@@ -143,6 +148,12 @@ def _run(
         call = thread.instance.call
         call("PyGILState_Ensure")
         call("_Py_InitializeRecursionLimits", call("PyThreadState_GetUnchecked"))
+        for name, value in {  # for `guest.raw`
+            b"_memory": call("PyMemoryView_FromMemory", 0, LARGEST_MEMORY, _WRITABLE),
+            b"_config": call("PyLong_FromLong", call("_Py_GetConfig")),
+        }.items():
+            thread.memory.put(thread.scratch, name + b"\0")
+            call("PySys_SetObject", thread.scratch, value)
         thread.memory.put(thread.scratch, code.encode() + b"\0")
         if call("PyRun_SimpleStringFlags", thread.scratch, 0):
             raise RuntimeError("the guest failed")

@@ -91,6 +91,17 @@ def report(thread: Thread, message: str) -> None:
     thread.waiter.report(str(message))
 
 
+@replaces("getenv", uses_kernel=False)
+def getenv(thread: Thread, name: int) -> int:
+    """C code has no use for the others, such as the folders of SQLite's temporary files."""
+    key = thread.memory.string(name)
+    if not key.startswith("PYTHON") or key not in _launch(thread).environment:
+        return 0
+    value = _launch(thread).environment[key].encode("utf-8", "surrogateescape")
+    thread.memory.store("4095sx", thread.scratch, value)
+    return thread.scratch
+
+
 @replaces("setenv")
 def setenv(thread: Thread, name: int, value: int) -> None:
     environment, string = _launch(thread).environment, thread.memory.string

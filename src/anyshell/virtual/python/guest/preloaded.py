@@ -6,7 +6,7 @@ So the usual search decides what a name means, and a project's own `statistics.p
 import builtins
 import sys
 import time
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +21,8 @@ _search = _bootstrap._find_spec
 _imports: dict[str, set[str]] = {}
 _hidden: dict[str, ModuleType] = {}
 _needs: dict[str, tuple[str, ...]] = {}
+loaders: dict[str, type[SourceFileLoader]] = {}
+"""For the modules, from outside the image, that need more than the usual one."""
 names: set[str] = set()
 """Of every module in the image."""
 
@@ -96,4 +98,6 @@ def _find_spec(name: str, path: Any, target: Any = None) -> Any:
         original = _hidden[name].__spec__
         if original is not None and spec.origin == original.origin:
             return ModuleSpec(name, _Revealer)  # type: ignore[arg-type]
+    if name in loaders and spec is not None and type(spec.loader) is SourceFileLoader:
+        spec.loader = loaders[name](name, spec.origin)
     return spec

@@ -80,7 +80,7 @@ def prepare() -> None:
         from . import host, system
 
         system.install()
-        from . import pages, shutdown, sites, startup
+        from . import bytecode, pages, shutdown, sites, startup
 
         sites.prepare()
         for name in _COMMON_MODULES.split():
@@ -88,9 +88,14 @@ def prepare() -> None:
         from .sqlite import shell  # noqa: F401
 
         startup.warm_up()
+    bytecode.install()
+    preloaded.loaders["_pytest.assertion.rewrite"] = bytecode.PytestLoader
     preloaded.hide()
     entries = startup.begin, shutdown.conclude, shutdown.shut_down, shutdown.flush
-    addresses = {entry.__name__: id(entry) for entry in entries}
+    addresses = {entry.__name__: id(entry) for entry in (*entries, bytecode.compile_alone)}
+    # Bytecode outlives an image, for as long as this stays the same.
+    compiler = sys.version.encode() + bytecode.compile_alone.__code__.co_code
+    addresses["compiler_version"] = __import__("zlib").crc32(compiler)
     vars(sys)["maxsize"] = system.MAXSIZE
     gc.collect()
     start, count = pages.list_objects()

@@ -1,5 +1,6 @@
 """Makes the image's interpreter into this process's, as CPython's `main` would."""
 
+import _imp
 import builtins
 import io
 import linecache
@@ -15,7 +16,7 @@ from types import ModuleType
 from typing import Any
 from zipfile import is_zipfile
 
-from . import preloaded, sites
+from . import preloaded, raw, sites
 from .host import ask
 
 _STREAMS = ("stdin", "stdout", "stderr")
@@ -36,54 +37,62 @@ def begin() -> Callable[[], object]:
     )
     if "TZ" in environment:
         time.tzset()
-    _open_streams(descriptors)
+    _open_streams(descriptors, [])
     sys.argv, sys.orig_argv = settings["argv"], settings["original_argv"]
     sys.path = [os.path.abspath(entry) for entry in settings["path"]]
     sys._xoptions = settings["x_options"]
-    if settings["warnings"] or sys._xoptions:
-        _apply_options()
+    _apply_options()
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__loader__=BuiltinImporter, __builtins__=builtins)
     sites.enter(settings["site"])
     return _LOADERS[settings["kind"]](settings["target"], vars(main))
 
 
-def _open_streams(descriptors: list[int]) -> None:
+def _open_streams(descriptors: list[int], terminals: list[int]) -> None:
     encoding, _, errors = settings["io_encoding"].partition(":")
     errors = errors or ("strict" if encoding else "surrogateescape")
     unbuffered = settings["unbuffered"]
     for number, name in enumerate(_STREAMS):
         stream = None
         if number in descriptors:
-            raw = io.FileIO(number, "w" if number else "r", closefd=False)
-            raw.name = f"<{name}>"
-            buffer: Any = raw
+            file = io.FileIO(number, "w" if number else "r", closefd=False)
+            file.name = f"<{name}>"
+            buffer: Any = file
             if not number:
-                buffer = io.BufferedReader(raw)
+                buffer = io.BufferedReader(file)
             elif not unbuffered:
-                buffer = io.BufferedWriter(raw)
+                buffer = io.BufferedWriter(file)
             stream = io.TextIOWrapper(
                 buffer,
                 encoding or "utf-8",
                 "backslashreplace" if number == 2 else errors,
                 "\n",
-                line_buffering=number == 2 and not unbuffered,
+                line_buffering=(number == 2 or number in terminals) and not unbuffered,
                 write_through=unbuffered,
             )
             vars(stream)["mode"] = "w" if number else "r"
-            stream_layers.update({id(layer): layer for layer in (raw, buffer, stream)})
+            stream_layers.update({id(layer): layer for layer in (file, buffer, stream)})
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
 
 
 def _apply_options() -> None:
-    preloaded.reveal("warnings")
-    sys.warnoptions = settings["warnings"]
-    sys.modules["warnings"]._processoptions(sys.warnoptions)
-    if "int_max_str_digits" in sys._xoptions:
-        sys.set_int_max_str_digits(int(sys._xoptions["int_max_str_digits"]))
-    if "tracemalloc" in sys._xoptions:
-        __import__("tracemalloc").start(int(sys._xoptions["tracemalloc"]))
+    for name, value in settings["flags"].items():
+        raw.set_flag(name, value)
+    for name, value in settings["config"].items():
+        raw.set_word(raw.SETTINGS[name], value)
+    sys.pycache_prefix = settings["pycache_prefix"]
+    _imp.check_hash_based_pycs = settings["hash_checks"]
+    if settings["warnings"]:
+        preloaded.reveal("warnings")
+        sys.warnoptions = settings["warnings"]
+        sys.modules["warnings"]._processoptions(sys.warnoptions)
+    if settings["most_digits"] is not None:
+        sys.set_int_max_str_digits(settings["most_digits"])
+    if settings["traced_frames"]:
+        __import__("_tracemalloc").start(settings["traced_frames"])
+    if "faulthandler" in settings["config"] and sys.stderr is not None:
+        __import__("faulthandler").enable()
 
 
 def _search_first(directory: str) -> None:

@@ -192,7 +192,7 @@ _for_os.update(
     setsid=lambda: None,
     fchmod=chmod,
     fchown=chown,
-    cpu_count=lambda: 1,
+    cpu_count=lambda: max(1, vars(sys)["_get_cpu_count_config"]()),
     WIFEXITED=lambda status: not status & 0x7F,
     WIFSIGNALED=lambda status: bool(status & 0x7F),
     WIFSTOPPED=lambda status: False,

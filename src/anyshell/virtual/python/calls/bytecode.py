@@ -1,0 +1,133 @@
+"""Gives the guest the bytecode of its modules, which is compiled once for each content.
+
+A sandbox is never trusted with what another will run. So what is shared comes from a new
+interpreter that is given one source, runs none of it, and can reach nothing but its own memory.
+"""
+
+from __future__ import annotations
+
+import os
+from errno import ENOENT
+from functools import cache
+from hashlib import sha256
+from stat import S_IFREG
+from weakref import WeakKeyDictionary
+
+from anyshell.virtual.kernel import Kernel, LimitExceeded, Process, os_error
+from anyshell.virtual.wasm.engine import Image, Stopped
+from anyshell.virtual.wasm.interpreter import HostCall, Interpreter, Thread
+from anyshell.virtual.wasm.records import Records
+
+from ..layout import STANDARD_LIBRARY
+from ..threads import enter_main
+from .services import service
+from .table import TABLE
+
+_ROOM = 512 << 20
+_LONGEST_SOURCE = 4 << 20
+_PRIVATE_ROOM = 16 << 20
+_PYC_HEADER = 16
+_BYTES_SIZE, _BYTES_DATA = 8, 16  # offsets in a bytes object
+_ALLOWED = ("grow_memory", "clock_gettime", "linux_errno", "strerror")
+_OPENING = ("open", "__wasilibc_open_nomode")
+
+_private: WeakKeyDictionary[Kernel, dict[str, bytes]] = WeakKeyDictionary()
+
+
+@cache
+def _shared() -> Records:
+    return Records("bytecode", _ROOM)
+
+
+def _read(process: Process, path: str) -> bytes | None:
+    try:
+        with process.open(path, os.O_RDONLY | os.O_NONBLOCK) as file:
+            content = file.read_exactly(_LONGEST_SOURCE) if file.kind == S_IFREG else None
+    except OSError:
+        return None
+    return content if content is not None and len(content) < _LONGEST_SOURCE else None
+
+
+@service
+def module_code(thread: Thread, path: str, optimization: int) -> tuple[bytes, str] | None:
+    """The marshalled code, or `None` if the guest must compile the file itself.
+
+    Code that the compiler warned about comes with the name under which the guest notes that this
+    sandbox has seen the warnings.
+    """
+    if path.startswith(f"{STANDARD_LIBRARY}/") and not optimization:
+        folder, _, name = path.rpartition("/")
+        if built := _read(thread.process, f"{folder}/__pycache__/{name[:-3]}.cpython-314.pyc"):
+            return built[_PYC_HEADER:], ""
+    source = _read(thread.process, path)
+    if source is None or optimization not in range(3):
+        return None
+    request = bytes([optimization]) + source
+    image = thread.interpreter.image
+    digest = sha256(b"%d:" % image.addresses["compiler_version"])
+    digest.update(request)
+    key = digest.hexdigest()
+    record = _shared().get(key)
+    if record is None:
+        record = _compile(thread.waiter, image, request)
+        if not record:
+            return None
+        _shared().put(key, record)
+    return record[1:], key if record[0] else ""
+
+
+def _refuse(thread: Thread) -> None:
+    raise Stopped
+
+
+def _find_nothing(thread: Thread) -> None:
+    raise os_error(ENOENT)
+
+
+@cache
+def _compiler_calls() -> list[HostCall]:
+    calls = dict.fromkeys(TABLE, HostCall(_refuse, 1, False, lambda *_: -1))
+    calls |= {name: TABLE[name] for name in _ALLOWED}
+    for name in _OPENING:  # a warning looks for the file, to quote its line
+        calls[name] = TABLE[name]._replace(handler=_find_nothing, end=1)
+    return [calls[name] for name in sorted(calls)]
+
+
+def _compile(process: Process, image: Image, request: bytes) -> bytes:
+    """Empty after any failure, which the guest will then meet, and explain, by itself."""
+    record = b""
+
+    def run(thread: Thread) -> None:
+        nonlocal record
+        call, memory = thread.instance.call, thread.memory
+        enter_main(thread)
+        try:
+            if argument := call("PyBytes_FromStringAndSize", 0, len(request)):
+                memory.put(argument + _BYTES_DATA, request)
+                if result := call(
+                    "PyObject_CallOneArg", image.addresses["compile_alone"], argument
+                ):
+                    (size,) = memory.load("<I", result + _BYTES_SIZE)
+                    record = bytes(memory.view[result + _BYTES_DATA :][:size])
+        except Stopped:
+            pass
+
+    try:
+        Interpreter(process, image, _compiler_calls()).run(run, {})
+    except (LimitExceeded, OSError):
+        return b""
+    return record
+
+
+@service
+def recall(thread: Thread, key: str) -> bytes | None:
+    """What a program of this sandbox has given to `remember`, if it is still there."""
+    return _private.get(thread.process.kernel, {}).get(key)
+
+
+@service
+def remember(thread: Thread, key: str, value: bytes) -> None:
+    kept = _private.setdefault(thread.process.kernel, {})
+    kept[key[:64]] = bytes(memoryview(value))
+    while sum(map(len, kept.values())) + 4096 * len(kept) > _PRIVATE_ROOM:
+        del kept[next(iter(kept))]

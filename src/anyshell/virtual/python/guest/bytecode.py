@@ -1,0 +1,89 @@
+"""Takes modules' bytecode from the host, in place of `__pycache__`. `calls.bytecode` answers."""
+
+import _imp
+import _warnings
+import sys
+from importlib.machinery import SourceFileLoader
+from marshal import dumps, loads
+from types import CodeType, ModuleType
+from typing import Any
+
+from .host import ask
+
+_usual_get_code = SourceFileLoader.get_code
+_usual_steps = SourceFileLoader.get_data, SourceFileLoader.source_to_code
+_rename: Any = vars(_imp)["_fix_co_filename"]
+
+
+def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+    kind = type(self)
+    if (kind.get_data, kind.source_to_code) != _usual_steps or "source_to_code" in vars(self):
+        return _usual_get_code(self, fullname)
+    path = self.get_filename(fullname)
+    found = ask("module_code", path, sys.flags.optimize) if type(path) is str else None
+    if found is None:
+        return self.source_to_code(self.get_data(path), path)
+    marshalled, warnings_key = found
+    if warnings_key and ask("recall", warnings_key) is None:
+        # As on a real machine, the compiler's warnings show until the file has compiled once.
+        code = self.source_to_code(self.get_data(path), path)
+        ask("remember", warnings_key, data=b"")
+        return code
+    code = loads(marshalled)
+    _rename(code, path)
+    if sys.flags.verbose:
+        print(f"# code object from {path}", file=sys.stderr)
+    return code
+
+
+def compile_alone(request: bytes) -> bytes:
+    """All that an interpreter does when it compiles for the shared cache.
+
+    The first byte of the request is the optimization level, and that of the answer says whether
+    the compiler warned.
+    """
+    action = "error"
+    while True:
+        vars(_warnings)["filters"][:] = [(action, None, Warning, None, 0)]
+        try:
+            code = compile(request[1:], "", "exec", dont_inherit=True, optimize=request[0])
+            return bytes([action == "ignore"]) + dumps(code)
+        except (SyntaxError, Warning):
+            if action == "ignore":
+                raise
+            action = "ignore"
+
+
+class PytestLoader(SourceFileLoader):
+    """Has the sandbox keep the test modules whose assertions pytest has rewritten."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        import os
+        from hashlib import sha256
+
+        super().exec_module(module)
+        rewrite = getattr(module, "_rewrite_test", None)
+        release = sha256(self.get_data(self.path))
+
+        def rewrite_once(path: Any, config: Any) -> tuple[os.stat_result, CodeType]:
+            __tracebackhide__ = True
+            digest = release.copy()
+            settings = str(path), config.getini("enable_assertion_pass_hook"), sys.flags.optimize
+            digest.update(repr(settings).encode() + self.get_data(str(path)))
+            if marshalled := ask("recall", digest.hexdigest()):
+                return os.stat(path), loads(marshalled)
+            assert rewrite is not None
+            status, code = rewrite(path, config)
+            if len(marshalled := dumps(code)) < 4 << 20:
+                ask("remember", digest.hexdigest(), data=marshalled)
+            return status, code
+
+        if rewrite is not None:
+            vars(module)["_rewrite_test"] = rewrite_once
+
+
+def install() -> None:
+    # Tracebacks and warnings skip the frames of the import system, which they know by this name.
+    filename = _usual_get_code.__code__.co_filename
+    get_code.__code__ = get_code.__code__.replace(co_filename=filename)
+    type.__setattr__(SourceFileLoader, "get_code", get_code)
