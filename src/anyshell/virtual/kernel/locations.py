@@ -11,6 +11,7 @@ from errno import EACCES, ENOENT
 from itertools import compress, repeat
 from operator import attrgetter
 from stat import S_IFDIR, S_IFLNK, S_IFREG
+from types import NoneType
 
 from .descriptors import CHUNK, OpenFile
 from .faults import os_error
@@ -66,6 +67,14 @@ class Location:
         target.name = self.name
         return target
 
+    def look_again(self, follow: bool) -> None:
+        """For after another program has run, which may have moved or replaced the file."""
+        try:
+            node = self._calls._locate(self.path, follow)[2]
+            self._node = node or self._calls._locate(self.path, False)[2]
+        except OSError:
+            self._node = None
+
     def _current(self) -> Node:
         node = self._node
         if not self.kind or node is None:
@@ -91,7 +100,7 @@ class Location:
             [self._parent],  # type: ignore[list-item]
         )
         above = self._parent and self._parent._node
-        found._plain = type(self._node) is not Descriptor and (
+        found._plain = type(self._node) not in (Descriptor, NoneType) and (
             type(above) is not Directory or bool(above.mode & 0o100)
         )
         return found
@@ -202,9 +211,8 @@ class Locations:
         return len(self.names)
 
     def __iter__(self) -> Iterator[Location]:
-        return map(
-            Location, repeat(self._calls), self._parents, self.names, self.paths, self._nodes
-        )
+        columns = self._parents, self.names, self.paths, self._nodes
+        return map(Location, repeat(self._calls), *columns)
 
     def __getitem__(self, index: int) -> Location:
         return Location(

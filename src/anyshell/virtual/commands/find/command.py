@@ -9,7 +9,7 @@ from anyshell.virtual.lib.streams import decode, read_operand, split_lines
 
 from .actions import Actions
 from .expression import Expression, Question, starts_expression
-from .walk import Stop, Walk
+from .walk import Search, Stop
 
 _SUMMARY = """Walk each PATH (by default, the working directory), applying EXPRESSION to every file.
 
@@ -40,12 +40,12 @@ Actions: -print  -print0  -printf FORMAT  -ls  -fprint -fprint0 -fls FILE  -fpri
     differences="A directory in memory is read in order of name. Files have no birth time.",
 )
 def find(process: Process, options: Options) -> int:
-    walk = Walk(process)
+    search = Search(process)
     words = options.operands
     first = 0
     for word in words:
         if word in ("-H", "-L", "-P"):
-            walk.follow = word[1]
+            search.follow = word[1]
         elif word == "-D":
             process.report("option '-D' is not supported in this sandbox")
             return 1
@@ -54,16 +54,16 @@ def find(process: Process, options: Options) -> int:
         first += 1
     last = next((i for i in range(first, len(words)) if starts_expression(words[i])), len(words))
     starts = words[first:last]
-    actions = Actions(walk)
+    actions = Actions(search)
     try:
-        expression = Expression(walk, actions, words[last:])
+        expression = Expression(search, actions, words[last:])
         if expression.starts_file is not None:
-            starts = _listed_starts(walk, expression.starts_file, starts)
+            starts = _listed_starts(search, expression.starts_file, starts)
         else:
             starts = starts or ["."]
         try:
             for start in starts:
-                walk.run(start, expression.test)
+                search.run(start, expression.test)
         except Stop:
             pass
         actions.finish()
@@ -71,11 +71,11 @@ def find(process: Process, options: Options) -> int:
         find.parse(process, [f"--{question}"])
     finally:
         actions.close()
-    return walk.status
+    return search.status
 
 
-def _listed_starts(walk: Walk, name: str, operands: list[str]) -> list[str]:
-    process = walk.process
+def _listed_starts(search: Search, name: str, operands: list[str]) -> list[str]:
+    process = search.process
     if operands:
         process.error(f"extra operand {curly_quote(operands[0])}")
         raise Failure("file operands cannot be combined with -files0-from")
@@ -87,6 +87,6 @@ def _listed_starts(walk: Walk, name: str, operands: list[str]) -> list[str]:
     for number, start in enumerate(starts, 1):
         if not start:
             shown = curly_quote("(standard input)" if name == "-" else name)
-            walk.say(f"{shown}:{number}: invalid zero-length file name")
-            walk.status = 1
+            search.say(f"{shown}:{number}: invalid zero-length file name")
+            search.status = 1
     return list(filter(None, starts))

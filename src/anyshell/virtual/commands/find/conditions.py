@@ -8,12 +8,14 @@ import re
 import stat
 from collections.abc import Callable
 from errno import ELOOP
+from functools import partial
 
 from anyshell.virtual import patterns
 from anyshell.virtual.kernel import Failure, Stat
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.quoting import curly_quote
 
-from .walk import DAY, Test, Visit, Walk
+from .walk import DAY, Search, Test
 
 KINDS = {
     "f": stat.S_IFREG,
@@ -42,7 +44,7 @@ REGEX_TYPES = {
 }
 _UNITS = {"b": 512, "c": 1, "w": 2, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _COMPARISONS = {"+": operator.gt, "-": operator.lt, "": operator.eq}
-_TIMES = {letter: operator.attrgetter(f"st_{letter}time_ns") for letter in "acm"}
+_TIMES = {letter: f"st_{letter}time_ns" for letter in "acm"}
 _FIELDS = {"-links": "st_nlink", "-inum": "st_ino", "-uid": "st_uid", "-gid": "st_gid"}
 _ACCESS = {"-readable": os.R_OK, "-writable": os.W_OK, "-executable": os.X_OK}
 
@@ -50,10 +52,10 @@ _ACCESS = {"-readable": os.R_OK, "-writable": os.W_OK, "-executable": os.X_OK}
 class Context:
     """The options that affect only the tests after them."""
 
-    def __init__(self, walk: Walk) -> None:
-        self.walk = walk
+    def __init__(self, search: Search) -> None:
+        self.search = search
         self.regex_type = "findutils-default"
-        self.day_start = walk.now - DAY
+        self.day_start = search.now - DAY
         self.warns = False
 
 
@@ -61,24 +63,35 @@ def _invalid(name: str, argument: str) -> Failure:
     return Failure(f"invalid argument `{argument}' to `{name}'")
 
 
+def _by_field(field: str, test: Callable[[int], object]) -> Test:
+    return lambda files: files.where(list(map(test, files.column(field))))
+
+
+def _by_path(test: Callable[[str], object]) -> Test:
+    return lambda files: files.where(list(map(test, files.paths)))
+
+
+def _by_file(test: Callable[[Location], object]) -> Test:
+    return lambda files: files.where(list(map(test, files)))
+
+
 def _glob(context: Context, name: str, pattern: str) -> Test:
     folds = name.startswith("-i")
     match = patterns.compile_glob(pattern, patterns.IGNORE_CASE if folds else 0).match
     if name in ("-name", "-iname"):
         if context.warns and "/" in pattern and pattern != "/":
-            context.walk.say(
+            context.search.say(
                 f"warning: {name} sees only a file's last name, so a pattern with a ‘/’ never"
                 " matches; -path sees the whole path"
             )
-        return lambda visit: match(visit.name)
+        return lambda files: files.where(list(map(match, files.names)))
     if name.endswith("lname"):
-        read_link = context.walk.process.readlink
-        return lambda visit: visit.kind == stat.S_IFLNK and match(read_link(visit.path))
-    if pattern.endswith("/") and not any(map(match, context.walk.process.argv[1:2])):
-        context.walk.say(
+        return _by_file(lambda here: here.kind == stat.S_IFLNK and match(here.read_link()))
+    if pattern.endswith("/") and not any(map(match, context.search.process.argv[1:2])):
+        context.search.say(
             f"warning: {name} {pattern} will not match anything because it ends with /."
         )
-    return lambda visit: match(visit.path)
+    return _by_path(match)
 
 
 def _regex(context: Context, name: str, pattern: str) -> Test:
@@ -94,7 +107,7 @@ def _regex(context: Context, name: str, pattern: str) -> Test:
         test = patterns.compile_regex(source, REGEX_TYPES[kind], flags).test
     except patterns.PatternError as error:
         raise Failure(f"failed to compile regular expression '{pattern}': {error}") from None
-    return lambda visit: test(visit.path)
+    return _by_path(test)
 
 
 def _type(context: Context, name: str, letters: str) -> Test:
@@ -116,19 +129,18 @@ def _type(context: Context, name: str, letters: str) -> Test:
             f"Last file type in list argument to {name} is missing, i.e., list is ending on: ','"
         )
     if name == "-type":
-        return lambda visit: visit.kind in kinds
-    walk = context.walk
+        return lambda files: files.where([kind in kinds for kind in files.kinds])
+    search = context.search
 
-    def other_view(visit: Visit) -> bool:
-        followed = walk.follow == "L" or (walk.follow == "H" and not visit.depth)
+    def other_view(here: Location) -> bool:
         try:
-            return walk.process.stat(visit.path, not followed).kind in kinds
+            return search.process.stat(here.path, not search.follows_at(here.path)).kind in kinds
         except OSError as error:
             if error.errno == ELOOP:
                 raise
-            return visit.kind in kinds
+            return here.kind in kinds
 
-    return other_view
+    return _by_file(other_view)
 
 
 def _comparison(text: str) -> tuple[Callable[[int, int], bool], int] | None:
@@ -139,8 +151,8 @@ def _comparison(text: str) -> tuple[Callable[[int, int], bool], int] | None:
 def _number(context: Context, name: str, text: str) -> Test:
     if not (parsed := _comparison(text)):
         raise _invalid(name, text)
-    (compare, number), field = parsed, operator.attrgetter(_FIELDS[name])
-    return lambda visit: compare(field(visit.stat()), number)
+    compare, number = parsed
+    return _by_field(_FIELDS[name], lambda value: compare(value, number))
 
 
 def _size(context: Context, name: str, text: str) -> Test:
@@ -152,7 +164,7 @@ def _size(context: Context, name: str, text: str) -> Test:
     if not (parsed := _comparison(text.removesuffix(suffix))):
         raise Failure(f"Invalid argument `{text}' to -size")
     (compare, number), unit = parsed, _UNITS[suffix]
-    return lambda visit: compare(-(-visit.stat().st_size // unit), number)
+    return _by_field("st_size", lambda size: compare(-(-size // unit), number))
 
 
 def _age(context: Context, name: str, text: str) -> Test:
@@ -174,17 +186,18 @@ def _age(context: Context, name: str, text: str) -> Test:
         )
 
     if name == "-used":
-        return lambda visit: (
-            (gap := visit.stat().st_ctime_ns - visit.stat().st_atime_ns) <= 0 and fits(gap)
+        return _by_file(
+            lambda here: (
+                (gap := here.stat().st_ctime_ns - here.stat().st_atime_ns) <= 0 and fits(gap)
+            )
         )
-    moment = _TIMES[name[1]]
-    return lambda visit: fits(moment(visit.stat()))
+    return _by_field(_TIMES[name[1]], fits)
 
 
 def _reference(context: Context, path: str) -> Stat:
-    process = context.walk.process
+    process = context.search.process
     try:
-        return (context.walk.follow != "P" and process.try_stat(path)) or process.lstat(path)
+        return (context.search.follow != "P" and process.try_stat(path)) or process.lstat(path)
     except OSError as error:
         raise Failure(f"{curly_quote(path)}: {error.strerror}") from None
 
@@ -195,20 +208,19 @@ def _newer(context: Context, name: str, argument: str) -> Test:
         from anyshell.virtual.lib.dates import zone_of
         from anyshell.virtual.lib.dates.parsing import parse_date
 
-        walk = context.walk
-        edge = parse_date(argument, zone_of(walk.process.env), walk.now)
+        search = context.search
+        edge = parse_date(argument, zone_of(search.process.env), search.now)
         if edge is None:
             shown = curly_quote(argument)
             raise Failure(f"I cannot figure out how to interpret {shown} as a date or time")
     else:
-        edge = _TIMES[other](_reference(context, argument))
-    moment = _TIMES[own]
-    return lambda visit: moment(visit.stat()) > edge
+        edge = getattr(_reference(context, argument), _TIMES[other])
+    return _by_field(_TIMES[own], partial(operator.lt, edge))
 
 
 def _same_file(context: Context, name: str, path: str) -> Test:
     identity = _reference(context, path)[1:3]
-    return lambda visit: visit.stat()[1:3] == identity
+    return _by_file(lambda here: here.stat()[1:3] == identity)
 
 
 def _permissions(context: Context, name: str, text: str) -> Test:
@@ -220,15 +232,15 @@ def _permissions(context: Context, name: str, text: str) -> Test:
         raise Failure(f"invalid mode {curly_quote(text)}")
     masks = (change.apply(0), change.apply(stat.S_IFDIR))
     if style == "/" and not any(masks):
-        context.walk.say(f"warning: -perm {text} names no permission, so it matches every file")
+        context.search.say(f"warning: -perm {text} names no permission, so it matches every file")
 
-    def test(visit: Visit) -> bool:
-        mode, mask = visit.stat().st_mode & 0o7777, masks[visit.kind == stat.S_IFDIR]
+    def test(st_mode: int) -> bool:
+        mode, mask = st_mode & 0o7777, masks[stat.S_ISDIR(st_mode)]
         if style == "/":
             return bool(mode & mask) or not mask
         return (mode & mask if style else mode) == mask
 
-    return test
+    return _by_field("st_mode", test)
 
 
 def _owner(context: Context, name: str, owner: str) -> Test:
@@ -249,27 +261,33 @@ def _owner(context: Context, name: str, owner: str) -> Test:
 def _ownerless(context: Context, name: str, _: str) -> Test:
     from anyshell.virtual.lib.attributes import owner_exists
 
-    field = operator.attrgetter("st_uid" if name == "-nouser" else "st_gid")
-    return lambda visit: not owner_exists(field(visit.stat()))
+    field = "st_uid" if name == "-nouser" else "st_gid"
+    return _by_field(field, lambda number: not owner_exists(number))
 
 
 def _empty(context: Context, name: str, _: str) -> Test:
-    def test(visit: Visit) -> bool:
-        if visit.kind == stat.S_IFDIR:
-            return not visit.children()
-        return visit.kind == stat.S_IFREG and not visit.stat().st_size
+    def test(files: Locations) -> Locations:
+        rows = enumerate(zip(files.kinds, files.column("st_size"), strict=True))
+        return files.where(
+            [
+                not files[at].children()
+                if kind == stat.S_IFDIR
+                else kind == stat.S_IFREG and not size
+                for at, (kind, size) in rows
+            ]
+        )
 
     return test
 
 
 def _accessible(context: Context, name: str, _: str) -> Test:
-    access, wanted = context.walk.process.access, _ACCESS[name]
-    return lambda visit: access(visit.path, wanted)
+    access, wanted = context.search.process.access, _ACCESS[name]
+    return _by_path(lambda path: access(path, wanted))
 
 
 def _constant(context: Context, name: str, argument: str) -> Test:
     answer = argument == FILESYSTEM_TYPE if name == "-fstype" else name == "-true"
-    return lambda visit: answer
+    return lambda files: files if answer else files.between(0, 0)
 
 
 Builder = Callable[[Context, str, str], Test]
@@ -303,3 +321,17 @@ WITHOUT_ARGUMENT = _table(
         "true false": _constant,
     }
 )
+BY_LISTING = frozenset(
+    [
+        "-name",
+        "-iname",
+        "-path",
+        "-ipath",
+        "-wholename",
+        "-iwholename",
+        "-regex",
+        "-iregex",
+        "-type",
+    ]
+)
+"""The tests that the directory's listing answers, whatever happens to the file later."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from anyshell.virtual.kernel import Exit, Failure
+from anyshell.virtual.kernel.locations import Locations
 from anyshell.virtual.lib.quoting import curly_quote
 
 from .actions import Actions
-from .conditions import REGEX_TYPES, WITH_ARGUMENT, WITHOUT_ARGUMENT, Context
-from .walk import DAY, Stop, Test, Visit, Walk
+from .conditions import BY_LISTING, REGEX_TYPES, WITH_ARGUMENT, WITHOUT_ARGUMENT, Context
+from .walk import DAY, Search, Stop, Test
 
 _BINARY = {"-a": "and", "-and": "and", "-o": "or", "-or": "or", ",": ","}
 _OPERATORS = frozenset([*_BINARY, "!", "-not", "(", ")"])
@@ -34,26 +36,21 @@ def starts_expression(word: str) -> bool:
     return word in ("!", "(") or (word.startswith("-") and word != "-")
 
 
-def _always(visit: Visit) -> bool:
-    return True
+def _always(files: Locations) -> Locations:
+    return files
 
 
-def _quit(visit: Visit) -> bool:
+def _quit(files: Locations) -> Locations:
     raise Stop
 
 
-def _prune(visit: Visit) -> bool:
-    visit.walk.pruned = True
-    return True
-
-
 class Expression:
-    def __init__(self, walk: Walk, actions: Actions, words: list[str]) -> None:
-        self._walk = walk
+    def __init__(self, search: Search, actions: Actions, words: list[str]) -> None:
+        self._search = search
         self._actions = actions
-        self._context = Context(walk)
+        self._context = Context(search)
         self._words = words[::-1]
-        self._acts = False
+        self._acting: list[Test] = []
         self._seen: list[str] = []
         self.starts_file: str | None = None
         """The argument of -files0-from."""
@@ -71,8 +68,28 @@ class Expression:
                 "-delete implies -depth, under which -prune protects nothing; give -depth"
                 " yourself to go ahead"
             )
+        self.test = self._whole(tokens)
+
+    def _whole(self, tokens: list[Token]) -> Test:
+        """Many files go through it at once, unless that would change the order of its effects."""
+        search, acting = self._search, self._acting
         test = _Grammar(tokens).whole() if tokens else _always
-        self.test = test if self._acts else _combined("and", [test, actions.printer("print")])
+        printing = [] if acting else [self._actions.printer("print")]
+        ordered = search.volatile or not {"-quit", "-delete"}.isdisjoint(self._seen)
+        last = next((token for token in reversed(tokens) if token != ")"), None)
+        search.stepwise = ordered or "-prune" in self._seen
+        if not ordered and acting in ([], [last]):
+            return _combined("and", [test, *printing])
+        # What the leading tests of names turn down need not be looked at one by one.
+        leading = len(list(takewhile(BY_LISTING.__contains__, self._seen)))
+        if not {"-o", "-or", ","}.isdisjoint(self._seen):
+            leading = 0
+        sieve = [token for token in tokens[:leading] if not isinstance(token, str)]
+        return _combined("and", [*sieve, search.one_by_one(_combined("and", [test, *printing]))])
+
+    def _prune(self, files: Locations) -> Locations:
+        self._search.pruned = True
+        return files
 
     def _argument(self, name: str) -> str:
         if self._words:
@@ -87,16 +104,16 @@ class Expression:
         if name in WITHOUT_ARGUMENT:
             return WITHOUT_ARGUMENT[name](self._context, name, "")
         if name in ("-prune", "-quit"):
-            return _prune if name == "-prune" else _quit
+            return self._prune if name == "-prune" else _quit
         if action := self._action(name):
-            self._acts = True
+            self._acting.append(action)
             return action
         if not self._option(name):
             raise self._unknown(name)
         return _always
 
     def _unknown(self, name: str) -> Failure | Exit:
-        process = self._walk.process
+        process = self._search.process
         if name in ("-help", "--help", "-version", "--version"):
             raise Question(name.lstrip("-"))
         if not starts_expression(name):
@@ -125,7 +142,7 @@ class Expression:
         if name == "-fprintf":
             return self._actions.printer("printf", self._argument(name), self._argument(name))
         if name == "-delete":
-            self._walk.depth_first = True
+            self._search.depth_first = True
             return self._actions.delete
         return self._command(name) if name in ("-exec", "-execdir", "-ok", "-okdir") else None
 
@@ -147,9 +164,9 @@ class Expression:
         return self._actions.command(name, words, False)
 
     def _option(self, name: str) -> bool:
-        walk, context = self._walk, self._context
+        search, context = self._search, self._context
         if name in _SWITCHES:
-            setattr(walk, *_SWITCHES[name])
+            setattr(search, *_SWITCHES[name])
         elif name in ("-maxdepth", "-mindepth"):
             text = self._argument(name)
             if not (text.isascii() and text.isdigit()):
@@ -157,13 +174,13 @@ class Expression:
                     f"Expected a positive decimal integer argument to {name},"
                     f" but got {curly_quote(text)}"
                 )
-            setattr(walk, f"{name[1:4]}_depth", int(text[:30]))
+            setattr(search, f"{name[1:4]}_depth", int(text[:30]))
         elif name == "-daystart":
             from anyshell.virtual.lib.dates import zone_of
 
-            local = zone_of(walk.process.env).local_ns(walk.now)
+            local = zone_of(search.process.env).local_ns(search.now)
             seconds = local.hour * 3600 + local.minute * 60 + local.second
-            context.day_start = walk.now - local.nanosecond - seconds * DAY // 86400
+            context.day_start = search.now - local.nanosecond - seconds * DAY // 86400
         elif name == "-regextype":
             kind = self._argument(name)
             if kind not in REGEX_TYPES:
@@ -189,10 +206,18 @@ def _combined(operator: str, tests: list[Test]) -> Test:
     half = len(tests) // 2
     left, right = _combined(operator, tests[:half]), _combined(operator, tests[half:])
     if operator == "and":
-        return lambda visit: left(visit) and right(visit)
+        return lambda files: right(kept) if (kept := left(files)).names else kept
     if operator == "or":
-        return lambda visit: left(visit) or right(visit)
-    return lambda visit: (left(visit), right(visit))[1]
+        return _negated(_combined("and", [_negated(left), _negated(right)]))
+    return lambda files: (left(files), right(files))[1]
+
+
+def _negated(test: Test) -> Test:
+    def others(files: Locations) -> Locations:
+        passed = set(test(files).paths)
+        return files.where([path not in passed for path in files.paths]) if passed else files
+
+    return others
 
 
 class _Grammar:
@@ -243,8 +268,7 @@ class _Grammar:
                 raise Failure("invalid expression; empty parentheses are not allowed.")
             raise Failure(f"expected an expression between '{after}' and ')'")
         if token != "(":
-            negated = self._operand(token)
-            return lambda visit: not negated(visit)
+            return _negated(self._operand(token))
         inner = self._series(",", token)
         if not self._tokens:
             raise Failure(

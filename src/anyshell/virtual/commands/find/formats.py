@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from errno import ELOOP, ENOENT, ENOTDIR
+from functools import lru_cache
+from itertools import repeat
 from stat import S_IFLNK, filemode
 
-from anyshell.virtual.kernel import Failure
+from anyshell.virtual.kernel import Failure, Stat
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.attributes import owner_name
 from anyshell.virtual.lib.conversions import Conversion
-from anyshell.virtual.lib.dates import strftime, zone_of
+from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
 from anyshell.virtual.lib.streams import decode, encode
 
 from .conditions import FILESYSTEM_TYPE, KINDS
-from .walk import DAY, Visit, Walk
+from .walk import DAY, Search
 
-Field = Callable[[Visit], str]
+Field = Callable[[Locations], Iterable[str]]
+"""A text for each file."""
 
 _PIECE = r"(?s)\\([0-7]{1,3}|.?)|%([-+ #]*)([0-9]*)(?:\.([0-9]*))?([ABCT].|.?)|[^\\%]+"
 _CONTROLS = dict(zip("abfnrtv\\", "\a\b\f\n\r\t\v\\", strict=True))
@@ -28,66 +32,82 @@ _LS_ESCAPES = {
 }
 
 
-def _base_name(visit: Visit) -> str:
-    return visit.name + "/" if visit.path.endswith("/") and visit.name != "/" else visit.name
+def _base_name(path: str, name: str) -> str:
+    return name + "/" if path[-1] == "/" and name != "/" else name
 
 
-def _directory(visit: Visit) -> str:
-    path = visit.path
+def _directory(path: str) -> str:
     if len(trimmed := path.rstrip("/")) > 1:
         path = trimmed
     return path.rpartition("/")[0] if "/" in path else "."
 
 
-def _link_target(visit: Visit) -> str:
-    return visit.walk.process.readlink(visit.path) if visit.kind == S_IFLNK else ""
+def _link_target(here: Location) -> str:
+    return here.read_link() if here.kind == S_IFLNK else ""
 
 
-def _target_type(visit: Visit) -> str:
+def _target_type(search: Search, path: str) -> str:
     try:
-        return _LETTERS[visit.walk.process.stat(visit.path).kind]
+        return _LETTERS[search.process.stat(path).kind]
     except OSError as error:
         return {ENOENT: "N", ENOTDIR: "N", ELOOP: "L"}.get(error.errno or 0, "?")
 
 
-def _sparseness(visit: Visit) -> float:
-    status = visit.stat()
+def _sparseness(status: Stat) -> float:
     return 512 * status.st_blocks / status.st_size if status.st_size else 1
 
 
+def _depth(below_start: str) -> int:
+    return below_start.count("/") + bool(below_start)
+
+
+def _shown(field: str, show: Callable[[int], str] = str) -> Field:
+    return lambda files: map(show, files.column(field))
+
+
 _FIELDS: dict[str, Field] = {
-    "p": lambda visit: visit.path,
-    "f": _base_name,
-    "h": _directory,
-    "H": lambda visit: visit.walk.start,
-    "P": lambda visit: visit.path[len(visit.walk.start) :].removeprefix("/"),
-    "l": _link_target,
-    "y": lambda visit: _LETTERS[visit.kind],
+    "p": lambda files: files.paths,
+    "f": lambda files: map(_base_name, files.paths, files.names),
+    "h": lambda files: map(_directory, files.paths),
+    "l": lambda files: map(_link_target, files),
+    "y": lambda files: map(_LETTERS.__getitem__, files.kinds),
+    "s": _shown("st_size"),
+    "b": _shown("st_blocks"),
+    "k": _shown("st_blocks", lambda blocks: str(blocks // 2)),
+    "n": _shown("st_nlink"),
+    "i": _shown("st_ino"),
+    "D": _shown("st_dev"),
+    "u": _shown("st_uid", owner_name),
+    "g": _shown("st_gid", owner_name),
+    "U": _shown("st_uid"),
+    "G": _shown("st_gid"),
+    "M": _shown("st_mode", filemode),
+    "F": lambda files: [FILESYSTEM_TYPE] * len(files),
+    "Z": lambda files: [""] * len(files),
+}
+_OF_PATHS: dict[str, Callable[[Search, str], str]] = {
+    "H": lambda search, path: search.start,
+    "P": Search.below_start,
     "Y": _target_type,
-    "s": lambda visit: str(visit.stat().st_size),
-    "b": lambda visit: str(visit.stat().st_blocks),
-    "k": lambda visit: str(visit.stat().st_blocks // 2),
-    "n": lambda visit: str(visit.stat().st_nlink),
-    "i": lambda visit: str(visit.stat().st_ino),
-    "D": lambda visit: str(visit.stat().st_dev),
-    "u": lambda visit: owner_name(visit.stat().st_uid),
-    "g": lambda visit: owner_name(visit.stat().st_gid),
-    "U": lambda visit: str(visit.stat().st_uid),
-    "G": lambda visit: str(visit.stat().st_gid),
-    "M": lambda visit: filemode(visit.stat().st_mode),
-    "F": lambda visit: FILESYSTEM_TYPE,
-    "Z": lambda visit: "",
 }
 
 
-def _time(walk: Walk, which: str, form: str) -> Field:
+def _time(search: Search, which: str, form: str) -> Field:
     if which == "b":
-        return lambda visit: ""  # no birth time is kept
-    zone, attribute = zone_of(walk.process.env), f"st_{which}time_ns"
-    return lambda visit: strftime(form, zone.local_ns(getattr(visit.stat(), attribute)))
+        return _FIELDS["Z"]  # no birth time is kept
+    zone, forms = zone_of(search.process.env), form.split("%N")
+
+    @lru_cache(1024)
+    def around_fraction(second: int) -> list[str]:
+        return [strftime(each, zone.local(second)) for each in forms]
+
+    return lambda files: [
+        str(moment % NANOSECONDS).zfill(9).join(around_fraction(moment // NANOSECONDS))
+        for moment in files.column(f"st_{which}time_ns")
+    ]
 
 
-def _directive(walk: Walk, found: re.Match[str]) -> Field | str:
+def _directive(search: Search, found: re.Match[str]) -> Field | str:
     flags, width, precision, name = found.group(2, 3, 4, 5)
     if not name:
         raise Failure(f"error: {found[0]} at end of format string")
@@ -100,73 +120,91 @@ def _directive(walk: Walk, found: re.Match[str]) -> Field | str:
         if width.startswith("0"):
             number = Conversion.parse(flags + "0", width, precision, number.letter)
         if name == "S":
-            return lambda visit: number.real(_sparseness(visit))
+            return lambda files: map(number.real, map(_sparseness, files.stats()))
         if name == "d":
-            return lambda visit: number.integer(visit.depth)
-        return lambda visit: number.integer(visit.stat().st_mode & 0o7777)
+            return lambda files: [
+                number.integer(_depth(search.below_start(p))) for p in files.paths
+            ]
+        return _shown("st_mode", lru_cache(64)(lambda mode: number.integer(mode & 0o7777)))
     if name in ("a", "c", "t"):
-        field = _time(walk, name.replace("t", "m"), _CTIME)
+        field = _time(search, name.replace("t", "m"), _CTIME)
     elif len(name) == 2:
         field = _time(
-            walk, name[0].lower().replace("t", "m"), _FRACTIONAL.get(name[1], f"%{name[1]}")
+            search, name[0].lower().replace("t", "m"), _FRACTIONAL.get(name[1], f"%{name[1]}")
         )
     elif name in _FIELDS:
         field = _FIELDS[name]
+    elif name in _OF_PATHS:
+        field = lambda files: map(_OF_PATHS[name], repeat(search), files.paths)  # noqa: E731
     else:
         if name in "ABCT":
-            walk.say(f"warning: format directive `%{name}' should be followed by another character")
+            search.say(
+                f"warning: format directive `%{name}' should be followed by another character"
+            )
         else:
-            walk.say(f"warning: unrecognized format directive `%{name}'")
+            search.say(f"warning: unrecognized format directive `%{name}'")
         return found[0]
     if not width and precision is None:
         return field
     pad = Conversion.parse(flags, width, precision, "s").text_by_bytes
-    return lambda visit: pad(field(visit))
+    return lambda files: map(pad, field(files))
 
 
-def compile_format(walk: Walk, text: str) -> Field:
+def compile_format(search: Search, text: str) -> Callable[[Locations], str]:
     pieces: list[Field | str] = []
     for found in re.finditer(_PIECE, text):
         escape = found[1]
         if found[0][0] == "%":
-            pieces.append(_directive(walk, found))
+            pieces.append(_directive(search, found))
         elif escape == "c":
             break
         elif escape and escape[0] in "01234567":
             pieces.append(decode(bytes([int(escape, 8) & 0xFF])))
         else:
             if escape == "":
-                walk.say("warning: escape `\\' followed by nothing at all")
+                search.say("warning: escape `\\' followed by nothing at all")
             elif escape and escape not in _CONTROLS:
-                walk.say(f"warning: unrecognized escape `{found[0]}'")
+                search.say(f"warning: unrecognized escape `{found[0]}'")
             pieces.append(_CONTROLS.get(escape, found[0]))
-    return lambda visit: "".join([p if isinstance(p, str) else p(visit) for p in pieces])
+
+    def formatted(files: Locations) -> str:
+        size, width = len(files), len(pieces)
+        woven = [piece if isinstance(piece, str) else "" for piece in pieces] * size
+        for at, piece in enumerate(pieces):
+            if not isinstance(piece, str):
+                woven[at::width] = piece(files)
+        search.process.reserve(sum(map(len, woven)) if len(text) > 256 else 0)
+        return "".join(woven)
+
+    return formatted
 
 
 def _ls_name(name: str) -> str:
+    if re.fullmatch(r"[!#-\[\]-~]*", name):
+        return name
     return "".join(
         _LS_ESCAPES.get(byte) or (chr(byte) if 32 < byte < 127 else f"\\{byte:03o}")
         for byte in encode(name)
     )
 
 
-def long_listing(walk: Walk) -> Field:
-    """The line of -ls. A column that had to grow stays wide."""
-    zone = zone_of(walk.process.env)
+def long_listing(search: Search) -> Callable[[Locations], str]:
+    """The lines of -ls. A column that had to grow stays wide."""
+    recent, old = (_time(search, "m", form) for form in ("%b %e %H:%M", "%b %e  %Y"))
+    fields = [*map(_FIELDS.__getitem__, "iknugsMpl"), recent, old]
     widths = [9, 6, 3, 8, 8, 8]
 
-    def line(visit: Visit) -> str:
-        status = visit.stat()
-        cells = [_FIELDS[letter](visit) for letter in "iknugs"]
+    def line(moment: int, *cells: str) -> str:
         widths[:] = map(max, widths, map(len, cells))
         inode, blocks, links, _, _, size = map(str.rjust, cells, widths)
         user, group = map(str.ljust, cells[3:5], widths[3:5])
-        recent = walk.now - 180 * DAY <= status.st_mtime_ns <= walk.now + DAY // 24
-        date = strftime("%b %e %H:%M" if recent else "%b %e  %Y", zone.local_ns(status.st_mtime_ns))
-        target = f" -> {_ls_name(_link_target(visit))}" if visit.kind == S_IFLNK else ""
+        mode, path, target, *dates = cells[6:]
+        date = dates[not search.now - 180 * DAY <= moment <= search.now + DAY // 24]
+        link = target and f" -> {_ls_name(target)}"
         return (
-            f"{inode} {blocks} {filemode(status.st_mode)} {links} {user} {group} {size} {date}"
-            f" {_ls_name(visit.path)}{target}\n"
+            f"{inode} {blocks} {mode} {links} {user} {group} {size} {date} {_ls_name(path)}{link}\n"
         )
 
-    return line
+    return lambda files: "".join(
+        map(line, files.column("st_mtime_ns"), *[field(files) for field in fields])
+    )

@@ -1,62 +1,29 @@
-"""Visits each file below a starting point."""
+"""Applies find's expression to the files below a starting point, many at a time where it can."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from errno import ENOENT, ENOTDIR
-from stat import S_IFDIR, S_IFLNK
+from stat import S_IFLNK
 from time import time_ns
 
-from anyshell.virtual.kernel import Entry, Process, Stat
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.quoting import curly_quote
 from anyshell.virtual.lib.streams import Output
+from anyshell.virtual.lib.walking import BATCH, Step, Walk
 
 DAY = 86400 * 10**9
 
-
-class Visit:
-    """One file. `kind` and `stat` see through a link if the walk follows it."""
-
-    __slots__ = ("_entry", "_stat", "depth", "kind", "name", "path", "walk")
-
-    def __init__(
-        self, walk: Walk, path: str, name: str, kind: int, depth: int, entry: Entry | None
-    ) -> None:
-        self.walk = walk
-        self.path = path
-        self.name = name
-        self.kind = kind
-        self.depth = depth
-        self._entry = entry
-        self._stat: Stat | None = None
-
-    def stat(self) -> Stat:
-        if self._stat is None:
-            self._stat = self._entry.lstat() if self._entry else self.walk.process.lstat(self.path)
-        return self._stat
-
-    def follow(self) -> None:
-        """Becomes the file that the link points to, if there is one."""
-        try:
-            self._stat = self.walk.process.stat(self.path)
-        except OSError as error:
-            if error.errno not in (ENOENT, ENOTDIR):
-                raise
-        else:
-            self.kind, self._entry = self._stat.kind, None
-
-    def children(self) -> list[Entry]:
-        return self._entry.scandir() if self._entry else self.walk.process.scandir(self.path)
-
-
-Test = Callable[[Visit], object]
+Test = Callable[[Locations], Locations]
+"""Gives those of the files for which it is true. It is never given none."""
 
 
 class Stop(Exception):
     """Raised by -quit."""
 
 
-class Walk:
+class Search:
     """The state of one run of find: its global options, its output and its status."""
 
     def __init__(self, process: Process) -> None:
@@ -71,12 +38,21 @@ class Walk:
         self.ignore_races = False
         self.volatile = False
         """Whether commands may move files meanwhile, so that each must be looked up anew."""
+        self.stepwise = False
+        """Whether a directory must be tested before the walk goes on."""
         self.pruned = False
         self.start = ""
         self.now = time_ns()
+        self._batch: Locations | None = None
+
+    def flush(self) -> None:
+        try:
+            self.output.flush()
+        except OSError as error:
+            raise write_failure(error) from None
 
     def say(self, message: str) -> None:
-        self.output.flush()
+        self.flush()
         self.process.error(message)
 
     def complain(self, path: str, error: OSError) -> None:
@@ -84,90 +60,88 @@ class Walk:
             self.status = 1
             self.say(f"{curly_quote(path)}: {error.strerror}")
 
+    def below_start(self, path: str) -> str:
+        return path[len(self.start) :].removeprefix("/")
+
+    def one_by_one(self, test: Test) -> Test:
+        """For a test whose effects on one file must come before it sees the next."""
+
+        def apply(files: Locations) -> Locations:
+            for here in files:
+                if self.volatile:
+                    here.look_again(self.follows_at(here.path))
+                try:
+                    test(here.alone())
+                except OSError as error:
+                    self.complain(here.path, error)
+                self.process.check()
+            return files
+
+        return apply
+
+    def follows_at(self, path: str) -> bool:
+        return self.follow == "L" or (self.follow == "H" and path == self.start)
+
     def run(self, start: str, test: Test) -> None:
-        self.start = start
-        name = start.rstrip("/").rpartition("/")[2] or "/"
-        top = Visit(self, start, name, 0, 0, None)
-        try:
-            top.kind = top.stat().kind
-            if top.kind == S_IFLNK and self.follow != "P":
-                top.follow()
-        except OSError as error:
-            self.complain(start, error)
-            return
-        stack: list[tuple[Visit, Iterator[Entry]]] = []
-        self._arrive(top, test, stack)
-        follows, volatile, check = self.follow == "L", self.volatile, self.process.check
-        while stack:
-            directory, entries = stack[-1]
-            depth = directory.depth + 1
-            tested = depth >= self.min_depth
-            for entry in entries:
-                kind = entry.kind
-                visit = Visit(
-                    self, entry.path, entry.name, kind, depth, None if volatile else entry
-                )
-                if kind == S_IFDIR or (follows and kind == S_IFLNK):
-                    if self._arrive(visit, test, stack):
-                        break
-                elif tested:
-                    try:
-                        test(visit)
-                    except OSError as error:
-                        self._failed(visit, error)
-                    check()
-            else:
-                stack.pop()
-                if self.depth_first:
-                    self._apply(directory, test)
+        self.start, device = start, 0
+        walk = Walk(self.process, start, follow_top=self.follow == "H", follow=self.follow == "L")
+        for step, here in walk.in_runs():
+            if step is Step.FILES:
+                if walk.depth >= self.min_depth:
+                    self._add(walk.files, test)
+                continue
+            if not walk.depth:
+                here.name = start.rstrip("/").rpartition("/")[2] or "/"
+            if step is Step.ENTER:
+                enters = walk.depth < self.max_depth
+                if self.same_device:
+                    device = device if walk.depth else here.stat().st_dev
+                    enters = enters and here.stat().st_dev == device
+                self.pruned = False
+                if walk.depth >= self.min_depth and not (enters and self.depth_first):
+                    self._add(here.alone(), test)
+                if self.pruned or not enters:
+                    walk.skip()
+                elif self.volatile:
+                    here.look_again(self.follows_at(here.path))
+            elif self._is_tested(step, here, walk, test) and walk.depth >= self.min_depth:
+                self._add(here.alone(), test)
+        self._test_batch(test)
 
-    def _apply(self, visit: Visit, test: Test) -> None:
-        if visit.depth >= self.min_depth:
+    def _is_tested(self, step: Step, here: Location, walk: Walk, test: Test) -> bool:
+        """Reports the step if it is a fault."""
+        if step is Step.FILE or step is Step.LEAVE:
+            return step is Step.FILE or self.depth_first
+        if here.kind == S_IFLNK and walk.error.errno in (ENOENT, ENOTDIR):
+            return True
+        self._test_batch(test)
+        if step is Step.CYCLE:
+            self.status = 1
+            self.say(
+                f"File system loop detected; {curly_quote(here.path)} is part of the same"
+                f" file system loop as {curly_quote(walk.ancestor.path)}."
+            )
+        else:
+            self.complain(here.path, walk.error)
+        return step is Step.UNREADABLE and self.depth_first
+
+    def _add(self, files: Locations, test: Test) -> None:
+        if self._batch is None:
+            self._batch = files
+        else:
+            self._batch.extend(files)
+        if self.stepwise or len(self._batch.names) >= BATCH:
+            self._test_batch(test)
+
+    def _test_batch(self, test: Test) -> None:
+        files, self._batch = self._batch, None
+        if files is not None:
             try:
-                test(visit)
-            except OSError as error:
-                self._failed(visit, error)
+                test(files)
+            except OSError:  # nothing has been done yet, as the only action comes last
+                self.one_by_one(test)(files)
 
-    def _failed(self, visit: Visit, error: OSError) -> None:
-        if error.filename is None:  # not this file's fault: output cannot be written
-            raise error
-        self.complain(visit.path, error)
 
-    def _arrive(self, visit: Visit, test: Test, stack: list[tuple[Visit, Iterator[Entry]]]) -> bool:
-        """Deals with what may be a directory, and says whether it was put on the stack."""
-        self.process.check()
-        try:
-            if visit.depth and self.follow == "L":
-                visit.follow()
-                if visit.kind == S_IFDIR and self._loops(visit, stack):
-                    return False
-            enters = visit.kind == S_IFDIR and visit.depth < self.max_depth
-            if enters and self.same_device and stack:
-                enters = visit.stat().st_dev == stack[0][0].stat().st_dev
-        except OSError as error:
-            self.complain(visit.path, error)
-            return False
-        if not (enters and self.depth_first):
-            self.pruned = False
-            self._apply(visit, test)
-            if not enters or self.pruned:
-                return False
-        try:
-            children = visit.children()
-        except OSError as error:
-            self.complain(visit.path, error)
-            children = []
-        stack.append((visit, iter(children)))
-        return True
-
-    def _loops(self, visit: Visit, stack: list[tuple[Visit, Iterator[Entry]]]) -> bool:
-        identity = visit.stat()[1:3]
-        for above, _ in stack:
-            if above.stat()[1:3] == identity:
-                self.status = 1
-                self.say(
-                    f"File system loop detected; {curly_quote(visit.path)} is part of the same"
-                    f" file system loop as {curly_quote(above.path)}."
-                )
-                return True
-        return False
+def write_failure(error: OSError) -> Failure:
+    """Keeps a fault of the output from passing for one of the file at hand."""
+    return Failure(f"write error: {error.strerror}")
