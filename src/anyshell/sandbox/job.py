@@ -67,6 +67,10 @@ class Capture:
         while tail and self._tail_size - len(tail[0]) >= self._room:
             self._tail_size -= len(tail.popleft())
 
+    def omit(self, size: int) -> None:
+        """Notes that so many bytes were already missing from the middle of what was added."""
+        self._size += size
+
     def value(self) -> tuple[bytes, int]:
         """The bytes kept, and how many were left out of their middle."""
         kept = b"".join(self._head)
@@ -85,10 +89,12 @@ class Job:
         "_stderr",
         "_stdout",
         "command",
+        "context",
         "cwd",
         "env",
         "gate",
         "language",
+        "max_output",
         "notice",
         "on_output",
         "stdin",
@@ -124,7 +130,10 @@ class Job:
         self.stdin = stdin
         """`None` is /dev/null."""
         self.timeout = None if timeout == float("inf") else timeout
+        self.max_output = max_output
         self.on_output = on_output
+        self.context: object = None
+        """The caller's context variables, if the runtime has had to carry them elsewhere."""
         self.gate: Gate | None = None
         self.timed_out = False
         """The runtime sets this when it has killed the command for its `timeout`."""
@@ -145,6 +154,15 @@ class Job:
         self._stderr.add(data)
         if self.on_output is not None:
             self.on_output("stderr", data)
+
+    def adopt(self, result: Result) -> None:
+        """Takes the outcome of the same job from where it ran, with the same `max_output`."""
+        self._stdout.add(result.stdout_bytes)
+        self._stdout.omit(result.stdout_omitted)
+        self._stderr.add(result.stderr_bytes)
+        self._stderr.omit(result.stderr_omitted)
+        self.timed_out = result.timed_out
+        self.notice = result.notice or self.notice
 
     def on_signal(self, handler: Callable[[int], object] | None) -> None:
         """Says how to signal all of the command's processes, without blocking.

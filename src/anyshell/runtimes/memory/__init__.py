@@ -1,4 +1,4 @@
-"""The in-memory runtime: a small Unix inside this process. The safe default."""
+"""The in-memory runtime: a small Unix of our own, in worker processes. The safe default."""
 
 from .sandbox import MemorySandbox
 

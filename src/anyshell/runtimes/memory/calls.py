@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import copy_context
 
 from anyshell.sandbox.job import Feed, Gate, Job
 from anyshell.virtual.kernel import Call, Kernel, Main, OpenFile, Process
@@ -81,6 +82,7 @@ def _pumped(process: Process, feed: Feed) -> OpenFile:
 def run_job(job: Job, process: Process, terminal: Terminal, main: Main, *, stays: bool) -> int:
     kernel = process.kernel
     call = Call(kernel, job.timeout)
+    call.context = job.context or copy_context()
 
     def enter(process: Process) -> int:
         terminal.attach(job)

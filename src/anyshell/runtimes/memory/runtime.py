@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import count
 from stat import S_IFDIR, S_IFREG
 
 from anyshell.errors import UnknownLanguage, Unsupported
@@ -24,8 +22,7 @@ from anyshell.virtual.kernel.stores import Store, Stored
 
 from . import files
 from .calls import Terminal, run_job
-
-_numbers = count(1)
+from .identity import sandbox_numbers
 
 
 def _store(mount: Mount) -> Store:
@@ -98,11 +95,9 @@ class MemoryRuntime(runtime.Runtime):
     def __init__(self, kernel: Kernel, env: dict[str, str], workdir: str) -> None:
         super().__init__()
         self.kernel = kernel
-        if not workdir.startswith("/"):
-            raise ValueError(f"workdir must be an absolute path, not {workdir!r}")
-        self.id = f"memory:{next(_numbers)}"
+        self.id = f"memory:{next(sandbox_numbers)}"
         self.env = env
-        self.workdir = posixpath.normpath(workdir)
+        self.workdir = workdir
 
     def mount(self, mounts: tuple[Mount, ...]) -> None:
         self.mounts = mounts

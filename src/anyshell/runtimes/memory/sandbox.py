@@ -1,10 +1,11 @@
-"""`MemorySandbox`: its options, and the machine that they describe."""
+"""`MemorySandbox`: its options, and where the machine that they describe is to run."""
 
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.base import Sandbox
@@ -12,27 +13,53 @@ from anyshell.sandbox.settings import (
     Files,
     LazyFile,
     Limits,
+    Mount,
     Mounts,
     check_environment,
     check_mounts,
 )
-from anyshell.virtual.image import ENVIRONMENT, WORKSPACE, boot, programs_of
-from anyshell.virtual.kernel import Budget, Failure, Main
 
-from .runtime import MemoryRuntime
+from .workers.client import WorkerRuntime
+from .workers.pool import CannotStart
 
 if TYPE_CHECKING:
     from anyshell.sandbox.network import Network
 
     from .host_commands import HostCommand
+    from .runtime import MemoryRuntime
 
-_DEFAULT_BUDGET = Budget()
+
+def _for_the_machine(mount: Mount) -> Mount:
+    if isinstance(mount.source, str):
+        return mount
+    from .folders import FsspecFolder
+
+    return mount._replace(source=FsspecFolder(mount.source))
+
+
+def _build(in_process: bool, **description: Any) -> MemoryRuntime | WorkerRuntime:
+    if not in_process:
+        try:
+            return WorkerRuntime.build(**description)
+        except CannotStart as reason:
+            from warnings import warn
+
+            advice = "pass in_process=True to choose that"
+            warn(f"{reason}, so the sandbox runs in this process; {advice}", RuntimeWarning, 4)
+    from .machine import build
+
+    return build(**description)
 
 
 class MemorySandbox(Sandbox):
-    """bash, GNU-style commands and CPython in memory, with no way to the host but mounts."""
+    """bash, GNU-style commands and CPython in memory, with no way to the host but mounts.
 
-    _runtime: MemoryRuntime
+    It runs in one of a few worker processes, which start when they are first needed. With
+    `in_process=True` it runs in this process, where it shares the interpreter lock and its limit on
+    memory is an estimate.
+    """
+
+    _runtime: MemoryRuntime | WorkerRuntime
 
     def __init__(
         self,
@@ -40,18 +67,19 @@ class MemorySandbox(Sandbox):
         files: Files | None = None,
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
-        workdir: str = WORKSPACE,
+        workdir: str = "/workspace",
         limits: Limits | None = None,
         network: Network = False,
         commands: Iterable[HostCommand] = (),
         python_packages: Iterable[str] = (),
         venv: str | os.PathLike[str] | None = None,
         javascript: bool = False,
+        in_process: bool = False,
     ) -> None:
-        budget = _DEFAULT_BUDGET
+        if not workdir.startswith("/"):
+            raise ValueError(f"workdir must be an absolute path, not {workdir!r}")
         if limits is not None:
-            limits.require("memory", *Budget._fields)
-            budget = Budget(**{name: size for name, size in limits._asdict().items() if size})
+            limits.require("memory", "memory", "disk", "processes")
         notes: list[str] = []
         options: dict[str, object] = {"network": None, "notes": notes}
         mounted = check_mounts(mounts)
@@ -60,26 +88,27 @@ class MemorySandbox(Sandbox):
 
             options["packages"], note = choose_packages(python_packages, venv, mounted)
             notes.append(note)
-        programs: dict[str, str | Main] = {}
         if network:
             from anyshell.runtimes.network.client import HttpClient
 
             options["network"] = HttpClient(network)
-            programs |= programs_of("commands.net")
-        if javascript:
-            programs |= programs_of("javascript")
+        named: dict[str, HostCommand] = {}
         for command in commands:
             if not hasattr(command, "description"):
                 raise TypeError(f"decorate {command!r} with @anyshell.command")
-            programs[command.name] = command
+            named[command.name] = command
             notes.append(f"The command `{command.name}`: {command.description or 'see its --help'}")
-        kernel = boot(budget, options, programs)
-        runtime = MemoryRuntime(kernel, ENVIRONMENT | check_environment(env), workdir)
-        runtime.mount(mounted)
-        if "packages" in kernel.options:
-            from anyshell.virtual.python.packages import show_packages
-
-            show_packages(kernel.files, kernel.options["packages"])
+        runtime = _build(
+            in_process,
+            workdir=posixpath.normpath(workdir),
+            env=check_environment(env),
+            mounts=tuple(map(_for_the_machine, mounted)),
+            limits=limits,
+            commands=named,
+            javascript=javascript,
+            options=options,
+        )
+        runtime.mounts = mounted
         super().__init__(runtime, files=files)
 
     @staticmethod
@@ -87,6 +116,7 @@ class MemorySandbox(Sandbox):
         """Does the one-time builds for these options now, rather than in the first call."""
         from anyshell.virtual import javascript as quickjs
         from anyshell.virtual import python
+        from anyshell.virtual.kernel import Failure
 
         from .packages import choose_packages
 

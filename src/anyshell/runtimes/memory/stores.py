@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from errno import EACCES, EIO, ENOENT, EROFS
 from stat import S_IFDIR, S_IFREG
 from time import time_ns
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from anyshell.sandbox.execution import to_bytes
 from anyshell.sandbox.settings import LazyFile
 from anyshell.virtual.kernel import USER_ID, Stat, current_process, os_error
 from anyshell.virtual.kernel.stores import Store
+
+if TYPE_CHECKING:
+    from .folders import FsspecFolder
 
 T = TypeVar("T")
 _BLOCK = 4 << 20
@@ -89,44 +91,23 @@ class LazyStore(Store):
 
 
 class FsspecStore(Store):
-    """A filesystem, or a folder of one as `fs.get_mapper(path)`. Each folder is listed once."""
+    """Each folder is listed once."""
 
-    def __init__(self, source: Any, *, read_only: bool) -> None:
-        is_folder = hasattr(source, "fs") and hasattr(source, "root")
-        self._fs, root = (source.fs, source.root) if is_folder else (source, "")
-        if not hasattr(self._fs, "cat_file"):
-            raise TypeError(
-                f"cannot mount a {type(source).__name__}: give a path or an fsspec filesystem"
-            )
-        self._root = root.rstrip("/") or self._fs.root_marker
+    def __init__(self, folder: FsspecFolder, *, read_only: bool) -> None:
+        self._folder = folder
         self.read_only = read_only
         self.copy_on_write = not read_only
         self._time = time_ns()
         self._listings: dict[str, dict[str, Stat]] = {}
 
-    def _real(self, path: str) -> str:
-        if not self._root:
-            return path[1:]
-        return f"{self._root.rstrip('/')}{path}" or "/"
-
     def _listing(self, path: str) -> dict[str, Stat]:
         if path not in self._listings:
-            real, listing = self._real(path), {}
-            for found in _fetch(lambda: self._fs.ls(real, detail=True)):
-                full = found["name"].rstrip("/")
-                name = full.rpartition("/")[2]
-                # Object stores list a folder's own marker, and allow any key.
-                if name not in ("", ".", "..") and full.strip("/") != real.strip("/"):
-                    kind = S_IFDIR if found["type"] == "directory" else S_IFREG
-                    size = 4096 if kind == S_IFDIR else found.get("size") or 0
-                    listing[name] = _stat(kind, (self, full), size, self._modified(found))
+            listing = {}
+            for name, is_folder, size, time in _fetch(lambda: self._folder.listing(path)):
+                kind, size = (S_IFDIR, 4096) if is_folder else (S_IFREG, size)
+                listing[name] = _stat(kind, (self, path, name), size, time or self._time)
             self._listings[path] = dict(sorted(listing.items()))
         return self._listings[path]
-
-    def _modified(self, found: dict[str, Any]) -> int:
-        when = found.get("mtime") or found.get("LastModified") or found.get("last_modified")
-        seconds = when.timestamp() if isinstance(when, datetime) else when
-        return int(seconds * 1e9) if isinstance(seconds, int | float) else self._time
 
     def stat(self, path: str) -> Stat:
         if not path:
@@ -141,6 +122,6 @@ class FsspecStore(Store):
 
     def open(self, path: str, flags: int) -> _Blocks:
         def fetch(start: int, end: int) -> bytes:
-            return _fetch(lambda: bytes(self._fs.cat_file(self._real(path), start=start, end=end)))
+            return _fetch(lambda: self._folder.read(path, start, end))
 
         return _Blocks(fetch, self.stat(path).st_size)

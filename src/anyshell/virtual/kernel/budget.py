@@ -83,6 +83,9 @@ class MemoryGauge:
         self._start = _sample()
         self._disk = disk_used
 
-    def read(self, disk_used: int) -> int:
-        resident, own, everyone = (a - b for a, b in zip(_sample(), self._start, strict=True))
-        return max(0, resident * own // max(everyone, 1) - max(0, disk_used - self._disk))
+    def take(self, disk_used: int) -> int:
+        """The growth since the last time, which may be negative."""
+        start, self._start = self._start, _sample()
+        files, self._disk = disk_used - self._disk, disk_used
+        resident, own, everyone = (a - b for a, b in zip(self._start, start, strict=True))
+        return (resident * own // everyone if resident > 0 < everyone else resident) - files

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from _thread import allocate_lock
 from collections.abc import Callable, Mapping
-from contextvars import copy_context
 from importlib import import_module
 from time import monotonic
 from typing import Any
@@ -16,6 +15,7 @@ from .budget import Budget, MemoryGauge, in_mib
 from .caches import forget_long_texts
 from .descriptors import DeviceFile, OpenFile
 from .faults import Killed, LimitExceeded
+from .fibres import Loop, this_thread
 from .filesystem import FileSystem
 from .nodes import Device, Directory
 from .pipes import Pipe
@@ -36,8 +36,8 @@ _loaded: dict[str, Main] = {}
 class _MeteredHub(Hub):
     __slots__ = ("_gauge", "_held", "_read_at", "kernel", "memory")
 
-    def __init__(self, kernel: Kernel) -> None:
-        Hub.__init__(self, kernel.turn)
+    def __init__(self, kernel: Kernel, loop: Loop | None) -> None:
+        Hub.__init__(self, kernel.turn, loop)
         self.kernel = kernel
         self.memory = 0
         self._gauge: MemoryGauge | None = None
@@ -49,7 +49,7 @@ class _MeteredHub(Hub):
             self._gauge = MemoryGauge(kernel.files.used)
             self._held = kernel.files.used
         else:
-            grown = self._gauge.read(kernel.files.used) - self.memory
+            grown = max(self._gauge.take(kernel.files.used), -self.memory)
             self.memory += grown
             kernel.memory_used += grown
         self._read_at = monotonic()
@@ -72,6 +72,10 @@ class _MeteredHub(Hub):
         if self._gauge is not None and self.turn.current.hub is self:
             self.on_slice(self.turn.current)
 
+    def on_resume(self) -> None:
+        if self._gauge is not None:
+            self._gauge.take(self.kernel.files.used)  # what others did meanwhile
+
     def finish(self) -> None:
         self.kernel.memory_used -= self.memory
         self.kernel.hubs.discard(self)
@@ -82,15 +86,15 @@ class _MeteredHub(Hub):
 
 
 class Call(_MeteredHub):
-    """One entry into the machine from outside, run on the caller's thread."""
+    """One entry into the machine from outside, run on the caller's thread or fibre."""
 
     __slots__ = ("_notices", "context", "outlets", "timed_out")
 
     def __init__(self, kernel: Kernel, timeout: float | None = None) -> None:
-        _MeteredHub.__init__(self, kernel)
+        _MeteredHub.__init__(self, kernel, this_thread.loop)
         self.deadline = NEVER if timeout is None else monotonic() + timeout
         self.timed_out = False
-        self.context = copy_context()
+        self.context: Any = None
         """The caller's context variables, for its own code that the call runs."""
         self.outlets: tuple[OpenFile, ...] = ()
         """The caller's standard output and error."""
@@ -243,16 +247,15 @@ class Kernel:
             self.abort(parent, LimitExceeded("processes", str(self.budget.processes)))
             parent.task.raise_pending()
 
-    def start_thread(self, process: Process, main: Main) -> None:
-        from threading import Thread
-
+    def start_job(self, process: Process, main: Main) -> None:
+        """Runs a process that may outlive its call: as a fibre in a worker, else on a thread."""
         try:
             # Killing it later is not enough: the next job would reuse its memory, unseen.
             self.require_memory(self.modest_value)
         except LimitExceeded:
             process.exit(128 + SIGKILL)
             raise
-        hub = _MeteredHub(self)
+        hub = _MeteredHub(self, Loop.current)
 
         def body() -> None:
             try:
@@ -261,8 +264,7 @@ class Kernel:
                 hub.live -= 1
 
         def run() -> None:
-            self.turn.redeem(ticket)
-            hub.holds_turn = True
+            hub.take_turn()
             hub.greenlet = getcurrent()
             task.greenlet = type(hub.greenlet)(body)
             try:
@@ -275,14 +277,28 @@ class Kernel:
         task = process.task = Task(hub, body)
         if self.halted or (isinstance(doomed, Killed) and doomed.signal == SIGKILL):
             process.signal(SIGKILL)
+        if hub.loop is not None:
+            hub.loop.start(run, self.turn)
+        elif not self._start_thread(hub, run):
+            process.exit(128 + SIGKILL)
+            raise LimitExceeded("processes", "the host has no more threads")
+        self.hubs.add(hub)
+
+    def _start_thread(self, hub: Hub, run: Callable[[], None]) -> bool:
+        from threading import Thread
+
+        def run_in_turn() -> None:
+            self.turn.redeem(ticket)
+            hub.holds_turn = True
+            run()
+
         self.turn.enqueue(ticket := allocate_lock())
         try:
-            Thread(target=run, name="anyshell-job", daemon=True).start()
+            Thread(target=run_in_turn, name="anyshell-job", daemon=True).start()
         except RuntimeError:
             self.turn.withdraw(ticket)
-            process.exit(128 + SIGKILL)
-            raise LimitExceeded("processes", "the host has no more threads") from None
-        self.hubs.add(hub)
+            return False
+        return True
 
     def halt(self) -> None:
         """From any thread, without waiting: kills every process, now and from now on."""

@@ -30,7 +30,7 @@ _MAX_INTERPRETERS = 4
 
 def current_process() -> Process | None:
     """The process that is running this code, if any."""
-    turn = getattr(this_thread, "turn", None)
+    turn = this_thread.turn
     return None if turn is None else turn.current.process
 
 
@@ -291,10 +291,10 @@ class Process(FileCalls):
         """Runs this forked child beside its parent. It begins when the parent next blocks.
 
         An attached child costs microseconds, and is killed if its parent ends first. A detached
-        one has its own thread and may outlive its parent and the call.
+        one has a hub of its own, and may outlive its parent and the call.
         """
         if detached:
-            self.kernel.start_thread(self, main)
+            self.kernel.start_job(self, main)
             return
         parent = self.parent
         assert parent is not None

@@ -1,14 +1,15 @@
 """Runs a sandbox's tasks one at a time.
 
-A task is a greenlet, and a hub runs the tasks of one thread. A call runs on its caller's thread;
-what may outlive a call, such as a background job, gets a thread and a hub of its own. Hubs take
-turns, so kernel code needs no other lock: it is interrupted only where it blocks or polls.
+A task is a greenlet, and a hub runs the tasks of one call, or of one thing that may outlive a call,
+such as a background job. In a worker process each hub is a fibre of the one loop; elsewhere it has
+a thread, for a call the caller's. Hubs take turns, so kernel code needs no other lock: it is
+interrupted only where it blocks or polls.
 """
 
 from __future__ import annotations
 
 import sys
-from _thread import LockType, RLock, _local, allocate_lock
+from _thread import LockType, RLock, allocate_lock
 from collections import deque
 from collections.abc import Callable
 from operator import attrgetter
@@ -18,6 +19,10 @@ from typing import Any, TypeVar
 from greenlet import _greenlet, getcurrent, greenlet
 
 from .faults import Killed
+from .fibres import NEVER as NEVER
+from .fibres import SLICE as SLICE
+from .fibres import Bell, Loop, Share
+from .fibres import this_thread as this_thread
 
 # When a thread ends, this clean-up scans the whole heap for holders of its main greenlet, and
 # frees it if a hub that holds it is being collected just then, which crashes the interpreter.
@@ -25,17 +30,21 @@ _greenlet.enable_optional_cleanup(False)
 
 T = TypeVar("T")
 
-SLICE = 0.01
-NEVER = float("inf")
 _LONGEST_NAP = 3600.0
 _FRAMES_A_STACK = 250
 _MOST_SPARES = 8
 
-this_thread = _local()
-"""`turn` is that of the sandbox which the thread is running."""
+
+def new_bell(share: Share | None = None) -> Bell | LockType:
+    """For the fibre or thread that calls this to `acquire`, once another has called `release`."""
+    if this_thread.loop is not None:
+        return this_thread.loop.bell(share)
+    bell = allocate_lock()
+    bell.acquire()
+    return bell
 
 
-class Turn:
+class Turn(Share):
     """A first-come, first-served lock, so that jobs start in the order that they were made.
 
     Ctrl-C cannot leave it held: taking it undoes itself, and giving it back is one call into C.
@@ -45,6 +54,7 @@ class Turn:
     current: Task
 
     def __init__(self) -> None:
+        self.time_used = 0.0
         self._guard = allocate_lock()
         self._lock: Any = RLock()  # not for re-entry: it knows its owner
         self.waiting: list[LockType] = []
@@ -69,6 +79,9 @@ class Turn:
         self.withdraw(ticket)
 
     def acquire(self) -> None:
+        while self._lock._is_owned() and (loop := this_thread.loop) is not None:
+            # Another fibre has it, and is waiting for the application or was interrupted.
+            loop.bell(self).acquire(SLICE / 2)
         ticket = None
         try:
             if self.waiting or not self._lock.acquire(False):
@@ -198,7 +211,7 @@ def wake_all(waiters: list[Task]) -> None:
 
 
 class Hub:
-    """The tasks of one thread."""
+    """The tasks of one call, job or guest thread."""
 
     __slots__ = (
         "_bell",
@@ -209,13 +222,16 @@ class Hub:
         "holds_turn",
         "idle",
         "live",
+        "loop",
         "ready",
         "sleepers",
         "turn",
     )
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, loop: Loop | None = None) -> None:
+        """With a `loop` it is to run as a fibre of that, and else on a thread of its own."""
         self.turn = turn
+        self.loop = loop
         self.greenlet = getcurrent()
         self.ready: deque[Task] = deque()
         self.sleepers: set[Task] = set()
@@ -225,8 +241,12 @@ class Hub:
         self.deadline = NEVER
         self._inbox: list[Callable[[], object]] = []
         self._spares: list[greenlet] = []
-        self._bell = allocate_lock()
-        self._bell.acquire()
+        self._bell: Bell | LockType
+        if loop is None:
+            self._bell = allocate_lock()
+            self._bell.acquire()
+        else:
+            self._bell = Bell(loop, turn)
 
     def worker(self) -> greenlet:
         """A greenlet that runs the current task's body. Starting a new one has to map a stack."""
@@ -265,6 +285,9 @@ class Hub:
     def on_nap(self) -> None:
         """Runs before the hub waits, with every task blocked."""
 
+    def on_resume(self) -> None:
+        """Runs when the hub goes on after others have run."""
+
     def take_turn(self) -> None:
         if not self.holds_turn:
             self.turn.acquire()
@@ -277,7 +300,7 @@ class Hub:
 
     def run(self) -> None:
         """Runs until every task has ended. The caller holds the turn."""
-        outer, this_thread.turn = getattr(this_thread, "turn", None), self.turn
+        outer, this_thread.turn = this_thread.turn, self.turn
         try:
             self._run()
         finally:
@@ -303,6 +326,8 @@ class Hub:
             if not ready:
                 self._nap(now)
                 now = monotonic()
+                if self.loop is not None:  # it has just waited in line
+                    slice_end = now + SLICE
                 continue
             task = turn.current = ready.popleft()
             task.due = slice_end if task.pending is None else 0.0
@@ -310,9 +335,12 @@ class Hub:
             now = monotonic()
             if now >= slice_end and self.live:
                 self.on_slice(task)
-                if turn.waiting:
+                if turn.waiting or self.loop is not None:
                     self.leave_turn()
+                    if self.loop is not None:
+                        self.loop.give_way(turn)
                     self.take_turn()
+                    self.on_resume()
                     now = monotonic()
                 slice_end = now + SLICE
 
@@ -323,3 +351,4 @@ class Hub:
         self._bell.acquire(timeout=max(0.0, min(until - now, _LONGEST_NAP)))
         self.take_turn()
         self.idle = False
+        self.on_resume()

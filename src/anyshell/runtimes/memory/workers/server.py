@@ -1,0 +1,241 @@
+"""A worker process: one loop that serves the application's calls for all of its sandboxes."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
+import _socket
+import gc
+import os
+import resource
+import sys
+from _thread import allocate_lock
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from greenlet import getcurrent
+
+from anyshell.sandbox.job import SIGKILL, Job
+from anyshell.sandbox.results import Stream
+from anyshell.sandbox.runtime import Runtime, Shell
+from anyshell.virtual.kernel import current_process
+from anyshell.virtual.kernel.fibres import Bell, Loop, this_thread
+
+from .. import machine
+from .peer import CALL, OUTPUT, Disconnected, Peer, outcome
+from .values import Proxy
+from .wire import CHANNEL, FORGET, SIGNAL, Channel, Control, Endpoint
+
+CONTROL, LIFELINE = 3, 4
+"""The descriptors that a worker is started with."""
+_UNSENT = 1 << 20
+_MOST_EARLY = 4096
+
+
+class _OnLoop(Endpoint):
+    """Parks the fibre that waits, where a plain endpoint blocks its thread."""
+
+    def wait(self, event: int) -> None:
+        assert Loop.current is not None
+        Loop.current.wait_for(self.descriptor, event)
+
+    def close(self) -> None:
+        assert Loop.current is not None
+        Loop.current.forget(self.descriptor)
+        super().close()
+
+
+class _FibreChannel(_OnLoop, Channel):
+    pass
+
+
+class _FibreControl(_OnLoop, Control):
+    pass
+
+
+class _LiveOutput:
+    """Sends a job's output in batches, between its slices, and is the job's `Gate`."""
+
+    def __init__(self, server: Server, channel: Channel, job: Job) -> None:
+        self._server = server
+        self._channel = channel
+        self._job = job
+        self._runs: list[tuple[Stream, list[bytes]]] = []
+        self._size = 0
+        self._is_sending = False
+        self._waiters: list[Any] = []
+
+    def put(self, stream: Stream, data: bytes) -> None:
+        """From whichever thread has the sandbox's turn."""
+        with self._server.output_lock:
+            if not self._runs or self._runs[-1][0] != stream:
+                self._runs.append((stream, []))
+            self._runs[-1][1].append(data)
+            self._size += len(data) + 64
+            if not self._is_sending:
+                self._is_sending = True
+                self._server.loop.start(self._send)
+
+    def _send(self) -> None:
+        server = self._server
+        while True:
+            with server.output_lock:
+                runs, self._runs, self._size = self._runs, [], 0
+                waiters, self._waiters = self._waiters, []
+                self._is_sending = bool(runs)
+            for waiter in waiters:
+                waiter.release()
+            if not runs:
+                return
+            try:
+                joined = [(stream, b"".join(parts)) for stream, parts in runs]
+                server.send(self._channel, OUTPUT, joined, server.loans)
+            except Disconnected:
+                self._job.signal(SIGKILL)
+
+    def is_full(self) -> bool:
+        return self._size > _UNSENT
+
+    def wait_for_room(self) -> None:
+        """On a thread of its own."""
+        lock = allocate_lock()
+        lock.acquire()
+        with self._server.output_lock:
+            if not self.is_full():
+                return
+            self._waiters.append(lock)
+        lock.acquire()
+
+    def finish(self) -> None:
+        while self._is_sending:
+            self._waiters.append(bell := self._server.loop.bell())
+            bell.acquire()
+
+
+class Service:
+    """What the application can ask of the worker itself."""
+
+    build = staticmethod(machine.build)
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._jobs: dict[int, tuple[Job, list[Bell]]] = {}
+        self._early: dict[int, list[int]] = {}
+        """Signals that overtook their job, or came too late for it."""
+
+    def signal(self, job_number: int, number: int) -> None:
+        if job_number in self._jobs:
+            self._jobs[job_number][0].signal(number)
+            return
+        self._early.setdefault(job_number, []).append(number)
+        if len(self._early) > _MOST_EARLY:
+            del self._early[next(iter(self._early))]
+
+    def end(self, job_number: int) -> None:
+        """Kills a job whose caller has stopped waiting, and returns once it is dead."""
+        self.signal(job_number, SIGKILL)
+        if job_number in self._jobs:
+            self._jobs[job_number][1].append(bell := self._server.loop.bell())
+            bell.acquire()
+
+    def execute(
+        self, target: int, number: int, command: str, is_live: bool, context: object, *fields: Any
+    ) -> tuple[Any, ...]:
+        """Runs a job on a runtime or a shell, and gives the fields of its `Result`."""
+        language, cwd, env, stdin, timeout, max_output = fields
+        job = Job(
+            command,
+            language=language,
+            cwd=cwd,
+            env=env,
+            stdin=stdin,
+            timeout=timeout,
+            max_output=0 if is_live else max_output,
+        )
+        job.context = context
+        executor: Runtime | Shell = self._server.lent(target)
+        live = None
+        if is_live:
+            job.gate = live = _LiveOutput(self._server, vars(getcurrent())["channel"], job)
+            job.on_output = live.put
+        for early in self._early.pop(number, ()):
+            job.signal(early)
+        self._jobs[number] = job, []
+        try:
+            return tuple(job.result(executor.execute(job)))
+        finally:
+            for bell in self._jobs.pop(number)[1]:
+                bell.release()
+            if live is not None:
+                live.finish()
+                job.gate = job.on_output = None
+
+
+class Server(Peer):
+    def __init__(self, loop: Loop, control: Control) -> None:
+        self.loop = loop
+        self.output_lock = allocate_lock()
+        self.service = Service(self)
+        super().__init__(control, self.service)
+
+    def call(self, target: Proxy, name: str, args: Any, kwargs: Any = None) -> Any:
+        work = partial(self.call_on_new_channel, target, name, args, kwargs)
+        if (process := current_process()) is not None:
+            return process.offload(work)  # so that a signal can end the wait
+        channel = vars(getcurrent()).get("channel") if this_thread.loop else None
+        if channel is None:
+            return work()
+        self.send(channel, CALL, (name, args, kwargs), self.loans, target._number)
+        return outcome(*self.answer(channel, self.loans))
+
+    def _serve_as_fibre(self, socket: _socket.socket) -> None:
+        vars(getcurrent())["channel"] = channel = _FibreChannel(socket)
+        self.serve(channel)
+
+    def listen(self) -> None:
+        """Until the application has gone."""
+        with suppress(EOFError, ConnectionError):
+            while True:
+                kind, number, detail, socket = self.control.receive()
+                if kind == CHANNEL and socket is not None:
+                    self.loop.start(partial(self._serve_as_fibre, socket))
+                elif kind == FORGET:
+                    self.forget(number)
+                elif kind == SIGNAL:
+                    self.service.signal(number, detail)
+        os._exit(0)
+
+
+def _end_with_the_application() -> None:
+    """Has the system end this process when the lifeline closes, whatever Python is busy with."""
+    import fcntl
+
+    if sys.platform == "linux":
+        _signal.signal(_signal.SIGIO, _signal.SIG_DFL)
+    else:  # where the default is to ignore it
+        import ctypes
+
+        system = ctypes.CDLL(None)
+        system.signal(_signal.SIGIO, system._exit)
+    fcntl.fcntl(LIFELINE, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(LIFELINE, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def main() -> None:
+    _end_with_the_application()
+    # A service manager signals every process, and the application may need us as it winds down.
+    for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
+        _signal.signal(number, lambda *_: None)
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10240, most))
+    for descriptor in (CONTROL, LIFELINE):
+        os.set_inheritable(descriptor, False)
+    # A guest's thread needs the interpreter lock for each system call, and the default is 5 ms.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)  # commands make many objects and few cycles
+    gc.enable()
+    loop = Loop()
+    loop.start(Server(loop, _FibreControl(_socket.socket(fileno=CONTROL))).listen)
+    loop.run()
