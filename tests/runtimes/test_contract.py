@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -16,6 +17,16 @@ class TestMemory(ContractTests):
 
     def open_sandbox(self, **options):
         return anyshell.open("memory", **options)
+
+    def kill_sandbox(self, box):
+        os.kill(box._runtime.worker.pid, signal.SIGKILL)
+
+
+class TestMemoryInProcess(ContractTests):
+    disposable = True
+
+    def open_sandbox(self, **options):
+        return anyshell.open("memory", in_process=True, **options)
 
 
 class TestLocal(ContractTests):

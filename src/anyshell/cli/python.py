@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     words = arguments.words[1:] if arguments.words[:1] == ["--"] else arguments.words
-    with workspace(arguments) as box:
+    with workspace(arguments, one_shot=True) as box:
         if words and os.path.isfile(words[0]) and not box.exists(words[0]):
             # The script that the user named is the one host file that the sandbox is given.
             script = f"{box.scratch_dir}/{os.path.basename(words[0])}"

@@ -32,5 +32,5 @@ def main(arguments: Namespace) -> int:
     command, rest = arguments.command, arguments.rest
     if rest and len(command.split()) > 1:
         raise ValueError(f"put {rest[0]} before the command, which is a whole script")
-    with workspace(arguments) as box:
+    with workspace(arguments, one_shot=True) as box:
         return execute(box, " ".join(map(quote, [command, *rest])) if rest else command, arguments)

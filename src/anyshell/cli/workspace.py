@@ -97,12 +97,14 @@ def _mounts(arguments: Namespace) -> bool:
 
 
 @contextmanager
-def workspace(arguments: Namespace) -> Iterator[Sandbox]:
+def workspace(arguments: Namespace, *, one_shot: bool = False) -> Iterator[Sandbox]:
     """Opens the sandbox, and afterwards shows, applies, keeps or discards its changes."""
     if arguments.apply and arguments.dir is None:
         raise ValueError("--apply needs --dir, the folder to write to")
     if arguments.state and arguments.dir is not None and not _mounts(arguments):
         raise ValueError(f"--state with --dir needs a runtime that mounts: {', '.join(_CAN_MOUNT)}")
+    if one_shot and arguments.runtime == "memory":
+        arguments.option = ["in_process=true", *arguments.option]  # it has no neighbours
     with open_from(arguments) as box:
         copied = arguments.dir is not None and not _mounts(arguments)
         start = box.checkpoint() if copied else None

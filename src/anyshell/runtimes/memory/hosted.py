@@ -28,7 +28,7 @@ class _Request:
 
 
 class Services:
-    """What the function can ask of its process, from any thread. It is done in the sandbox's turn."""
+    """What the function can ask of its process, from any thread. It is done in turn."""
 
     def __init__(self, process: Process) -> None:
         self._process = process

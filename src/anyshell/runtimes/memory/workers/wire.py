@@ -1,7 +1,7 @@
 """The sockets between the application and a worker.
 
 Each call in progress has a channel to itself. So a large transfer holds up no other call, a slow
-reader slows only its own command, and a call that is interrupted in mid-message spoils nothing else.
+reader slows only its own command, and a call interrupted in mid-message spoils nothing else.
 """
 
 from __future__ import annotations
