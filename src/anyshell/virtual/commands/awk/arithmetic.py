@@ -121,47 +121,20 @@ def complement(value: float) -> float:
 
 
 class Random:
-    """The same sequence as gawk's: additive feedback of degree 63, through a shuffle table."""
-
-    __slots__ = ("_last", "_position", "_seed", "_state", "_table")
-    _DEGREE = 63
-    _TABLE = 512
+    """Until `srand`, every run has the same sequence."""
 
     def __init__(self) -> None:
         self._seed = 1
-        self._table: list[int] = []
+        self._draw: Callable[[], float] | None = None
 
     def seed(self, value: float | None = None) -> float:
         previous, self._seed = self._seed, whole(time() if value is None else value)
-        self._table = []
+        self._draw = None
         return float(previous)
 
     def next(self) -> float:
-        if not self._table:
-            self._start()
-        while True:
-            result = 0.5 + (self._shuffled() / 2**31 + self._shuffled()) / 2**31 - 0.5
-            if result != 1.0:
-                return result
+        if self._draw is None:
+            import random
 
-    def _start(self) -> None:
-        self._state = [self._seed & 0xFFFFFFFF]
-        for _ in range(self._DEGREE - 1):
-            signed = (self._state[-1] ^ 1 << 31) - (1 << 31)
-            self._state.append(16807 * (signed or 123459876) % 0x7FFFFFFF)
-        self._position = 0
-        self._table = [self._step() for _ in range(self._TABLE)]
-        self._last = self._step()
-        for _ in range(10 * self._DEGREE):
-            self._shuffled()
-
-    def _step(self) -> int:
-        state, rear = self._state, self._position
-        front = self._position = (rear + 1) % self._DEGREE
-        word = state[front] = state[front] + state[rear] & 0xFFFFFFFF
-        return word >> 1
-
-    def _shuffled(self) -> int:
-        slot = self._last % self._TABLE
-        self._last, self._table[slot] = self._table[slot], self._step()
-        return self._last
+            self._draw = random.Random(self._seed).random
+        return self._draw()

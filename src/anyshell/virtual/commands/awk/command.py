@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
 
 from anyshell.virtual.kernel import USER_ID, Process
 from anyshell.virtual.lib.options import Options, command
@@ -13,8 +15,10 @@ from .compiler import Compiler
 from .errors import CannotOpen, Exit, Fatal, NextFile, NextRecord, Rejected, Unsupported
 from .inputs import ASSIGNMENT
 from .linking import Compiled, Links, unlink
+from .notations import Notation
 from .parser import Loader
-from .runtime import FILE_NAME, Runtime
+from .runtime import Runtime
+from .state import FILE_NAME
 from .tree import Program
 from .values import Array, Value, new_array
 
@@ -22,56 +26,80 @@ _USAGE = (
     "Usage: {0} [POSIX or GNU style options] -f progfile [--] file ...\n"
     "Usage: {0} [POSIX or GNU style options] [--] 'program' file ...\n"
 )
+_LIBRARY_PATH = "/usr/share/awk/"
 _MOST_KEPT = 64
 _LONGEST_KEPT = 4096
 _compiled: dict[tuple[object, ...], tuple[Compiled, Links] | None] = {}
+_OPTIONS = {
+    "-f --file=FILE": "read the program from FILE",
+    "-e --source=TEXT": "add TEXT to the program",
+    "-E --exec=FILE": "as -f, and take no operand as an assignment",
+    "-i --include=FILE": "add FILE to the program once; `-i inplace` edits the input files",
+    "-F --field-separator=FS": "split records into fields at FS",
+    "-v --assign=NAME=VALUE": "set a variable before the program starts",
+    "-b --characters-as-bytes": "take each byte as one character",
+    "-r --re-interval": "allow {n,m} in regexes, as is the default",
+    "-O --optimize": "compile the program well, as is the default",
+    "-S --sandbox": "forbid redirections and system()",
+    "-c --traditional": None,
+    "-P --posix": None,
+    "-n --non-decimal-data": "read 0x1F and 017 in the input as hexadecimal and octal",
+    "-M --bignum": "keep integers exact at any size; PREC and ROUNDMODE are not supported",
+    "-l --load=NAME": "add the functions of the ordchr, readfile or time extension",
+    "--unknown=NAME": "warn and go on, as -W does with a name that is not listed here",
+    "-N --use-lc-numeric": "use the locale's decimal point, which is always a full stop here",
+    "-s --no-optimize": "has no effect on a program's results",
+    "-C --copyright --copyleft": None,
+    "-g --gen-pot": None,
+    "-I --trace": None,
+    "-t --lint-old": None,
+    "-L --lint[=LEVEL]": None,
+    "-d --dump-variables[=FILE]": None,
+    "-D --debug[=FILE]": None,
+    "-o --pretty-print[=FILE]": None,
+    "-p --profile[=FILE]": None,
+}
+_LONG_NAMES = [*re.findall(r"--([a-z-]+)", " ".join(_OPTIONS)), "help", "version"]
 
 
 def _long_options(words: list[str]) -> list[str]:
-    """`-W name` means `--name`, and `-V` means `--version`."""
-    if words[:1] == ["-V"]:
-        return ["--version"]
-    if len(words) > 1 and words[0] == "-W":
-        return [f"--{words[1]}", *words[2:]]
-    return words
+    """`-W name` means `--name`, or nothing if there is no such option. `-V` means `--version`."""
+    result: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        if word.startswith("-W"):
+            given = word[2:] or next(rest, "")
+            known = any(name.startswith(given.partition("=")[0]) for name in _LONG_NAMES)
+            result.append(f"--{given}" if known else f"--unknown={given}")
+        elif word in ("-f", "-e", "-E", "-i", "-F", "-v", "-l"):
+            result += [word, *islice(rest, 1)]
+        elif word.startswith("-") and word not in ("-", "--"):
+            result.append("--version" if word == "-V" else "--help" if word == "-h" else word)
+        else:
+            return [*result, word, *rest]
+    return result
 
 
 @command(
     "awk [OPTION]... {'PROGRAM' | -f FILE} [FILE | NAME=VALUE]...",
     "Run a program of patterns and actions on each record of the FILEs.",
-    {
-        "-f --file=FILE": "read the program from FILE",
-        "-e --source=TEXT": "add TEXT to the program",
-        "-E --exec=FILE": "as -f, and take no operand as an assignment",
-        "-i --include=FILE": "add FILE to the program once; `-i inplace` edits the input files",
-        "-F --field-separator=FS": "split records into fields at FS",
-        "-v --assign=NAME=VALUE": "set a variable before the program starts",
-        "-b --characters-as-bytes": "take each byte as one character",
-        "-r --re-interval": "allow {n,m} in regexes, as is the default",
-        "-O --optimize": "compile the program well, as is the default",
-        "-S --sandbox": "forbid redirections and system()",
-        "-c --traditional": None,
-        "-P --posix": None,
-        "-n --non-decimal-data": None,
-        "-M --bignum": None,
-        "-l --load=NAME": "add the functions of the ordchr, readfile or time extension",
-        "-L --lint[=LEVEL]": None,
-        "-d --dump-variables[=FILE]": None,
-        "-D --debug[=FILE]": None,
-        "-o --pretty-print[=FILE]": None,
-        "-p --profile[=FILE]": None,
-    },
+    _OPTIONS,
     usage_status=1,
     stop_at_operand=True,
     rewrite=_long_options,
-    version="(GNU Awk) 5.2.1",
-    differences="No SYMTAB, FUNCTAB or network files, and only three extensions. After a `delete`,"
-    " `for (k in a)` may take another order than gawk's. toupper, tolower and a printf precision"
+    banner="GNU Awk 5.2.1, API 3.2",
+    differences="No SYMTAB, FUNCTAB or network files, and only three extensions. rand() has its own"
+    " sequence. `for (k in a)` takes integers in ascending order, even scattered ones, and after a"
+    " `delete` may take another order than gawk's. toupper, tolower and a printf precision"
     " keep bytes that are not UTF-8, which gawk loses.",
 )
 def awk(process: Process, options: Options) -> int:
+    for name in options.all("unknown"):
+        process.error(f"option `-W {name}' unrecognized, ignored")
     by_bytes = "characters-as-bytes" in options or locale_flags(process.env)
     runtime = Runtime(process, Program("ascii" if by_bytes else "utf-8"))
+    if any(notation := Notation("non-decimal-data" in options, "bignum" in options)):
+        runtime.program.notation = notation
     try:
         return _Run(runtime, options).start()
     except Rejected as error:
@@ -101,7 +129,7 @@ def _report_fatal(runtime: Runtime, error: Exception) -> None:
         lines[-1] if lines and (has_run or type(error) is not CannotOpen) else None
     )
     message = error if isinstance(error, Fatal) else "division by zero attempted"
-    runtime.redirections.output.flush()
+    runtime.output.flush()
     runtime.process.error(f"{where}fatal: {message}")
     runtime.redirections.close_all()
 
@@ -162,7 +190,7 @@ class _Run:
         parts = self._install(text, _assigned_kinds([*settings, *self._operands]))
         self._fill_arrays()
         for setting in settings:
-            name, _, text = setting.partition("=")
+            name, _, text = setting.removeprefix("awk::").partition("=")
             runtime.assign(name, text)
         self._run(parts)
         return runtime.status
@@ -175,23 +203,29 @@ class _Run:
         """Compiles the program, unless the same `text` was lately compiled."""
         runtime = self._runtime
         key = (text, runtime.encoding, *assigned.items())
-        stands_alone = self._options.keys().isdisjoint(("load", "include"))
+        stands_alone = (
+            self._options.keys().isdisjoint(("load", "include")) and not runtime.program.notation
+        )
         known = _compiled.get(key) if stands_alone else None
         if known is not None:
             return known[0].install(runtime, known[1].objects(runtime))
         self._load(text)
+        if "bignum" in self._options:
+            assigned = dict.fromkeys(assigned, kinds.ANY)
         if runtime.program.asks_types:
             assigned = {name: _with_typeof(kind) for name, kind in assigned.items()}
         compiler = Compiler(runtime, assigned)
+        if "bignum" in self._options and {"PREC", "ROUNDMODE"} & {*runtime.slots, *assigned}:
+            raise Unsupported("-M with PREC or ROUNDMODE")
         compiled = compiler.compile()
         stands_alone &= len(runtime.program.sources) == 1 and not runtime.has_warned
         if text and len(text) <= _LONGEST_KEPT and stands_alone:
             if len(_compiled) >= _MOST_KEPT:
                 _compiled.clear()
             # Most programs run once, so unlinking waits for the second time.
-            links = unlink(compiler.objects, runtime) if key in _compiled else None
+            links = unlink(compiler.py.objects, runtime) if key in _compiled else None
             _compiled[key] = links and (compiled, links)
-        return compiled.install(runtime, compiler.objects)
+        return compiled.install(runtime, compiler.py.objects)
 
     def _load(self, text: str | None) -> None:
         options = self._options
@@ -213,6 +247,12 @@ class _Run:
         folders = [] if "/" in name or name == "-" else process.env.get("AWKPATH", "").split(":")
         paths = [f"{folder or '.'}/{name}" for folder in folders] or [name]
         paths += [f"{path}.awk" for path in paths]
+        stem = name.removeprefix(_LIBRARY_PATH).removesuffix(".awk")
+        if stem.isidentifier() and not any(map(process.exists, paths)):
+            if stem in ("passwd", "ns_passwd", "group", "have_mpfr"):
+                raise Unsupported(f"the library `{stem}'")
+            if (included := Path(__file__).with_name("library") / f"{stem}.awk").is_file():
+                return included.read_text("ascii")
         try:
             with open_operand(process, next(filter(process.exists, paths), name)) as file:
                 return file.read_all().decode(self._runtime.encoding, "surrogateescape")

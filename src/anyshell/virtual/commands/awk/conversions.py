@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from . import arrays, values
 from .builder import Builder, Code
@@ -26,13 +27,20 @@ def _never_numeric(code: Code) -> bool:
     )
 
 
-class Conversions(Builder):
-    def __init__(self, runtime: Runtime, scopes: Scopes, kinds: Kinds) -> None:
-        super().__init__()
-        self.runtime = runtime
-        self.scopes = scopes
-        self.kinds = kinds
-        self.kind = kinds.of
+class Conversions:
+    def __init__(
+        self,
+        py: Builder,
+        runtime: Runtime,
+        scopes: Scopes,
+        kinds: Kinds,
+        value: Callable[[Node], Code],
+    ) -> None:
+        """`value` compiles an expression in the form of its own kind."""
+        self.py, self.runtime, self.scopes, self.kinds = py, runtime, scopes, kinds
+        self.kind, self.value = kinds.of, value
+        self.notation = runtime.program.notation
+        self.is_big = bool(self.notation and self.notation.big)
         self.columns: dict[Column, str] | None = None
         """Inside a record loop that is handed its fields: the local name of each."""
         self.edited_columns: set[int] = set()
@@ -41,35 +49,33 @@ class Conversions(Builder):
         compared or used as a string. For each such loop variable, the local that says so."""
         self._string = runtime.string
 
-    def value(self, node: Node) -> Code:
-        """The expression in the form of its own kind."""
-        raise NotImplementedError
-
     def column(self, form: str, node: Node) -> Code | None:
         number = None if self.columns is None else column_number(node)
         if self.columns is None or number is None:
             return None
         if form != "text" and number in self.edited_columns:
             return None
-        return self.name(self.columns.setdefault(Column(form, number), self.temporary()))
+        if self.notation and form in ("number", "numeric"):
+            return None
+        return self.py.name(self.columns.setdefault(Column(form, number), self.py.temporary()))
 
     def convert(self, code: Code, source: int, target: int) -> Code:
         """From the form of one kind to that of a wider one."""
         if source == INTEGER and target != INTEGER:
             if isinstance(code, ast.Constant | ast.BinOp):
                 return self.as_float(code, INTEGER)
-            return self.call(values.widen, code)
+            return self.py.call(values.widen, code)
         if source == TEXT and target != TEXT and not _never_numeric(code):
             if isinstance(code, ast.Constant):
-                return self.code(values.Text(code.value))
-            return self.call(values.tag, code)
+                return self.py.code(values.Text(code.value))
+            return self.py.call(values.tag, code)
         return code
 
     def stored(self, node: Node, kind: int) -> Code:
         """The expression as a scalar to be kept where values are of the given kind."""
         code = self.value(node)
         if self.scopes.may_be_array(node):
-            code = self.call(values.scalar, code, node.value or "")
+            code = self.py.call(values.scalar, code, node.value or "")
         return self.convert(code, self.kind(node), kind)
 
     def any(self, node: Node) -> Code:
@@ -82,21 +88,23 @@ class Conversions(Builder):
     def as_number(self, code: Code, kind: int) -> Code:
         if kind in NUMBERS:
             return code
+        if self.notation:
+            return self.py.call(self.notation.number, code)
         if isinstance(code, ast.Constant):
-            return self.code(values.number(code.value))
-        first, later = self.hold(code)
-        general = self.call(values.number, later)
+            return self.py.code(values.number(code.value))
+        first, later = self.py.hold(code)
+        general = self.py.call(values.number, later)
         if kind == ANY:
-            return self.choose(self.has_type(first, float), later, general)
-        digits = self.all_of(self.method(first, "isdigit"), self.method(later, "isascii"))
-        return self.choose(digits, self.call(float, later), general)
+            return self.py.choose(self.py.has_type(first, float), later, general)
+        digits = self.py.all_of(self.py.method(first, "isdigit"), self.py.method(later, "isascii"))
+        return self.py.choose(digits, self.py.call(float, later), general)
 
     def as_float(self, code: Code, kind: int) -> Code:
         if kind != INTEGER:
             return self.as_number(code, kind)
         if isinstance(code, ast.Constant):
-            return self.code(values.number(code.value))
-        return self.operate(code, "+", 0.0)
+            return self.py.code(values.number(code.value))
+        return self.py.operate(code, "+", 0.0)
 
     def number(self, node: Node) -> Code:
         """An int or a float."""
@@ -113,19 +121,19 @@ class Conversions(Builder):
             return self.value(node)
         if self.kinds.is_whole(node):
             left, right = map(self.integer, node.args)
-            return self.operate(left, node.value, right)
-        return self.call(values.whole, self.number(node))
+            return self.py.operate(left, node.value, right)
+        return self.py.call(values.whole, self.number(node))
 
     def as_string(self, code: Code, kind: int, *template: str) -> Code:
         if kind in (TEXT, INPUT):
             return code
         if kind == INTEGER:
-            return self.joined([code])
+            return self.py.joined([code])
         if kind == FLOAT:
-            return self.call(self._string, code, *template)
-        first, later = self.hold(code)
-        general = self.call(self._string, later, *template)
-        return self.choose(self.has_type(first, str), later, general)
+            return self.py.call(self._string, code, *template)
+        first, later = self.py.hold(code)
+        general = self.py.call(self._string, later, *template)
+        return self.py.choose(self.py.has_type(first, str), later, general)
 
     def string(self, node: Node, *template: str) -> Code:
         """`template` names the variable whose format applies to numbers, if not CONVFMT."""
@@ -133,10 +141,10 @@ class Conversions(Builder):
             return self.as_string(self.stored(node, self.kind(node)), self.kind(node), *template)
         if fresh := self.fresh_keys.get(self.scopes.slots.get(node)):
             text = self.as_string(self.value(node), self.kind(node), *template)
-            return self.after([self.bind(fresh, False)], text)
+            return self.py.after([self.py.bind(fresh, False)], text)
         if template or self.kind(node) != FLOAT or not self.kinds.is_whole(node):
             return self.as_string(self.value(node), self.kind(node), *template)
-        return self.joined([self.integer(node)])
+        return self.py.joined([self.integer(node)])
 
     def array(self, node: Node, description: str = "") -> Code:
         """`description` is the message for a built-in function's argument that is no array."""
@@ -144,32 +152,36 @@ class Conversions(Builder):
         if node.op == "element":
             base, *subscripts = node.args
             name = root.name if (root := self.scopes.root(node)) else ""
-            return self.call(arrays.subarray, self.array(base), self.key(base, subscripts), name)
+            return self.py.call(arrays.subarray, self.array(base), self.key(base, subscripts), name)
         if slot is None or not (slot.is_array or slot.is_dynamic):
-            return self.call(self.runtime.fail, description or "attempt to use scalar as an array")
+            return self.py.call(
+                self.runtime.fail, description or "attempt to use scalar as an array"
+            )
         name = f"${slot.name}"
         if slot.is_array:
-            return self.name(name)
+            return self.py.name(name)
         shown = f"{'parameter ' * slot.local}`{slot.name}'"
         message = description or f"attempt to use scalar {shown} as an array"
-        made = self.bind(name, self.call(arrays.as_array, self.name(name), message))
-        held = self.name(name)
-        ready = self.all_of(
-            self.has_type(held, defaultdict), self.attribute(held, "default_factory")
+        made = self.py.bind(name, self.py.call(arrays.as_array, self.py.name(name), message))
+        held = self.py.name(name)
+        ready = self.py.all_of(
+            self.py.has_type(held, defaultdict), self.py.attribute(held, "default_factory")
         )
-        return self.choose(ready, held, made)
+        return self.py.choose(ready, held, made)
 
     def key(self, array: Node, subscripts: list[Node]) -> Code:
         if not self.scopes.shape(array).text_keys:
             if self.kinds.is_whole(subscripts[0]):
                 return self.integer(subscripts[0])
-            first, later = self.hold(self.value(subscripts[0]))
-            plain = self.all_of(first, self.method(later, "is_integer"))
-            return self.choose(plain, self.call(int, later), self.call(self._odd_key, later))
+            first, later = self.py.hold(self.value(subscripts[0]))
+            plain = self.py.all_of(first, self.py.method(later, "is_integer"))
+            return self.py.choose(
+                plain, self.py.call(int, later), self.py.call(self._odd_key, later)
+            )
         if len(subscripts) > 1:
-            separator = self.name("$SUBSEP")
+            separator = self.py.name("$SUBSEP")
             parts = [part for node in subscripts for part in (separator, self._key(node, True))]
-            return self.joined(parts[1:])
+            return self.py.joined(parts[1:])
         return self._key(subscripts[0], False)
 
     def _odd_key(self, number: float) -> int | str:
@@ -182,10 +194,10 @@ class Conversions(Builder):
     def _key(self, node: Node, joined: bool) -> Code:
         kind = self.kind(node)
         if node.op == "number" and kind == INTEGER:
-            return self.code(str(int(node.value)))
+            return self.py.code(str(int(node.value)))
         if self.kinds.is_whole(node):
             code = self.integer(node)
-            return code if joined else self.item(self.runtime.subscripts, code)
+            return code if joined else self.py.item(self.runtime.subscripts, code)
         if kind == FLOAT:
-            return self.item(self.runtime.subscripts, self.value(node))
+            return self.py.item(self.runtime.subscripts, self.value(node))
         return self.as_string(self.value(node), kind) if self.fresh_keys else self.string(node)

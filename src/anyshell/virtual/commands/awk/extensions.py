@@ -1,31 +1,26 @@
 """The functions of gawk's small extensions, which `@load` makes available."""
 
-from __future__ import annotations
-
 from time import time
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.lib.streams import encode
 
+from .state import State
 from .values import UNSET, Value, number, tag, whole
 
-if TYPE_CHECKING:
-    from .runtime import Runtime
 
-
-def call(runtime: Runtime, name: str, argument: Value = UNSET, *_: Value) -> Value:
+def call(state: State, name: str, argument: Value = UNSET, *_: Value) -> Value:
     if name == "ord":
-        return float((encode(runtime.string(argument)) or b"\0")[0])
+        return float((encode(state.string(argument)) or b"\0")[0])
     if name == "chr":
         return tag(bytes([whole(number(argument)) & 255]).decode("ascii", "surrogateescape"))
     if name == "gettimeofday":
         return time()
     if name == "sleep":
-        runtime.process.sleep(max(0.0, number(argument)))
+        state.process.sleep(max(0.0, number(argument)))
         return 0.0
     try:
-        data = runtime.process.read_file(runtime.string(argument))
+        data = state.process.read_file(state.string(argument))
     except OSError as error:
-        runtime.variables["$ERRNO"] = error.strerror
+        state.variables["$ERRNO"] = error.strerror
         return ""
-    return tag(data.decode(runtime.encoding, "surrogateescape"))
+    return tag(data.decode(state.encoding, "surrogateescape"))

@@ -1,24 +1,23 @@
 """The main input: the operands in ARGV, read as records or as columns for the record loop."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator
 from errno import EISDIR
 from itertools import repeat
 from operator import length_hint
 from stat import S_IFREG
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .errors import CannotOpen, NextFile
 from .reader import Batch, Reader
+from .redirections import Redirections
 from .splitters import LAST_FIELD
+from .state import State
 from .values import LARGE_TEXT, convert_all, number, numeric
 
-if TYPE_CHECKING:
-    from .runtime import Runtime
-
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*(?:::[A-Za-z_]\w*)?)=(.*)", re.ASCII | re.DOTALL).match
+ASSIGNMENT = re.compile(
+    r"(?:awk::)?([A-Za-z_]\w*(?:::[A-Za-z_]\w*)?)=(.*)", re.ASCII | re.DOTALL
+).match
 
 
 class Column(NamedTuple):
@@ -35,9 +34,10 @@ class Plan(NamedTuple):
 
 
 class Input:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._variables = runtime.variables
+    def __init__(self, state: State, redirections: Redirections) -> None:
+        self._redirections = redirections
+        self._state = state
+        self._variables = state.variables
         self._reader: Reader | None = None
         self._position = 0
         self._had_file = False
@@ -49,11 +49,11 @@ class Input:
         self.end_file: Callable[[], None] | None = None
 
     def getline(self) -> int:
-        """Reads one record into `runtime.line`."""
+        """Reads one record into `state.line`."""
         variables = self._variables
         while reader := self._reader or self._open_next():
             if found := reader.record():
-                self._runtime.line, variables["$RT"] = found
+                self._state.line, variables["$RT"] = found
                 variables["$NR"] += 1
                 variables["$FNR"] += 1
                 return 1
@@ -64,13 +64,13 @@ class Input:
         """For a loop that reads input itself, or changes how it is split."""
 
         def records() -> Iterator[None]:
-            for _ in runtime.ticks:
+            for _ in state.ticks:
                 if not self.getline():
                     return
-                runtime.record.set_text(runtime.line)
+                state.record.set_text(state.line)
                 yield None
 
-        runtime = self._runtime
+        state = self._state
         while not self._finished:
             yield records()
 
@@ -86,15 +86,15 @@ class Input:
             self._running = plan, batch, progress
             yield zip(progress, *others, strict=False) if others else progress
             self.settle()
-            self._runtime.poll()
+            self._state.poll()
 
     def _columns(self, plan: Plan, batch: Batch) -> list[Iterable[Any]]:
-        splitter = self._runtime.record.splitter
+        splitter = self._state.record.splitter
         wanted = sorted({column.field for column in plan.columns if column.field})
         if len(batch.text) > LARGE_TEXT and any(
             form == "fields" or field >= LAST_FIELD for form, field in plan.columns
         ):
-            self._runtime.splittable(batch.text)
+            self._state.splittable(batch.text)
         fields = dict(zip(wanted, batch.fields(splitter, wanted), strict=True)) if wanted else {}
         columns: list[Iterable[Any]] = []
         for form, field in plan.columns:
@@ -126,7 +126,7 @@ class Input:
         for name in plan.counters:
             self._variables[name] += batch.count - left
         if not plan.keeps_record:
-            self._runtime.record.set_text(batch.records()[-1 - left] if left else batch.last())
+            self._state.record.set_text(batch.records()[-1 - left] if left else batch.last())
 
     def next_file(self) -> None:
         self.settle()
@@ -146,73 +146,69 @@ class Input:
         self._close_reader()
 
     def _open_next(self) -> Reader | None:
-        runtime, variables = self._runtime, self._variables
+        state, variables = self._state, self._variables
         while self._reader is None and not self._finished:
-            runtime.process.check()
+            state.process.check()
             self._position += 1
             if self._position >= variables["$ARGC"]:
                 self._finished = self._had_file
                 if not self._had_file:
                     self._open("-")
                 continue
-            operand = runtime.string(variables["$ARGV"].get(str(self._position), ""))
+            operand = state.string(variables["$ARGV"].get(str(self._position), ""))
             variables["$ARGIND"] = self._position
             if self.takes_assignments and (found := ASSIGNMENT(operand)):
-                runtime.assign(found[1], found[2])
+                state.assign(found[1], found[2])
             elif operand:
                 self._open(operand)
         return self._reader
 
     def _open(self, name: str) -> None:
-        runtime, variables = self._runtime, self._variables
+        state, variables = self._state, self._variables
         self._had_file = True
         variables.update({"$FILENAME": name, "$FNR": 0, "$ERRNO": ""})
         failure = None
         try:
-            self._reader = runtime.redirections.open_reader(name)
+            self._reader = self._redirections.open_reader(name)
         except OSError as error:
             failure = error
             variables["$ERRNO"] = error.strerror
-        if runtime.program.in_place and not failure:
+        if state.program.in_place and not failure:
             self._start_edit(name)
         try:
             if self.begin_file:
-                runtime.record.set_text("")
+                state.record.set_text("")
                 self.begin_file()
         except NextFile:
             self.next_file()
             return
         if failure and failure.errno == EISDIR:
-            runtime.process.error(
-                f"warning: command line argument `{name}' is a directory: skipped"
-            )
+            state.process.error(f"warning: command line argument `{name}' is a directory: skipped")
         elif failure:
             raise CannotOpen(f"cannot open file `{name}' for reading: {failure.strerror}")
 
     def _start_edit(self, name: str) -> None:
-        runtime = self._runtime
-        if not number(runtime.setting("inplace::enable", 1.0)):
+        state = self._state
+        if not number(state.setting("inplace::enable", 1.0)):
             return
-        if name == "-" or runtime.process.kind(name) != S_IFREG:
-            runtime.warn(
-                f"inplace::begin: disabling in-place editing for invalid FILENAME `{name}'"
-            )
+        if name == "-" or state.process.kind(name) != S_IFREG:
+            state.warn(f"inplace::begin: disabling in-place editing for invalid FILENAME `{name}'")
             return
-        path = f"{name}.gawk.{runtime.process.pid:06}"
-        runtime.redirections.divert_output(name, path)
+        path = f"{name}.gawk.{state.process.pid:06}"
+        self._redirections.divert_output(name, path)
         self._edit = name, path
 
     def finish_edit(self, *, keep: bool = True) -> None:
         """Puts what was printed in the place of the file that is being edited."""
         if self._edit is None:
             return
-        runtime, process = self._runtime, self._runtime.process
+        state, process = self._state, self._state.process
         (name, path), self._edit = self._edit, None
-        runtime.redirections.restore_output(flush=keep)
+        self._redirections.restore_output(flush=keep)
         if not keep:
             process.unlink(path)
             return
-        suffix = runtime.setting("inplace::suffix", "") or runtime.setting("INPLACE_SUFFIX", "")
+        suffix = state.setting("inplace::suffix", "") or state.setting("INPLACE_SUFFIX", "")
         if suffix:
-            process.rename(name, name + runtime.string(suffix))
+            process.rename(name, name + state.string(suffix))
         process.rename(path, name)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .errors import Rejected
-from .tree import BUILTINS, Program
+from .tree import BUILTINS, POSIX_BUILTINS, Program
 
 KEYWORDS = {
     *("BEGIN", "END", "BEGINFILE", "ENDFILE", "function", "if", "else", "while", "for", "do"),
@@ -63,6 +63,7 @@ class Lexer:
     """`token` is a keyword, a symbol, or: name, call, builtin, number, string, end."""
 
     parameters: list[str] | None = None  # of the function that it is in
+    namespace = ""  # with its "::", unless it is awk's own
 
     def __init__(
         self, program: Program, text: str, lines_before: int, warn: Callable[[str], None]
@@ -89,12 +90,17 @@ class Lexer:
         elif token == "name":
             if text in KEYWORDS or text == "func":
                 token = _SYNONYMS.get(text, text)
-            elif text in BUILTINS and text not in (self.parameters or ()):
-                token = "builtin"
+            elif builtin := self._builtin_named(text):
+                token, self.value = "builtin", builtin
             elif self.text.startswith("(", self.position):
                 token = "call"
         elif token == "number":
-            self.value = _number(text)
+            notation = self.program.notation
+            self.value = (
+                notation._replace(other_bases=True).number(text)
+                if notation and notation.big
+                else _number(text)
+            )
         elif token == "string":
             self.value = unescape(text[1:-1], self._warn_here, self.program.encoding)
         elif token == "invalid":
@@ -104,6 +110,25 @@ class Lexer:
                 self.fail("backslash not last character on line")
             self.fail("syntax error" if text in "&." else f"invalid char '{text}' in expression")
         self.token = token
+
+    def _builtin_named(self, text: str) -> str | None:
+        """In another namespace, only POSIX's functions keep their names."""
+        space, _, name = text.rpartition("::")
+        if space:
+            self.check_namespace(space)
+            if name in KEYWORDS or name in POSIX_BUILTINS:
+                self.error(
+                    f"using reserved identifier `{name}' as second component of a qualified name"
+                    " is not allowed"
+                )
+        if name not in BUILTINS or text in (self.parameters or ()):
+            return None
+        is_own = space == "awk" if space else not self.namespace or name in POSIX_BUILTINS
+        return name if is_own else None
+
+    def check_namespace(self, name: str) -> None:
+        if name in KEYWORDS or name in BUILTINS:
+            self.error(f"using reserved identifier `{name}' as a namespace is not allowed")
 
     def regex(self) -> str:
         """Reads again, as a regex, from the `/` that is the current token."""

@@ -21,7 +21,7 @@ from .values import Value, new_array
 
 # What compiled code may name of a run, by its path from the `Runtime`.
 _PARTS = (
-    *("record", "input", "redirections", "redirections.output.parts", "subscripts", "regexes"),
+    *("record", "input", "redirections", "output.parts", "subscripts", "regexes"),
     *("splitters", "ticks", "sorter", "random"),
 )
 _TIMELESS = (type, str, float, Regex, re.Pattern, Splitter, Plan, Conversion, ModuleType)

@@ -1,19 +1,17 @@
-"""The order in which gawk's `for (key in array)` visits keys.
+"""The order in which `for (key in array)` visits keys.
 
-POSIX leaves it open, but programs' output depends on it. gawk picks one of three tables by an
-array's first subscript, so the order follows from the keys and the order they were added in.
+POSIX leaves it open, but people's scripts print in that order, so we give what gawk is seen to
+give in the two usual cases. An array that starts with an integer key has its integers last, and
+ascending. Other keys come as from a chained table under the public-domain sdbm hash.
 """
 
 import sys
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
-_TABLE_SIZES = (13, 127, 1021, 8191, 131071, 1048573, 8388593, 16777213, 33554393)
-_CHAIN = 2  # a table grows once it has more than this many keys a bucket
-_SMALLEST_LEAF_BITS = 10
-_MOST_UNUSED = 2048
+_BUCKETS = (13, 127, 1021, 8191, 131071, 1048573, 8388593)
 _MASK = 0xFFFFFFFF
 _GROUP = 2048
 _HIGH_BIT = bytes(128) + b"\1" * 128
@@ -25,68 +23,24 @@ def natural_order(keys: list[Any]) -> list[str]:
         return _hashed(list(map(str, keys)))
     texts, integers = [], []
     for key in keys:
-        integer = key if type(key) is int and abs(key) < 1 << 31 else as_integer(str(key))
+        integer = key if type(key) is int else as_integer(str(key))
         if integer is None:
             texts.append(str(key))
         else:
             integers.append(integer)
-    dense, sparse = _partition(integers) if integers[0] >= 0 else ([], integers)
-    if texts and sparse and dense:
-        # What the dense table refuses goes to one other, chosen by the first such key.
-        kept = set(map(str, dense))
-        others = [key for key in map(str, keys) if key not in kept]
-        if others[0] == texts[0]:
-            texts, sparse = others, []
-    return [*_hashed(texts), *map(str, _hashed_integers(sparse)), *map(str, sorted(dense))]
+    return [*_hashed(texts), *map(str, sorted(integers))]
 
 
 def as_integer(key: str) -> int | None:
-    """The key, if gawk would keep it as an integer."""
+    """The key, if it is the usual spelling of an integer of 32 bits."""
     if len(key) > 11 or not key.removeprefix("-").isdecimal():
         return None
     integer = int(key)
     return integer if str(integer) == key and -(1 << 31) <= integer < 1 << 31 else None
 
 
-def _partition(integers: list[int]) -> tuple[list[int], list[int]]:
-    """Those kept in sorted blocks, and those that are negative or would waste too much room."""
-    if min(integers) >= 0 and max(integers) < max(1 << _SMALLEST_LEAF_BITS, len(integers) + 2):
-        return integers, []
-    dense: list[int] = []
-    sparse = []
-    leaves = set()
-    capacity = 0
-    for integer in integers:
-        bits = max(integer.bit_length() - 1, _SMALLEST_LEAF_BITS)
-        while bits >= _SMALLEST_LEAF_BITS:
-            bits = (bits + 1) // 2
-        if integer < 0 or capacity + (1 << bits) - len(dense) > _MOST_UNUSED:
-            sparse.append(integer)
-            continue
-        dense.append(integer)
-        bits = max(integer.bit_length() - 1, _SMALLEST_LEAF_BITS)
-        bits = (bits + 1) // 2
-        while bits > _SMALLEST_LEAF_BITS:
-            bits = (bits + 1) // 2
-        if (leaf := integer >> bits << bits) not in leaves:
-            leaves.add(leaf)
-            capacity += 1 << bits
-    return dense, sparse
-
-
-def _replay(count: int, arrange: Callable[[list[int], int], list[int]]) -> list[int]:
-    """The positions of `count` keys after each growth of the table has rearranged them."""
-    order: list[int] = []
-    for size in _TABLE_SIZES:
-        held = count if size == _TABLE_SIZES[-1] else min(count, size * (_CHAIN + 1) - 1)
-        order = arrange([*order, *range(len(order), held)], size)
-        if held == count:
-            break
-    return order
-
-
 def _hashed(keys: list[str]) -> list[str]:
-    """Chained buckets, each with its newest key first."""
+    """By bucket, the newest first. The next size takes over short of three keys a bucket."""
     if len(keys) < 2:
         return keys
     codes: list[int] = []
@@ -95,13 +49,16 @@ def _hashed(keys: list[str]) -> list[str]:
         if not "".join(group).isascii():  # one character for each byte
             group = [key.encode("utf-8", "surrogateescape").decode("latin-1") for key in group]
         codes += _string_hashes(group)
-
-    def arrange(positions: list[int], size: int) -> list[int]:
-        buckets = [code % size for code in codes[: len(positions)]]
-        positions.reverse()
-        return sorted(positions, key=buckets.__getitem__)
-
-    return [keys[position] for position in _replay(len(keys), arrange)]
+    order: list[int] = []
+    for size in _BUCKETS:
+        held = len(keys) if size == _BUCKETS[-1] else min(len(keys), 3 * size - 1)
+        buckets = [code % size for code in codes[:held]]
+        order += range(len(order), held)
+        order.reverse()
+        order.sort(key=buckets.__getitem__)
+        if held == len(keys):
+            break
+    return [keys[position] for position in order]
 
 
 def _string_hashes(keys: list[str]) -> Sequence[int]:
@@ -125,28 +82,3 @@ def _string_hashes(keys: list[str]) -> Sequence[int]:
     if sys.byteorder == "big":
         codes.byteswap()
     return codes
-
-
-def _integer_hash(key: int) -> int:
-    key &= _MASK
-    for left, right in ((3, 5), (4, 17), (25, 6)):
-        key ^= key << left & _MASK
-        key = key + (key >> right) & _MASK
-    return key
-
-
-def _hashed_integers(keys: list[int]) -> list[int]:
-    """Chained buckets whose links hold two keys each, the newest link first."""
-    codes = list(map(_integer_hash, keys))
-
-    def arrange(positions: list[int], size: int) -> list[int]:
-        filled: dict[int, int] = {}
-        places = {}
-        for position in positions:
-            bucket = codes[position] % size
-            before = filled.get(bucket, 0)
-            filled[bucket] = before + 1
-            places[position] = bucket, -(before // 2)
-        return sorted(positions, key=places.__getitem__)
-
-    return [keys[position] for position in _replay(len(keys), arrange)]

@@ -10,6 +10,7 @@ from .tree import (
     BUILTINS,
     NOTHING,
     PLACES,
+    POSIX_BUILTINS,
     SPECIAL_ARRAYS,
     SPECIAL_SCALARS,
     Function,
@@ -42,11 +43,6 @@ _UPDATES = ("+=", "-=", "*=", "/=", "%=", "^=")
 _REDIRECTIONS = (">", ">>", "|", "|&")
 _ENDS_STATEMENT = (";", "\n", "}", "end")
 _SECTIONS = ("BEGIN", "END", "BEGINFILE", "ENDFILE")
-_POSIX_BUILTINS = {
-    *("atan2", "close", "cos", "exp", "fflush", "gsub", "index", "int", "length", "log", "match"),
-    *("rand", "sin", "split", "sprintf", "sqrt", "srand", "sub", "substr", "system"),
-    *("tolower", "toupper"),
-}
 
 
 def whole_record(line: int) -> Node:
@@ -56,7 +52,6 @@ def whole_record(line: int) -> Node:
 class Parser(Lexer):
     """Adds the rules and functions of one source to a program."""
 
-    namespace = ""
     section = ""
     loops = 0
     switches = 0
@@ -88,6 +83,9 @@ class Parser(Lexer):
         argument = self.value
         self.expect("string")
         if word == "namespace":
+            if not (argument.isascii() and argument.isidentifier()):
+                self.error(f"namespace name `{argument}' must meet identifier naming rules")
+            self.check_namespace(argument)
             self.namespace = "" if argument == "awk" else f"{argument}::"
         elif word == "load":
             self.program.load(argument)
@@ -147,7 +145,7 @@ class Parser(Lexer):
 
     def _parameter(self, function: str, earlier: list[str]) -> str:
         name: str = self.value
-        if name in _POSIX_BUILTINS or not self.accept("builtin"):
+        if name in POSIX_BUILTINS or not self.accept("builtin"):
             self.expect("name")
         if name == function:
             self.error(f"function `{function}': cannot use function name as parameter name")

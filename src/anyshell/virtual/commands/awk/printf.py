@@ -1,26 +1,30 @@
 """awk's printf formats: parsed once, then applied to values of any type."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from math import isfinite
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from anyshell.virtual.kernel.caches import remembered
 from anyshell.virtual.lib.conversions import Conversion
 
 from .errors import Fatal
+from .notations import Big
+from .tree import Program
 from .values import Value, not_finite, number, numeric, whole
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
 
 _COUNT = r"(\*(?:[0-9]{1,9}\$)?|[0-9]*)"
 _DIRECTIVE = re.compile(
     rf"%(?:([0-9]{{1,9}})\$)?([-+ #0']*){_COUNT}(?:\.(?:-[0-9]+|{_COUNT}))?([hlLjzt]*)(.?)",
     re.DOTALL,
 )
+
+
+class _Run(Protocol):
+    program: Program
+    encoding: str
+
+    def bounded(self, text: str) -> str: ...
 
 
 class Directive(NamedTuple):
@@ -73,6 +77,12 @@ def parse_format(text: str) -> tuple[str | Directive, ...]:
 
 def format_number(conversion: Conversion, value: float) -> str:
     letter = conversion.letter
+    if type(value) is Big and letter in "diuoxXf":
+        digits = str(value) if letter in "diuf" else format(int(value), letter)
+        if value > 0 and letter in "dif":
+            digits = next((sign for sign in "+ " if sign in conversion.flags), "") + digits
+        places = 6 if conversion.precision < 0 else conversion.precision
+        return conversion.pad(f"{digits}.{'0' * places}" if letter == "f" and places else digits)
     if not isfinite(value):
         word = not_finite(value)
         return conversion.pad(word.upper() if letter.isupper() else word)
@@ -83,12 +93,12 @@ def format_number(conversion: Conversion, value: float) -> str:
     return Conversion("g", conversion.flags, conversion.width, conversion.precision).real(value)
 
 
-def format_character(runtime: Runtime, conversion: Conversion, value: Value) -> str:
+def format_character(state: _Run, conversion: Conversion, value: Value) -> str:
     code = numeric(value)
     if code is None:
         return conversion.pad(value[:1] or "\0")
     point = whole(code)
-    if runtime.encoding == "utf-8" and 0 <= point < 0x110000 and not 0xD800 <= point < 0xE000:
+    if state.encoding == "utf-8" and 0 <= point < 0x110000 and not 0xD800 <= point < 0xE000:
         return (
             conversion.pad(chr(point)) if point < 128 else _padded_by_bytes(conversion, chr(point))
         )
@@ -100,10 +110,9 @@ def _padded_by_bytes(conversion: Conversion, character: str) -> str:
     return Conversion("c", conversion.flags, width).pad(character)
 
 
-def sprintf(
-    runtime: Runtime, string: Callable[[Value], str], text: str, values: Sequence[Value]
-) -> str:
+def sprintf(state: _Run, string: Callable[[Value], str], text: str, values: Sequence[Value]) -> str:
     pieces = []
+    read_number = state.program.notation.number if state.program.notation else number
     for piece in parse_format(text):
         if isinstance(piece, str):
             pieces.append(piece)
@@ -119,10 +128,10 @@ def sprintf(
         if piece.letter == "s":
             pieces.append(conversion.text(string(value)))
         elif piece.letter == "c":
-            pieces.append(format_character(runtime, conversion, value))
+            pieces.append(format_character(state, conversion, value))
         else:
-            pieces.append(format_number(conversion, number(value)))
-    return runtime.bounded("".join(pieces))
+            pieces.append(format_number(conversion, read_number(value)))
+    return state.bounded("".join(pieces))
 
 
 def _starred(directive: Directive, values: Sequence[Value]) -> Conversion:

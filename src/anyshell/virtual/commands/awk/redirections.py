@@ -1,46 +1,18 @@
 """Standard output, and the files, pipes and coprocesses that a program opens by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.kernel import APPEND, WRITE, OpenFile, Process
-from anyshell.virtual.lib.streams import encode, open_operand
+from anyshell.virtual.lib.streams import open_operand
 
 from .errors import Fatal
 from .reader import Reader
+from .sinks import Sink
+from .state import State
 
-if TYPE_CHECKING:
-    from .runtime import Runtime
-
-_BUFFER = 4096  # as in C, so that output interleaves with other programs' as gawk's does
 _STANDARD_OUTPUTS = ("/dev/stdout", "/dev/fd/1", "-")
 _STANDARD_ERRORS = ("/dev/stderr", "/dev/fd/2")
 _INPUT_NAMES = {"/dev/stdin": "-", "/dev/fd/0": "-"}
-
-
-class Sink:
-    __slots__ = ("file", "parts")
-
-    def __init__(self, file: OpenFile | None) -> None:
-        self.file = file
-        self.parts: list[str] = []
-
-    def write(self, text: str) -> None:
-        self.parts.append(text)
-        if len(self.parts) > 512 or len(text) > _BUFFER:
-            self.flush(_BUFFER)
-
-    def flush(self, least: int = 1) -> None:
-        text = "".join(self.parts)
-        self.parts.clear()
-        if len(text) < least:
-            self.parts.append(text)
-        elif self.file is None:
-            raise Fatal('print to "standard output" failed: Bad file descriptor')
-        else:
-            self.file.write(encode(text))
 
 
 class Channel:
@@ -69,16 +41,12 @@ class Channel:
 
 
 class Redirections:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._process = runtime.process
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._process = state.process
         self._channels: dict[tuple[str, str], Channel] = {}  # by operator and name
         self.forbidden = False
-        self.output = Sink(runtime.process.fds.get(1))
-
-    def drain(self) -> None:
-        if self.output.parts:
-            self.output.flush(_BUFFER)
+        self.output = state.output
 
     def print(self, operator: str, name: str, text: str) -> None:
         channel = self._channels.get((">" if operator == ">>" else operator, name))
@@ -88,8 +56,8 @@ class Redirections:
         write(text)
 
     def getline(self, operator: str, name: str) -> int:
-        """Reads one record into `runtime.line`."""
-        runtime = self._runtime
+        """Reads one record into `state.line`."""
+        state = self._state
         operator = "read" if operator == "|" else operator
         try:
             channel = self._channels.get((operator, name)) or self._open(operator, name)
@@ -99,19 +67,19 @@ class Redirections:
                 raise Fatal("getline: attempt to read from closed read end of two-way pipe")
             found = channel.reader.record()
         except OSError as error:
-            runtime.variables["$ERRNO"] = error.strerror
+            state.variables["$ERRNO"] = error.strerror
             return -1
         if found is None:
             return 0
-        runtime.line, runtime.variables["$RT"] = found
+        state.line, state.variables["$RT"] = found
         return 1
 
     def open_reader(self, name: str) -> Reader:
         return self._reader(open_operand(self._process, _INPUT_NAMES.get(name, name)))
 
     def _reader(self, file: OpenFile) -> Reader:
-        runtime = self._runtime
-        return Reader(self._process, file, runtime.encoding, lambda: runtime.record_separator)
+        state = self._state
+        return Reader(self._process, file, state.encoding, lambda: state.record_separator)
 
     def _open(self, operator: str, name: str) -> Channel:
         if self.forbidden:
@@ -120,7 +88,7 @@ class Redirections:
             shown = "|" if operator == "read" else operator
             raise Fatal(f"expression for `{shown}' redirection has null string value")
         if name.startswith(("/inet/", "/inet4/", "/inet6/")):
-            self._runtime.refuse("a network connection")
+            self._state.refuse("a network connection")
         channel = Channel()
         if operator == "<":
             channel.reader = self.open_reader(name)
@@ -159,8 +127,8 @@ class Redirections:
 
     def _fork(self) -> Process:
         child = self._process.fork()
-        if (environment := self._runtime.variables.get("$ENVIRON")) is not None:
-            child.env = {name: self._runtime.string(value) for name, value in environment.items()}
+        if (environment := self._state.variables.get("$ENVIRON")) is not None:
+            child.env = {name: self._state.string(value) for name, value in environment.items()}
         if self.output.file not in (None, child.fds.get(1)):
             child.set_fd(1, self.output.file and self.output.file.share())
         return child
@@ -187,7 +155,7 @@ class Redirections:
         if not name or name in _STANDARD_OUTPUTS:
             self.output.flush()
         elif not found and name not in _STANDARD_ERRORS:
-            self._runtime.warn(f"fflush: `{name}' is not an open file, pipe or co-process")
+            self._state.warn(f"fflush: `{name}' is not an open file, pipe or co-process")
             return -1
         for channel in found:
             if channel.sink:
@@ -200,7 +168,7 @@ class Redirections:
         channels = self._channels
         keys = [(op, name) for op in (">", "<", "|", "read", "|&") if (op, name) in channels]
         if not keys:
-            self._runtime.variables["$ERRNO"] = "close of redirection that was never opened"
+            self._state.variables["$ERRNO"] = "close of redirection that was never opened"
             return -1
         key = keys[0] if len(keys) == 1 else max(keys, key=list(channels).index)
         self.output.flush()

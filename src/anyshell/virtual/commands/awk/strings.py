@@ -1,20 +1,15 @@
 """The built-in functions on strings and regexes."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.kernel.caches import remembered
 from anyshell.virtual.patterns import Match, Regex
 
 from .arrays import fill, refill
 from .splitters import Splitter
+from .state import State
 from .values import Array, Text, TypedRegex, Value, is_array, is_unset, number, numeric
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
 
 # Text, and the numbers of groups.
 Template = tuple[str | int, ...]
@@ -57,21 +52,21 @@ def _gensub_template(replacement: str, groups: int) -> Template:
     return tuple(template) or ("",)
 
 
-def gensub(runtime: Runtime, regex: Regex, replacement: str, which: Value, subject: str) -> str:
+def gensub(state: State, regex: Regex, replacement: str, which: Value, subject: str) -> str:
     template = _gensub_template(replacement, regex.groups)
     if isinstance(which, str) and which[:1] in ("g", "G"):
         return regex.substitute(template, subject)[0]
     position = number(which)
     if not position > 0:
-        runtime.warn(f"gensub: third argument `{runtime.string(which)}' treated as 1")
+        state.warn(f"gensub: third argument `{state.string(which)}' treated as 1")
     skip = int(min(position, _LONGEST)) - 1 if position >= 1 else 0
     return regex.substitute(template, subject, 1, skip)[0]
 
 
-def note_match(runtime: Runtime, found: Match[str] | None, groups: Array | None = None) -> int:
+def note_match(state: State, found: Match[str] | None, groups: Array | None = None) -> int:
     """What match() does once it has searched."""
     start, end = found.span() if found else (-1, -2)
-    variables = runtime.variables
+    variables = state.variables
     variables["$RSTART"] = start + 1
     variables["$RLENGTH"] = end - start
     if groups is not None:
@@ -99,8 +94,8 @@ def split_keeping_separators(
     return fill(found, *fields)
 
 
-def length(runtime: Runtime, value: Value) -> int:
-    return len(value if type(value) is defaultdict else runtime.string(value))
+def length(state: State, value: Value) -> int:
+    return len(value if type(value) is defaultdict else state.string(value))
 
 
 def typeof(value: Value, unset: str) -> str:

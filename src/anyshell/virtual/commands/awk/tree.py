@@ -38,6 +38,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .errors import Unsupported
+from .notations import Notation
 
 
 class Node:
@@ -80,6 +81,7 @@ class Program:
         "extensions",
         "functions",
         "in_place",
+        "notation",
         "rules",
         "sections",
         "sources",
@@ -91,6 +93,7 @@ class Program:
         self.rules: list[Rule] = []
         self.functions: dict[str, Function] = {}
         self.in_place = False
+        self.notation: Notation | None = None  # unless numbers are as usual
         self.extensions: set[str] = set()  # the functions that @load has added
         self.asks_types = False  # by calling typeof()
         # Lines are numbered through all sources: (lines before it, name) for each.
@@ -111,6 +114,11 @@ SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
 SPECIAL_SCALARS = {
     *("ARGC", "ARGIND", "CONVFMT", "ERRNO", "FIELDWIDTHS", "FILENAME", "FNR", "FPAT", "FS", "NF"),
     *("IGNORECASE", "NR", "OFMT", "OFS", "ORS", "RLENGTH", "RS", "RSTART", "RT", "SUBSEP"),
+}
+POSIX_BUILTINS = {
+    *("atan2", "close", "cos", "exp", "fflush", "gsub", "index", "int", "length", "log", "match"),
+    *("rand", "sin", "split", "sprintf", "sqrt", "srand", "sub", "substr", "system"),
+    *("tolower", "toupper"),
 }
 EXTENSIONS = {
     "ordchr": ("ord", "chr"),

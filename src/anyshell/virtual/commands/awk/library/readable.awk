@@ -1,0 +1,1 @@
+BEGINFILE { if (ERRNO) nextfile }

@@ -1,0 +1,4 @@
+function shell_quote(text) {
+    gsub(/'/, "'\"'\"'", text)
+    return text == "" ? "\"\"" : "'" text "'"
+}
