@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -80,3 +81,16 @@ def test_no_command_imports_another():
         for name in imports_of(path):
             if name.startswith("anyshell.virtual.commands."):
                 assert _command_of(name.split(".")[3:]) == own, path
+
+
+@pytest.mark.parametrize("package", ["virtual/bash", "virtual/commands/awk", "virtual/lib/jq"])
+def test_no_import_goes_round_in_a_circle(package):
+    def name_of(path):
+        return ".".join(path.relative_to(ROOT.parent).with_suffix("").parts)
+
+    paths = {name_of(path): path for path in ROOT.glob(f"{package}/**/*.py")}
+    graph = {
+        name: {each if each in paths else each.rpartition(".")[0] for each in imports_of(path)}
+        for name, path in paths.items()
+    }
+    assert list(TopologicalSorter(graph).static_order())

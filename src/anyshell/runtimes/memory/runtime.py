@@ -14,7 +14,7 @@ from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from anyshell.sandbox.settings import LazyFile, Mount
 from anyshell.sandbox.trees import TreeEntry, is_within
 from anyshell.sandbox.versions import Checkpoint
-from anyshell.virtual.bash import Shell as Bash
+from anyshell.virtual.bash import Bash
 from anyshell.virtual.kernel import Kernel, LimitExceeded, Main, Process
 from anyshell.virtual.kernel.footprint import Footprint
 from anyshell.virtual.kernel.host import HostStore

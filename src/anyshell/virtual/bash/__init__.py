@@ -1,5 +1,5 @@
 """Bash 5.2, compiled to closures that run on the in-memory kernel."""
 
-from .shell import Shell
+from .interpreter import Bash
 
-__all__ = ["Shell"]
+__all__ = ["Bash"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anyshell.syntax import tree
 from anyshell.syntax.parser import parse_word
@@ -11,11 +11,9 @@ from anyshell.syntax.tree import Literal, ParseError, Word
 
 from .fields import Pieces, split_value, to_fields
 from .parameters import Text, Values
+from .shell import Shell
 from .variables import LARGE
 from .words import compile_pieces, is_inert, is_single, part_text, text_of, whole_list, with_tildes
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 _FEW = 4
 

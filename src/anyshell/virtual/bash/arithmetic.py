@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.arithmetic import (
     ArithmeticSyntaxError,
@@ -17,10 +16,8 @@ from anyshell.syntax.arithmetic import (
 from anyshell.virtual.lib.limits import check_budget
 
 from .faults import ArithmeticFault
+from .shell import Shell
 from .variables import INTEGER, Subscript
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Number = Callable[["Shell"], int]
 Operation = Callable[[int, int], int]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 from anyshell.syntax.tree import Assignment, Word
@@ -12,11 +11,9 @@ from anyshell.syntax.words import assignment_start
 from .arguments import arguments_of, fields_of, has_braces
 from .arrays import Indexed
 from .faults import ArithmeticFault
+from .shell import Shell
 from .variables import ASSOCIATIVE, DYNAMIC, LARGE, Subscript
 from .words import number_of, text_of
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Action = Callable[["Shell"], object]
 Element = tuple[Subscript | None, str, bool]

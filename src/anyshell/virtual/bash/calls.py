@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from errno import EACCES, ENOENT, ENOEXEC
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 from anyshell.virtual.kernel import Exit, LimitExceeded, Process
@@ -11,35 +10,9 @@ from anyshell.virtual.kernel.signals import SIGCHLD
 
 from .faults import Abort, ArithmeticFault, BuiltinError, Refused, Return
 from .settings import SIGNAL_DEATHS, SPECIAL_BUILTINS
+from .shell import Code, Shell
+from .state import MAX_DEPTH, Function
 from .variables import FunctionFrame
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
-
-MAX_DEPTH = 5000
-"""Of functions, `eval` and `source`, one inside another."""
-
-
-class Function:
-    """`attributes` are the letters of `declare -f`: r, t and x."""
-
-    __slots__ = ("attributes", "code", "node", "source")
-
-    def __init__(self, node: tree.Function, source: str, attributes: str = "") -> None:
-        self.node = node
-        self.source = source
-        self.attributes = attributes
-        self.code: Code | None = None
-
-    def text(self) -> str:
-        from anyshell.syntax.printer import show_function
-
-        return show_function(self.node.name, self.node.body)
-
-    def exported(self) -> str:
-        from anyshell.syntax.printer import show_exported
-
-        return show_exported(self.node.body)
 
 
 def invoke(sh: Shell, argv: list[str]) -> int:

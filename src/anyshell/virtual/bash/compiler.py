@@ -6,7 +6,7 @@ Each closure also leaves its status in the shell, and answers its own failure wh
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anyshell.syntax import tree
 from anyshell.syntax.tree import Command, Redirect, Word
@@ -14,17 +14,15 @@ from anyshell.virtual.kernel import Exit
 from anyshell.virtual.lib.limits import check_budget
 
 from . import loops, processes
-from .calls import Function
 from .faults import ArithmeticFault, Break, Refused
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
+from .shell import Code, Shell
 from .simple import compile_simple
+from .state import Function
 from .substitutions import disconnecting
 from .variables import is_name
 from .words import number_of, text_of
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
 
 
 def compile_command(node: Command, checked: bool = True) -> Code:

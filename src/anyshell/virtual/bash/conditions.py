@@ -6,7 +6,6 @@ import operator
 import os
 import stat
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.tree import Test, Word
 from anyshell.virtual.kernel import USER_ID, Process, Stat
@@ -24,11 +23,9 @@ from .arithmetic import Number, evaluate
 from .arrays import Indexed
 from .faults import ArithmeticFault
 from .settings import SET_OPTIONS
+from .shell import Code, Shell
 from .variables import INDEXED, NAMEREF
 from .words import arithmetic_text, pattern_of, text_of
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
 
 COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "-eq": operator.eq,

@@ -7,7 +7,6 @@ something other than a plain number is the expanded text parsed.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.arithmetic import HOLE
 from anyshell.syntax.tree import DoubleQuoted, Literal, Parameter, Part, Quoted, Word
@@ -15,9 +14,7 @@ from anyshell.syntax.tree import DoubleQuoted, Literal, Parameter, Part, Quoted,
 from .arithmetic import Number, compile_expression, evaluate, plain_integer
 from .faults import ArithmeticFault
 from .parameters import Text, fetch_length
-
-if TYPE_CHECKING:
-    from .shell import Shell
+from .shell import Shell
 
 PartCompiler = Callable[[Part], Text]
 

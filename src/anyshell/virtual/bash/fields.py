@@ -6,17 +6,15 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .shell import Shell
+from .settings import DEFAULT_IFS
+from .shell import Shell
 
 QUOTED, BARE, SPLIT, BREAK, NOTHING = range(5)
 """Kinds of piece: text that stands for itself, unquoted text, the result of an unquoted expansion,
 the gap between two elements of "$@" (whose text is a space), and a "$@" without elements."""
 
 Pieces = list[tuple[int, str]]
-DEFAULT_IFS = " \t\n"
 _is_one_field = re.compile(r"[^ \t\n*?\[(]++").fullmatch
 _text = itemgetter(1)
 _BLANKS = " \t\n\r\f\v"

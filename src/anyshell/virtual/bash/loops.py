@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 
@@ -12,11 +11,9 @@ from .arguments import arguments_of
 from .arithmetic import Number, evaluate
 from .calls import invoke
 from .faults import ArithmeticFault, Break, Continue, Refused
+from .shell import Code, Shell
 from .variables import NAMEREF, is_name
 from .words import arithmetic_text, number_of
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
 
 
 def _stops(jump: Break) -> bool:

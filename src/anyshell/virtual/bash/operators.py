@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.escapes import decode_ansi_c
 from anyshell.syntax.tree import Parameter
@@ -15,10 +14,8 @@ from anyshell.virtual.patterns import EXTGLOB, IGNORE_CASE, Glob, compile_glob
 from . import quoting
 from .arrays import Array, Associative, Indexed
 from .parameters import list_mark
+from .shell import Shell
 from .variables import LARGE
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Operator = Callable[["Shell", str, str, str], str]
 """Takes the value, the pattern and the replacement."""

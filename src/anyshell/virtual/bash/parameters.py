@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.tree import Parameter
 
 from .arrays import Indexed
 from .settings import SET_LETTERS
+from .shell import Shell
 from .variables import Subscript
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Text = Callable[["Shell"], str]
 Value = Callable[["Shell"], str | None]

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import re
 from stat import S_IFDIR, S_IFLNK
-from typing import TYPE_CHECKING
 
+from anyshell.virtual.kernel import Entry, Process
 from anyshell.virtual.patterns import EXTGLOB, IGNORE_CASE, PATHNAME, PERIOD, compile_glob
 
 from .faults import Abort
-
-if TYPE_CHECKING:
-    from anyshell.virtual.kernel import Entry, Process
-
-    from .shell import Shell
+from .shell import Shell
 
 
 def _is_pattern(text: str, extended: bool) -> bool:

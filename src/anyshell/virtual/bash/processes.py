@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
 from anyshell.syntax import tree
 from anyshell.virtual.kernel import CHUNK, Main, OpenFile, Process
 
 from .calls import after_child
+from .shell import Code, Shell
+from .state import Job
 from .variables import is_name
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
 
 _IGNORED_BY_JOBS = (2, 3)
 _PIPE_CAPACITY = 1 << 16
 _MAX_ENDED_JOBS = 1024
-
-
-class Job(NamedTuple):
-    number: int
-    process: Process
-    node: tree.Command
 
 
 def _life(child: Shell, code: Code) -> Main:

@@ -10,8 +10,8 @@ from anyshell.virtual.kernel import Exit, Failure, Process
 
 from .builtins.options import switch
 from .faults import BuiltinError
+from .interpreter import Bash
 from .settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
-from .shell import Shell
 from .specials import MACHINE, VERSION
 from .variables import Frame
 
@@ -26,12 +26,12 @@ The options are those of `set`, -O and +O for those of `shopt`, -s, -l, --posix 
 
 
 def bash(process: Process) -> int:
-    return _start(Shell(process))
+    return _start(Bash(process))
 
 
 def sh(process: Process) -> int:
     """Bash in POSIX mode, with the `echo` and the messages of Debian's sh."""
-    shell = Shell(process)
+    shell = Bash(process)
     shell.plain_sh = True
     for name in ("BASH", "BASH_VERSION", "BASH_VERSINFO", "BASH_SOURCE"):
         shell.rebind(name, None)
@@ -40,7 +40,7 @@ def sh(process: Process) -> int:
     return _start(shell)
 
 
-def _read_options(shell: Shell, words: list[str]) -> dict[str, str]:
+def _read_options(shell: Bash, words: list[str]) -> dict[str, str]:
     """Takes the options off `words`, and returns those that only invocation has."""
     process = shell.process
     own: dict[str, str] = {}
@@ -52,7 +52,7 @@ def _read_options(shell: Shell, words: list[str]) -> dict[str, str]:
             process.print(f"GNU bash, version {VERSION} ({MACHINE})")
             raise Exit(0)
         if word == "--help":
-            process.print(_USAGE.format(process.name), end="")
+            process.print(f"GNU bash, version {VERSION}\n{_USAGE.format(process.name)}", end="")
             raise Exit(0)
         if word in ("--rcfile", "--init-file"):
             own["rcfile"] = words.pop(0) if words else ""
@@ -78,7 +78,7 @@ def _read_options(shell: Shell, words: list[str]) -> dict[str, str]:
     return own
 
 
-def _startup_files(shell: Shell, own: dict[str, str]) -> None:
+def _startup_files(shell: Bash, own: dict[str, str]) -> None:
     home = shell.get("HOME") or ""
     paths = []
     if "login" in own:
@@ -95,7 +95,7 @@ def _startup_files(shell: Shell, own: dict[str, str]) -> None:
         shell.builtins["source"](shell, ["source", path])
 
 
-def _script(shell: Shell, path: str) -> str:
+def _script(shell: Bash, path: str) -> str:
     process = shell.process
     found = path if process.exists(path) else process.which(path) or path
     try:
@@ -113,7 +113,7 @@ def _script(shell: Shell, path: str) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-def _input_lines(shell: Shell) -> Iterator[tree.Command]:
+def _input_lines(shell: Bash) -> Iterator[tree.Command]:
     """Reads no further than the command that is to run, which may itself read what follows."""
     line = 1
     while 0 in shell.process.fds:
@@ -148,7 +148,7 @@ def _input_lines(shell: Shell) -> Iterator[tree.Command]:
             return
 
 
-def _start(shell: Shell) -> int:
+def _start(shell: Bash) -> int:
     words = shell.process.argv[1:]
     shell.name = shell.last_argument = shell.process.argv[0]
     if "POSIXLY_CORRECT" in shell.values:
@@ -168,7 +168,7 @@ def _start(shell: Shell) -> int:
         words.insert(0, "")
     shell.arguments = words or [""]
 
-    def run(shell: Shell) -> int:
+    def run(shell: Bash) -> int:
         _startup_files(shell, own)
         if shell.mode == "s":
             return shell.run_lines(_input_lines(shell), "")

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from time import time
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.parser import parse_document
 from anyshell.syntax.tree import ParseError
 from anyshell.virtual.kernel import HOSTNAME, USER_NAME
 
 from .faults import Abort
+from .shell import Shell
 from .words import text_of
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 _FIXED = {"a": "\a", "e": "\x1b", "n": "\n", "r": "\r", "[": "", "]": "", "\\": "\\", "l": "tty"}
 _FIXED |= {"h": HOSTNAME, "H": HOSTNAME, "u": USER_NAME, "v": "5.2", "V": "5.2.15"}

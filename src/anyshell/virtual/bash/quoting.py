@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.lib.characters import is_printable
 from anyshell.virtual.lib.quoting import dollar_quote
 
 from .arrays import Array, Associative
+from .shell import Shell
 from .variables import DYNAMIC, LETTERS
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 _META = r"""[ \t\n'"\\|&;()<>!{}*\[?\]^$`]|^[#~]|[=:]~"""
 

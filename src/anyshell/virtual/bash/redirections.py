@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from stat import S_IFREG
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.parser import parse_document
 from anyshell.syntax.tree import ParseError, Redirect
@@ -14,10 +13,8 @@ from anyshell.virtual.lib.limits import check_budget
 
 from .arguments import fields_of
 from .faults import Abort, Refused
+from .shell import Shell
 from .words import text_of
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Saved = list[tuple[int, OpenFile | None]]
 """What each changed descriptor held, in the order of the changes."""

@@ -71,3 +71,4 @@ _SPECIAL = (
     ". : break continue eval exec exit export readonly return set shift source times trap unset"
 )
 SPECIAL_BUILTINS = frozenset(_SPECIAL.split())
+DEFAULT_IFS = " \t\n"

@@ -3,101 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import Any
+from math import inf
+from typing import Self
 
 from anyshell.syntax import tree
-from anyshell.syntax.arithmetic import subscript_end
 from anyshell.syntax.parser import Parser
 from anyshell.syntax.tree import ParseError
 from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, Process
 from anyshell.virtual.kernel.signals import SIGKILL
 
-from . import arithmetic, compiler, specials, words
-from .arrays import Array
-from .builtins import BUILTINS
-from .calls import MAX_DEPTH, Function
 from .faults import Abandon, Abort, Jump, Return
-from .settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
-from .state import FUNCTION_PREFIX, FUNCTION_SUFFIX, State
-from .substitutions import await_consumers
-from .variables import EXPORT, Subscript, is_name
+from .settings import SIGNALS
+from .state import MAX_DEPTH, State
 
 Code = Callable[["Shell"], int]
 
 _FAILURE = [tree.Word(word, [], word) for word in ("builtin", "false")]
 _KEPT_BY_OPTION = {"ERR": "errtrace", "DEBUG": "functrace", "RETURN": "functrace"}
 _MAX_REMEMBERED_CHILDREN = 4096
-
-
-def _split_reference(text: str) -> tuple[str, Subscript | None] | None:
-    name, bracket, rest = text.partition("[")
-    if not is_name(name):
-        return None
-    if not bracket:
-        return name, None
-    if len(rest) < 2 or rest[-1] != "]" or subscript_end(text, len(name)) != len(text) - 1:
-        return None
-    return name, Subscript(rest[:-1])
-
-
-_split_short_reference = lru_cache(maxsize=512)(_split_reference)
+MOMENT = 0.002
 
 
 class Shell(State):
-    """One bash, running as `process`."""
+    """One bash, running as `process`, as expansions and builtins see it. `Bash` completes it."""
 
-    def __init__(self, process: Process) -> None:
-        State.__init__(self, process, BUILTINS)
-        if process.handlers:
-            self.traps = {"SIG" + SIGNALS[n]: "" for n in process.handlers if n in SIGNALS}
-        if self.foreign or "SHELLOPTS" in process.env or "BASHOPTS" in process.env:
-            self._inherit_code_and_options()
-
-    def _inherit_code_and_options(self) -> None:
-        for variable, known in (("SHELLOPTS", SET_OPTIONS), ("BASHOPTS", SHOPT_OPTIONS)):
-            if (names := self.process.env.get(variable)) is not None:
-                self.set_options(self.options | set(names.split(":")).intersection(known))
-                self.flags[variable] |= EXPORT
-        for key, body in list(self.foreign.items()):
-            name = key.removeprefix(FUNCTION_PREFIX).removesuffix(FUNCTION_SUFFIX)
-            if key != FUNCTION_PREFIX + name + FUNCTION_SUFFIX:
-                continue
-            del self.foreign[key]
-            try:
-                node = Parser(f"{name} {body}", extglob=True).next_line()
-            except ParseError:
-                node = None
-            if isinstance(node, tree.Function) and node.name == name:
-                self.functions = {**self.functions, name: Function(node, "environment", "x")}
-
-    # What callers use
-
-    def run(self, script: str) -> int:
-        """As `bash -c`."""
-        self.values["BASH_EXECUTION_STRING"] = script
-        return self.live(lambda sh: sh.interpret(script, "-c"))
-
-    def run_turn(self, script: str) -> int:
-        """One call of a session. What would end the shell ends only this call."""
-        try:
-            try:
-                self.status = self.interpret(script, "-c")
-                self.run_pending_traps()
-                await_consumers(self)
-            except Jump as jump:
-                self.status = jump.status
-        except Exit as request:
-            self.status = self.run_exit_trap(request.status)
-        except Killed as killed:
-            self.status = 128 + killed.signal
-            raise
-        finally:
-            if "noexec" in self.options:
-                self.set_options(self.options - {"noexec"})
-        return self.status
-
-    def clone(self, process: Process) -> Shell:
+    def clone(self, process: Process) -> Self:
         """An independent copy, without this one's jobs."""
         other = self.copy_for(process)
         self.token = object()
@@ -153,7 +83,7 @@ class Shell(State):
                 if "noexec" in self.options:
                     continue
                 try:
-                    status = compiler.compile_command(node)(self)
+                    status = self.compile(node)(self)
                 except Abort as abort:
                     if isinstance(abort, Abandon) and (self.mode == "c" or not outermost):
                         raise
@@ -220,7 +150,7 @@ class Shell(State):
             child.rewatch()
         return child
 
-    def live(self, code: Code) -> int:
+    def live(self, code: Callable[[Self], int]) -> int:
         """Runs all that this shell or subshell is for, and then its last duties."""
         try:
             status = code(self)
@@ -237,8 +167,13 @@ class Shell(State):
         if self.consumers:
             for number in list(self.process.fds):
                 self.process.set_fd(number, None)
-            await_consumers(self)
+            self.await_consumers()
         return status
+
+    def await_consumers(self, patience: float = inf) -> None:
+        """Lets each `>(...)` whose input has ended finish its output."""
+        for consumer, pipe in self.consumers:
+            self.process.wait(consumer, MOMENT if pipe.references else patience)
 
     def adopt(self, child: Process) -> None:
         """Makes it `$!`, and something to `wait` for."""
@@ -325,46 +260,22 @@ class Shell(State):
         if "errexit" in self.options:
             raise Exit(self.status)
 
-    def trace(self, words: list[str]) -> None:
-        if "xtrace" in self.options:
-            from .prompts import trace
-
-            trace(self, words)
-
-    # What the lower layers ask of the whole
-
-    def evaluate(self, expression: str) -> int:
-        return arithmetic.evaluate(self, expression)
-
-    def compile_subscript(self, subscript: Subscript, associative: bool) -> Callable[[Any], Any]:
-        return words.compile_subscript(self, subscript, associative)
-
-    def compile_alone(self, node: tree.Command | None, *, checked: bool) -> Code:
-        return compiler.compile_alone(node, checked=checked)
-
-    def compile_redirected(self, node: tree.Simple, body: Code) -> Code:
-        return compiler.redirected(node, node.redirects, body)
+    # What the layers above provide
 
     def compile(self, node: tree.Command) -> Code:
-        return compiler.compile_command(node)
+        raise NotImplementedError
 
-    def split_reference(self, text: str) -> tuple[str, Subscript | None] | None:
-        return (_split_short_reference if len(text) < 256 else _split_reference)(text)
+    def compile_alone(self, node: tree.Command | None, *, checked: bool) -> Code:
+        raise NotImplementedError
 
-    def dynamic(self, name: str) -> Array | str | None:
-        return specials.read_dynamic(self, name)
-
-    def assign_dynamic(self, name: str, value: str, key: int | str | None) -> None:
-        specials.write_dynamic(self, name, value, key)
+    def compile_redirected(self, node: tree.Simple, body: Code) -> Code:
+        raise NotImplementedError
 
     def glob(self, pattern: str, text: str) -> list[str]:
-        if "noglob" in self.options:
-            return [text]
-        from .pathnames import expand_pathnames
-
-        return expand_pathnames(self, pattern, text)
+        raise NotImplementedError
 
     def prompt(self, text: str) -> str:
-        from .prompts import expand_prompt
+        raise NotImplementedError
 
-        return expand_prompt(self, text)
+    def trace(self, words: list[str]) -> None:
+        raise NotImplementedError

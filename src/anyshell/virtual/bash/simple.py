@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 from anyshell.syntax.parser import DECLARATIONS, Parser
@@ -17,10 +16,8 @@ from .faults import Abort, Refused
 from .processes import run_subshell
 from .redirections import Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
+from .shell import Code, Shell
 from .variables import Frame
-
-if TYPE_CHECKING:
-    from .shell import Code, Shell
 
 Call = Callable[["Shell", list[str]], int]
 

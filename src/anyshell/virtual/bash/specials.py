@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from time import time
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.kernel import HOSTNAME, USER_ID
 
 from .arithmetic import plain_integer
 from .arrays import Array, Associative, Indexed
 from .settings import SET_OPTIONS, SHOPT_OPTIONS
+from .shell import Shell
 from .variables import ASSOCIATIVE, DYNAMIC, EXPORT, INDEXED, INTEGER, READONLY, FunctionFrame
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 VERSION = "5.2.15(1)-release"
 MACHINE = "x86_64-pc-linux-gnu"

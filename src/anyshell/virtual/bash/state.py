@@ -2,34 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 from sys import getsizeof
 from time import time
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, NamedTuple, Self
 
 from anyshell.syntax import tree
 from anyshell.virtual.kernel import Exit, OpenFile, Process
 
-from . import specials
 from .faults import Abandon, Abort
-from .fields import DEFAULT_IFS
-from .settings import DEFAULT_OPTIONS
+from .settings import DEFAULT_IFS, DEFAULT_OPTIONS
 from .variables import EXPORT, LARGE, Everything, Variables
 
-if TYPE_CHECKING:
-    from .builtins import Builtin
-    from .calls import Function
-    from .processes import Job
-
 FUNCTION_PREFIX, FUNCTION_SUFFIX = "BASH_FUNC_", "%%"
-_DEFAULT_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin:."
 _START = tree.Simple(1, [], [], [])
 _STRING_HEADER = getsizeof("é") - 1
 _NONE: dict[Any, Any] = {}
-_NOT_IMPORTED = specials.INITIAL_FLAGS.keys() - {"OLDPWD"} | specials.FIXED.keys()
-_NOT_PASSED_ON = _NOT_IMPORTED - {"PWD", "SHLVL", "_"}
 _WATCHED_OPTIONS = frozenset(["xtrace", "keyword", "noexec"])
+Builtin = Callable[[Any, list[str]], int]
+MAX_DEPTH = 5000
+"""Of functions, `eval` and `source`, one inside another."""
+
+
+class Function:
+    """`attributes` are the letters of `declare -f`: r, t and x."""
+
+    __slots__ = ("attributes", "code", "node", "source")
+
+    def __init__(self, node: tree.Function, source: str, attributes: str = "") -> None:
+        self.node = node
+        self.source = source
+        self.attributes = attributes
+        self.code: Callable[[Any], int] | None = None
+
+    def text(self) -> str:
+        from anyshell.syntax.printer import show_function
+
+        return show_function(self.node.name, self.node.body)
+
+    def exported(self) -> str:
+        from anyshell.syntax.printer import show_exported
+
+        return show_exported(self.node.body)
+
+
+class Job(NamedTuple):
+    number: int
+    process: Process
+    node: tree.Command
 
 
 class State(Variables):
@@ -113,26 +134,6 @@ class State(Variables):
         self.token = object()
         self.others = {}
         self.exported = None
-        self._import(process.env)
-
-    def _import(self, environment: dict[str, str]) -> None:
-        process = self.process
-        values = self.values = specials.DEFAULTS | specials.FIXED
-        flags = self.guarded = self.flags = specials.INITIAL_FLAGS.copy()
-        values["PATH"] = _DEFAULT_PATH
-        for name, value in environment.items():
-            if not (name.isidentifier() and name.isascii()):
-                self.foreign = {**self.foreign, name: value}
-            elif name not in _NOT_IMPORTED:
-                values[name], flags[name] = value, EXPORT
-        level, directory = environment.get("SHLVL", ""), environment.get("PWD", "")
-        values["SHLVL"] = int(level) + 1 if level.isdecimal() and len(level) < 4 else 1
-        values["PPID"] = process.parent.pid if process.parent else 1
-        if directory != process.cwd and not (directory[:1] == "/" and self.is_here(directory)):
-            directory = process.cwd
-        values["PWD"] = self.directory = directory
-        if not self.foreign and _NOT_PASSED_ON.isdisjoint(environment):
-            self.exported = {**environment, "PWD": directory, "SHLVL": str(values["SHLVL"])}
 
     def copy_for(self, process: Process) -> Self:
         other = object.__new__(type(self))

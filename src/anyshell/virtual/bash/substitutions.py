@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import chain
-from math import inf
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 from anyshell.syntax.parser import Parser
 
-if TYPE_CHECKING:
-    from .shell import Code, Shell
+from .shell import MOMENT, Code, Shell
 
 _FIRST_DESCRIPTOR = 63
-_MOMENT = 0.002
 
 
 def compile_substitution(part: tree.Substitution | tree.Backquoted) -> Callable[[Shell], str]:
@@ -93,7 +89,7 @@ def capture(sh: Shell, code: Code) -> str:
     status = child.process.call(lambda _: child.live(code))
     process.check()
     while outlet.references:  # a job that it started may still write
-        process.sleep(_MOMENT)
+        process.sleep(MOMENT)
     process.reserve(size)
     sh.status = sh.substituted = status
     data = b"".join(chunks)
@@ -130,12 +126,6 @@ def _connect(sh: Shell, code: Code, reads: bool) -> str:
     return f"/dev/fd/{number}"
 
 
-def await_consumers(sh: Shell, patience: float = inf) -> None:
-    """Lets each `>(...)` whose input has ended finish its output."""
-    for consumer, pipe in sh.consumers:
-        sh.process.wait(consumer, _MOMENT if pipe.references else patience)
-
-
 def _close_connections(sh: Shell, outer: tuple[int, ...]) -> None:
     for number in sh.connections:
         sh.process.set_fd(number, None)
@@ -153,7 +143,7 @@ def disconnecting(code: Code) -> Code:
         finally:
             _close_connections(sh, outer)
         if sh.consumers is not consumers:  # a quick one's output comes before the next command's
-            await_consumers(sh, 10 * _MOMENT)
+            sh.await_consumers(10 * MOMENT)
         return status
 
     return run

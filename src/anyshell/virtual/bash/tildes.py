@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.tree import Literal, Parameter, Part, Word
 from anyshell.virtual.kernel import HOME, USER_NAME
 
-if TYPE_CHECKING:
-    from .shell import Shell
+from .shell import Shell
 
 _HOMES = {USER_NAME: HOME, "root": "/root"}
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 from time import monotonic, thread_time
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .shell import Code, Shell
+from .shell import Code, Shell
 
 _DEFAULT = "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS"
 _POSIX = "real %2R\nuser %2U\nsys %2S"

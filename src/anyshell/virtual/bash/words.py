@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anyshell.syntax import tree
 from anyshell.syntax.parser import parse_arithmetic_word, parse_word
@@ -20,12 +20,10 @@ from .arithmetic import Number
 from .faults import ArithmeticFault
 from .fields import BARE, BREAK, NOTHING, QUOTED, SPLIT, Pieces, has_wildcards, to_pattern
 from .parameters import Text, Values, is_indirect, label, list_mark
+from .shell import Shell
 from .substitutions import compile_substitution
 from .tildes import Tilde, expand_tilde, mark_tildes
 from .variables import LARGE, NAMEREF, Subscript
-
-if TYPE_CHECKING:
-    from .shell import Shell
 
 Emit = Callable[["Shell", Pieces], None]
 

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ..shell import Shell
-
-Builtin = Callable[["Shell", list[str]], int]
+from ..shell import Shell
+from ..state import Builtin
 
 _MODULES = {
     "flow": ": true false break continue return exit logout shift let caller",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.parser import parse_word
 from anyshell.syntax.tree import Literal, ParseError, Word
@@ -16,13 +15,11 @@ from ..faults import BuiltinError
 from ..fields import splitter_for
 from ..quoting import single_quoted
 from ..settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
+from ..shell import Shell
 from ..substitutions import capture
 from ..variables import ARRAY, EXPORT
 from . import BUILTINS
 from .usage import parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _KEYWORDS = (
     "if then else elif fi case esac for select while until do done in function time { } ! [[ ]]"

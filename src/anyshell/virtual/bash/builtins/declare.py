@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.arithmetic import subscript_end
 from anyshell.syntax.parser import parse_array
@@ -11,8 +10,9 @@ from anyshell.syntax.tree import ParseError
 
 from ..arguments import ListArgument
 from ..assignments import ArrayValue, compile_list
-from ..calls import Function
 from ..faults import Abort, BuiltinError, Refused
+from ..shell import Shell
+from ..state import Function
 from ..variables import (
     ARRAY,
     ASSOCIATIVE,
@@ -30,9 +30,6 @@ from ..variables import (
     is_name,
 )
 from .usage import parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _CASES = LOWER | UPPER | CAPITAL
 

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
+from ..shell import Shell
 from ..variables import is_name
 from .usage import integer, offer_help, parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _is_physical(sh: Shell, options: dict[str, str]) -> bool:

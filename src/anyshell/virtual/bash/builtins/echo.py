@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.virtual.lib.escapes import BASH_ARGUMENT, echo
 
-if TYPE_CHECKING:
-    from ..shell import Shell
+from ..shell import Shell
 
 
 def builtin_echo(sh: Shell, argv: list[str]) -> int:

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.virtual.kernel import Exit
 
 from ..faults import Break, BuiltinError, Continue, Return
+from ..shell import Shell
 from .usage import integer, offer_help
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def builtin_true(sh: Shell, argv: list[str]) -> int:

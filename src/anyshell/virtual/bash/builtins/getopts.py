@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..faults import BuiltinError
+from ..shell import Shell
 from ..variables import is_name
 from .usage import integer, parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 class _Position(str):

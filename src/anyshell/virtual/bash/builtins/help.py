@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..faults import BuiltinError
+from ..shell import Shell
 from .usage import parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _COMPLETING = (
     "[-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] [-X filterpat]"

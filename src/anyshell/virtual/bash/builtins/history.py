@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.virtual.kernel import APPEND, WRITE
 
 from ..faults import BuiltinError
+from ..shell import Shell
 from .usage import integer, parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _use_file(sh: Shell, options: dict[str, str], path: str) -> None:

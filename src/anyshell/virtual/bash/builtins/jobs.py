@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.syntax.printer import show
 from anyshell.syntax.tree import Coprocess
 from anyshell.virtual.kernel import Process
 
 from ..calls import after_child, invoke
 from ..faults import BuiltinError
-from ..processes import Job
 from ..settings import SIGNAL_DEATHS
+from ..shell import Shell
+from ..state import Job
 from .usage import integer, parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _by_recency(sh: Shell) -> list[Job]:

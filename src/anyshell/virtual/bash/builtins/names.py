@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from stat import S_IFREG
-from typing import TYPE_CHECKING
 
 from anyshell.syntax.parser import KEYWORDS
 
@@ -13,11 +12,9 @@ from ..arrays import in_table_order
 from ..calls import search
 from ..faults import BuiltinError
 from ..settings import SPECIAL_BUILTINS
+from ..shell import Shell
 from . import BUILTINS
 from .usage import parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _files(sh: Shell, name: str, search_path: str | None, every: bool) -> list[str]:

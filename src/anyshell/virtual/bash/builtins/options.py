@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..faults import BuiltinError
 from ..settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
+from ..shell import Shell
 from .usage import offer_help, parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _BRINGS = {
     "posix": {"expand_aliases", "inherit_errexit", "shift_verbose"},

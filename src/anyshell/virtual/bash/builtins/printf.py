@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.virtual.lib.printf import BashPrintf
 
 from ..faults import BuiltinError
 from ..prompts import format_time
+from ..shell import Shell
 from .usage import parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def builtin_printf(sh: Shell, argv: list[str]) -> int:

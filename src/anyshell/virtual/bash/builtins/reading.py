@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.kernel import OpenFile
 
 from ..faults import BuiltinError
 from ..fields import Splitter, reserve_fields, splitter_for
+from ..shell import Shell
 from ..variables import ASSOCIATIVE, is_name
 from .usage import integer, parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _TIMED_OUT = 142
 _STAND_INS = 0xD800

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from time import thread_time
-from typing import TYPE_CHECKING
 
 from ..faults import BuiltinError
+from ..shell import Shell
 from ..timing import duration
 from .usage import integer, parse_options, print_lines
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _PERMISSIONS = {"r": 0o444, "w": 0o222, "x": 0o111}

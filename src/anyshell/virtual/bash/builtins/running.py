@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from errno import ENOENT
 from stat import S_IFDIR
-from typing import TYPE_CHECKING
 
 from anyshell.virtual.kernel import Exit
 
 from ..calls import cannot_execute, explain, find_program, run_program
 from ..faults import ArithmeticFault, BuiltinError, Refused, Return
+from ..shell import Shell
 from ..variables import Frame
 from .usage import parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _STANDARD_PATH = "/bin:/usr/bin"
 

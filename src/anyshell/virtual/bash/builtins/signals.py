@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from anyshell.syntax import tree
 from anyshell.virtual.kernel import Process
 
 from ..faults import BuiltinError
 from ..settings import SIGNALS
+from ..shell import Shell
 from .usage import integer, offer_help, parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 _NUMBERS = {name: number for number, name in SIGNALS.items()} | {"EXIT": 0}
 _TRAPS = ["EXIT", *("SIG" + name for name in SIGNALS.values()), "DEBUG", "ERR", "RETURN"]

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from anyshell.syntax.parser import BINARY_TESTS, UNARY_TESTS
 from anyshell.virtual.kernel import Process
 
 from ..conditions import COMPARISONS, binary_test, unary_test
 from ..faults import BuiltinError
+from ..shell import Shell
 from .usage import integer
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _binary(process: Process, left: str, symbol: str, right: str) -> bool:

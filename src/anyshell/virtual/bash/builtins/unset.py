@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..arrays import Associative
 from ..faults import BuiltinError
+from ..shell import Shell
 from ..variables import DYNAMIC, NAMEREF, READONLY, Subscript, is_name
 from .usage import parse_options
-
-if TYPE_CHECKING:
-    from ..shell import Shell
 
 
 def _function(sh: Shell, name: str) -> None:

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..faults import BuiltinError
-
-if TYPE_CHECKING:
-    from ..shell import Shell
+from ..shell import Shell
 
 
 def parse_options(
