@@ -107,6 +107,9 @@ class Traits(TypedDict, total=False):
     rewrite: Callable[[list[str]], list[str]]
     """Turns an older syntax into options first."""
     version: str
+    """What follows the name on the first line of `--version`."""
+    banner: str
+    """That whole line, if it does not start with the name."""
     differences: str
     """How it departs from the real program, for `--help` and the docs."""
 
@@ -133,7 +136,8 @@ class Command:
         self.stop_at_operand = traits.get("stop_at_operand", False)
         self.raw = traits.get("raw", False)
         self.rewrite = traits.get("rewrite")
-        self.version = traits.get("version", "(GNU coreutils) 9.1")
+        version = traits.get("version", "(GNU coreutils) 9.1")
+        self.banner = traits.get("banner", f"{self.name} {version}")
         self.differences = traits.get("differences", "")
         self._spellings: dict[str, _Option] = {}
         self._words: dict[str, _Word] = {}
@@ -239,7 +243,7 @@ class Command:
         if name not in spellings:
             names = [spelling for spelling in spellings if spelling.startswith(name)]
             if not names:
-                self._refuse(process, f"unrecognized option '{word}'")
+                self._reject(process, name, f"unrecognized option '{word}'")
             if len({spellings[spelling] for spelling in names}) > 1:
                 listed = " ".join(f"'{spelling}'" for spelling in names)
                 raise UsageError(f"option '{word}' is ambiguous; possibilities: {listed}")
@@ -257,7 +261,7 @@ class Command:
         if option is None:
             rest = letters.lstrip("0123456789")
             if self.numeric is None or rest == letters:
-                self._refuse(process, f"invalid option -- '{letters[0]}'")
+                self._reject(process, f"-{letters[0]}", f"invalid option -- '{letters[0]}'")
             return _Option(self.numeric, _NEEDS_VALUE, True), letters.removesuffix(rest), rest
         if not option.supported:
             self._refuse(process, f"option '-{letters[0]}' is not supported in this sandbox")
@@ -265,13 +269,25 @@ class Command:
             return option, "", letters[1:]
         return option, letters[1:] or (None if option.takes == _NEEDS_VALUE else ""), ""
 
+    def _reject(self, process: Process, option: str, message: str) -> NoReturn:
+        """For an option that is not declared."""
+        from . import originals
+
+        if question := originals.question(self.name, self.banner, option):
+            self._answer(process, question)
+        if originals.is_lacking(self.name, option):
+            self._refuse(process, f"option '{option}' is not supported in this sandbox")
+        if originals.are_all_known(self.name, self.banner):
+            raise UsageError(message)
+        self._refuse(process, message)
+
     def _refuse(self, process: Process, message: str) -> NoReturn:
         process.report(message)
         process.write_error(self._hint(process) + "\n")
         raise Exit(self.usage_status)
 
     def _answer(self, process: Process, question: str) -> NoReturn:
-        version = f"{self.name} {self.version}\nReimplemented by anyshell."
+        version = f"{self.banner}\nReimplemented by anyshell."
         process.print(self.help() if question == "help" else version)
         raise Exit(0)
 
@@ -285,7 +301,7 @@ class Command:
                 lines.append(f"  {names:<28}  {meaning}")
         if self.differences:
             lines += ["", f"In this sandbox: {self.differences}"]
-        return "\n".join(lines).rstrip()
+        return "\n".join(lines).rstrip() + f"\n\nanyshell's own program, after {self.banner}."
 
 
 def command(

@@ -15,7 +15,7 @@ from .programs import run
     "-init FILE -bail -echo -readonly -batch, and an output mode: -ascii -box -column -csv\n"
     "-html -json -line -list -markdown -quote -table -tabs. `.help` lists the dot-commands.",
     raw=True,
-    version="3.51.2",
+    banner="3.51.2",
     differences="no full-text search, R-trees, generate_series, write-ahead log or extensions.",
 )
 def sqlite3(process: Process, options: Options) -> int:

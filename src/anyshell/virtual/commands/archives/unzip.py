@@ -50,7 +50,7 @@ _LONGEST_LINK = 4096
     rewrite=lambda words: (
         ["-Z", "--", words[0][2:], *words[1:]] if words and words[0][:2] == "-Z" else words
     ),
-    version="(Info-ZIP) 6.00",
+    banner="UnZip 6.00",
     differences="only stored and deflated entries can be read.",
 )
 def unzip(process: Process, options: Options) -> int:

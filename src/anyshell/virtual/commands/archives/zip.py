@@ -75,7 +75,7 @@ def _name_patterns(words: list[str]) -> list[str]:
     },
     usage_status=_BAD_USAGE,
     rewrite=_name_patterns,
-    version="(Info-ZIP) 3.0",
+    banner="Zip 3.0",
     differences="the archive's bytes and size differ slightly from Info-ZIP's.",
 )
 def zip_(process: Process, options: Options) -> int:

@@ -27,7 +27,7 @@ def _size(text: str, what: str) -> int:
         "-p --punch-hole": None,
         "-z --zero-range": None,
     },
-    version="(util-linux) 2.38.1",
+    version="from util-linux 2.38.1",
 )
 def fallocate(process: Process, options: Options) -> int:
     if not options.operands:

@@ -56,7 +56,7 @@ _STYLE_NAMES = {"unified": "a unified", "context": "a new-style context", "norma
         "--quoting-style=STYLE": None,
     },
     usage_status=2,
-    version="(GNU patch) 2.7.6",
+    banner="GNU patch 2.7.6",
     differences="There is no terminal, so each question takes its default answer.",
 )
 def patch(process: Process, options: Options) -> int:

@@ -129,7 +129,7 @@ _OPTIONS |= {
     "Search each PATH (by default, the working directory), skipping ignored and hidden files.",
     _OPTIONS,
     usage_status=2,
-    version="(ripgrep) 13.0.0",
+    banner="ripgrep 13.0.0",
     differences="Files are searched in order of name. Faults of usage are worded as GNU's are."
     " Empty matches, and -w around a pattern that is not a word, can differ under -o and -r.",
 )

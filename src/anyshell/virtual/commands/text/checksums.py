@@ -225,7 +225,7 @@ b2sum = _digest_program("b2sum", "blake2b")
     "shasum [OPTION]... [FILE]...",
     "Print or verify the SHA digest of each FILE.",
     {"-a --algorithm=N": "1, which is the default, 224, 256, 384 or 512", **_TAGGING, **_CHECKING},
-    version="6.02",
+    banner="6.02",
     differences="messages are worded as sha1sum's.",
 )
 def shasum(process: Process, options: Options) -> int:

@@ -18,7 +18,7 @@ _NOT_IN_A_DICTIONARY = re.compile(rb"[^0-9A-Za-z \t]")
         "-t --terminate=CHAR": "compare only as far as the first CHAR in TEXT",
         "-a --alternative": None,
     },
-    version="(util-linux) 2.38.1",
+    version="from util-linux 2.38.1",
     differences="There is no default dictionary, and lines are found even if FILE is not sorted.",
 )
 def look(process: Process, options: Options) -> int:

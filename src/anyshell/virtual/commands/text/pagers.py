@@ -30,7 +30,9 @@ def _copy(process: Process, file: OpenFile) -> None:
         process.write(chunk)
 
 
-@command("less [OPTION]... [FILE]...", _NO_TERMINAL, raw=True, version="590")
+@command(
+    "less [OPTION]... [FILE]...", _NO_TERMINAL, raw=True, version="590 (GNU regular expressions)"
+)
 def less(process: Process, options: Options) -> int:
     for name in _files(options.operands, "bhjkoOpPtTxyz") or ["-"]:
         try:

@@ -30,7 +30,7 @@ _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L"
         "-U --unicode=HOW": None,
     },
     numeric="bytes",
-    version="(GNU Binutils) 2.40",
+    banner="GNU strings (GNU Binutils) 2.40",
 )
 def strings(process: Process, options: Options) -> int:
     least, encoding = options.get("bytes", "4"), options.get("encoding", "s")

@@ -38,7 +38,7 @@ _BITS = {S_ISUID: "setuid", S_ISGID: "setgid", S_ISVTX: "sticky"}
         "-z --uncompress": "look inside compressed files",
         **dict.fromkeys(("-k --keep-going", "-m --magic-file=FILE", "--extension")),
     },
-    version="5.44",
+    banner="file-5.44",
     differences="it knows about 60 common formats, and gives fewer details of some.",
 )
 def file(process: Process, options: Options) -> int:
