@@ -91,5 +91,6 @@ if not TYPE_CHECKING:
         if name == "tools":
             return import_module(".tools", __name__)
         if name in _LAZY:
+            runtimes.require_unix()
             return getattr(import_module(f".{_LAZY[name]}", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

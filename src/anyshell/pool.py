@@ -42,7 +42,7 @@ class Pool:
     ) -> None:
         if not 0 <= size <= max_size or max_size < 1:
             raise ValueError(f"size must be from 0 to max_size ({max_size}), not {size}")
-        make = runtimes.sandbox_class(runtime) if isinstance(runtime, str) else runtime
+        make = partial(runtimes.open_sandbox, runtime) if isinstance(runtime, str) else runtime
         self._make: Callable[[], Sandbox] = partial(make, **options)
         self._size, self._max_size, self._max_idle = size, max_size, max_idle
         self._snapshot = snapshot

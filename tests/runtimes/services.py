@@ -60,7 +60,8 @@ def pod(**options):
     return anyshell.KubernetesSandbox(**{"image": debian(), **options})
 
 
-CONFINED = ["jail", "docker", "kubernetes"]
+JAILS = ["jail"]
+CONFINED = [*JAILS, "docker", "kubernetes"]
 
 
 def open_on(runtime, **options):

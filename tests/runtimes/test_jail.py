@@ -2,7 +2,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +9,8 @@ import pytest
 
 import anyshell
 from anyshell import Limits, Mount, SandboxUnavailable, Unsupported
-from anyshell.runtimes.jail import layout
+from anyshell.runtimes.jail import layout, namespaces, system
+from anyshell.runtimes.processes.venvs import Interpreter
 from tests.runtimes import services
 from tests.runtimes.services import jail
 
@@ -102,9 +102,9 @@ def test_the_process_limit_holds_and_leaves_a_way_out():
 
 
 def test_without_a_system_python_it_brings_its_own(monkeypatch):
-    monkeypatch.setattr(layout, "helper_python", lambda: os.path.realpath(sys.executable))
+    monkeypatch.setattr(system, "helper_python", Interpreter.own)
     with jail() as box:
-        assert box.run("echo works").stdout == "works\n"
+        assert box.run("python -c 'print(\"works\")'").stdout == "works\n"
 
 
 def test_it_says_how_to_get_or_allow_bubblewrap(tmp_path, monkeypatch):
@@ -149,3 +149,32 @@ def test_it_works_for_an_ordinary_user():
             text=True,
         )
     assert (done.stdout, done.stderr) == ("new\n20\n''\n", "")
+
+
+def test_a_first_commit_needs_no_setting_and_a_repositorys_identity_wins():
+    script = "git commit -q --allow-empty -m. && git log -1 --format='%an <%ae>'"
+    with jail() as box:
+        assert box.run(f"git init -q; {script}").stdout == "user <user@sandbox>\n"
+        assert box.run(f"git config user.name Ada; {script}").stdout == "Ada <user@sandbox>\n"
+
+
+def test_renaming_a_mounted_folder_gets_a_hint(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "file").touch()
+    with jail(mounts={"/workspace": tmp_path}) as box:
+        result = box.run("git init -q && git add . && git mv old new")
+        assert not result.exit_code or "`mv OLD NEW` works" in result.notice
+        box.run("mv old new && git add -A old new")
+        assert box.run("git status --short").stdout == "A  new/file\n"
+
+
+def test_without_a_limit_of_the_kernels_the_helper_counts_processes(monkeypatch):
+    def refuse(processes):
+        raise OSError
+
+    monkeypatch.setattr(namespaces, "_counts_processes_by_namespace", lambda: False)
+    monkeypatch.setattr(namespaces.cgroups, "create", refuse)
+    with jail(limits=Limits(processes=30)) as box:
+        box.run("sleep 60 &")
+        assert box.run("for n in {1..60}; do sleep 60 & done; wait").exit_code == 137
+        assert box.run("pgrep -c sleep").stdout == "1\n"

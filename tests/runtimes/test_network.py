@@ -12,6 +12,7 @@ import pytest
 import anyshell
 from anyshell import NetworkPolicy, Unsupported
 from tests.runtimes import services, sites
+from tests.runtimes.wheels import build_wheel
 
 GET = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode(), end='')"
 SECRET = "made-up-token"
@@ -152,6 +153,17 @@ def test_npm_installs(site):
             "npm install --no-audit --registry $U/v1/ tiny && node -e 'require(\"tiny\")'"
         )
         assert result.stdout.endswith("\n7\n"), result
+
+
+def test_pip_installs_and_requests_works(site):
+    pytest.importorskip("requests")
+    (site.folder / "simple" / "tiny").mkdir(parents=True)
+    build_wheel(site.folder / "simple" / "tiny")
+    with services.jail(network=site.policy(), python_packages=["requests"]) as box:
+        result = box.run(f"pip install -q --index-url {site.url}/v1/simple/ tiny && tiny")
+        assert result[:2] == (0, b"tiny for any\n")
+        code = f"import requests; print(requests.get('{site.url}/v1/hello').text, end='')"
+        assert box.run_code(code).stdout == "hello\n"
 
 
 def test_a_policy_needs_python_on_the_far_side(site):

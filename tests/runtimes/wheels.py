@@ -3,7 +3,7 @@
 import zipfile
 
 
-def build_wheel(folder, tag="py3-none-any"):
+def build_wheel(folder, tag="py3-none-any", *, native=False):
     """Its command `tiny` prints the platform that the wheel is for."""
     files = {
         "tiny/__init__.py": f"def main():\n    print('tiny for {tag.rpartition('-')[2]}')\n",
@@ -11,6 +11,8 @@ def build_wheel(folder, tag="py3-none-any"):
         "tiny-1.0.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         "tiny-1.0.dist-info/entry_points.txt": "[console_scripts]\ntiny = tiny:main\n",
     }
+    if native:
+        files["tiny/_core.abi3.so"] = ""
     record = "tiny-1.0.dist-info/RECORD"
     files[record] = "".join(f"{name},,\n" for name in [*files, record])
     path = folder / f"tiny-1.0-{tag}.whl"

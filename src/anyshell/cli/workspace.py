@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from anyshell.sandbox.versions import Checkpoint
     from anyshell.sandbox.workspace.changes import Changes
 
-_CAN_MOUNT = ("memory", "jail", "docker")
+_CAN_MOUNT = ("memory", "jail", "docker", "auto")
 
 
 def add_sandbox_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--runtime", default="memory", metavar="NAME", help="memory (default), jail, docker, ...")
+    add("--runtime", default="memory", metavar="NAME", help="memory (default), auto, jail, ...")
     add("--dir", metavar="PATH", help="a host folder as the workspace; the host's copy is safe")
     add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="set or pass a variable")
     add("--allow", action="append", default=[], metavar="URL", help="allow GETs under this prefix")

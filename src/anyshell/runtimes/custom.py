@@ -37,13 +37,16 @@ class _Own(Sandbox, ABC):
         env: Mapping[str, str] | None = None,
         limits: Limits | None = None,
         network: Network | None = None,
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
     ) -> None:
         """Call this last, once the place is ready. Without a `workdir` it makes a temporary one."""
         try:
             as_it_is = network is None or (network is False and self.network == "none")
             require_unconfined(self.name, limits, True if as_it_is else network or False)
-            setup = check_setup(self.name, workdir, env, mounts, preload)
+            setup = check_setup(
+                self.name, workdir, env, mounts, preload, python_packages=python_packages
+            )
         except BaseException:
             self.release()
             raise

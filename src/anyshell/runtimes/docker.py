@@ -217,6 +217,7 @@ class DockerSandbox(Sandbox):
         ports: Iterable[int] = (),
         labels: Mapping[str, str] | None = None,
         run_options: Sequence[str] = (),
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
     ) -> None:
         workdir = one_workdir(workdir, working_dir)
@@ -229,14 +230,29 @@ class DockerSandbox(Sandbox):
                 raise Unsupported(
                     "image, mounts, ports, labels and run_options are for a new container"
                 )
-            setup = check_setup("docker", workdir, env, None, preload, network=network)
+            setup = check_setup(
+                "docker",
+                workdir,
+                env,
+                None,
+                preload,
+                network=network,
+                python_packages=python_packages,
+            )
             transport, usual = _attach(check_name("a container", container), user, limits, network)
             transport.id = make_id("docker", transport.id, user=user, workdir=workdir)
             setup = setup._replace(workdir=workdir or usual, or_temporary=workdir is None)
         else:
             workdir = workdir or WORKSPACE
             setup = check_setup(
-                "docker", workdir, env, mounts, preload, shares_host=True, network=network
+                "docker",
+                workdir,
+                env,
+                mounts,
+                preload,
+                shares_host=True,
+                network=network,
+                python_packages=python_packages,
             )
             online = network is True
             if ports and not online:

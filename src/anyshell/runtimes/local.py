@@ -54,10 +54,15 @@ class LocalSandbox(Sandbox):
         pass_env: Iterable[str] = (),
         limits: Limits | None = None,
         network: Network = True,
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
     ) -> None:
         require_unconfined("local", limits, network)
         folder = None if workdir is None else os.path.abspath(os.path.expanduser(workdir))
         variables = {**passed_on(["PATH"]), **passed_on(pass_env), **(env or {})}
         setup = check_setup("local", folder, variables, mounts, preload)
+        if python_packages:
+            from .packages.linking import LinkedPackages
+
+            setup = setup._replace(provision=LinkedPackages(python_packages, None))
         super().__init__(ProcessRuntime(_Host(), setup), files=files)

@@ -82,13 +82,14 @@ class SshSandbox(Sandbox):
         working_dir: str | None = None,
         limits: Limits | None = None,
         network: Network = True,
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
         _temporary: str | None = None,
     ) -> None:
         require_unconfined("ssh", limits, network)
         check_name("a host", host)
         workdir = _temporary or one_workdir(workdir, working_dir)
-        setup = check_setup("ssh", workdir, env, mounts, preload)
+        setup = check_setup("ssh", workdir, env, mounts, preload, python_packages=python_packages)
         if isinstance(ssh_options, Mapping):
             ssh_options = [f"{name}={value}" for name, value in ssh_options.items()]
         chosen = [ssh_options] if isinstance(ssh_options, str) else list(ssh_options)

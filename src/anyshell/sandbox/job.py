@@ -184,6 +184,10 @@ class Job:
         if handler is not None:
             handler(number)
 
+    def last_errors(self) -> bytes:
+        """The end of what it wrote to standard error."""
+        return self._stderr.value()[0][-4000:]
+
     def result(self, exit_code: int) -> Result:
         stdout, stdout_omitted = self._stdout.value()
         stderr, stderr_omitted = self._stderr.value()

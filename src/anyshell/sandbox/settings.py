@@ -39,7 +39,11 @@ class Limits(NamedTuple):
     def require(self, runtime: str, *enforced: str) -> None:
         for name, value in self._asdict().items():
             if value is not None and name not in enforced:
-                raise Unsupported(f"the {runtime} runtime cannot enforce a limit on {name}")
+                able = ("docker", "kubernetes") if name == "cpus" else ("jail", "memory")
+                other = next(it for it in able if it != runtime)
+                raise Unsupported(
+                    f"the {runtime} runtime cannot enforce a limit on {name}; {other} can"
+                )
             if value is not None and not value > 0:
                 raise ValueError(f"the limit on {name} must be positive, not {value!r}")
 

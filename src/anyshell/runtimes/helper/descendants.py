@@ -52,14 +52,20 @@ def is_alive(pid: int) -> bool:
     return bool(_status(pid))
 
 
+def threads(pid: int) -> int:
+    fields = _status(pid)
+    return int(fields[17]) if fields else 0
+
+
+def mark_of(pid: int) -> str:
+    words = read_proc(pid, "limits").partition(b"Max file locks")[2].split(None, 1)
+    return words[0].decode() if words else ""
+
+
 def marks(prefix: str) -> dict[int, str]:
     """The living processes whose mark begins with `prefix`."""
-    found = {}
-    for pid in other_pids():
-        words = read_proc(pid, "limits").partition(b"Max file locks")[2].split(None, 1)
-        if words and words[0].startswith(prefix.encode()) and is_alive(pid):
-            found[pid] = words[0].decode()
-    return found
+    found = ((pid, mark_of(pid)) for pid in other_pids())
+    return {pid: mark for pid, mark in found if mark.startswith(prefix) and is_alive(pid)}
 
 
 def _parents_and_groups() -> dict[int, tuple[int, int]]:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import shutil
-import sys
 from functools import cache
 
 from anyshell.errors import SandboxUnavailable
 from anyshell.runtimes.processes.clients import Client
 
 _INSTALL = (
-    "the jail needs bubblewrap 0.7 or later: install it with `apt install bubblewrap`, "
-    "`dnf install bubblewrap` or `conda install -c conda-forge bubblewrap`"
+    "bubblewrap 0.7 or later is not installed: get it with `apt install bubblewrap` or "
+    "`dnf install bubblewrap`, or on Ubuntu 22.04 and RHEL 9, whose own is older, with "
+    "`conda install -c conda-forge bubblewrap`"
 )
 _ALLOW = (
     "bubblewrap needs user namespaces. Allow them with `sysctl user.max_user_namespaces=15000` "
@@ -24,8 +24,6 @@ _SIGNS_OF_A_BAN = ("namespace", "uid map", "Operation not permitted")
 
 
 def find() -> str:
-    if sys.platform != "linux":
-        raise SandboxUnavailable("the jail needs Linux; use the memory or docker runtime")
     path = shutil.which("bwrap")
     if path is None or not _has(path, "--size"):
         raise SandboxUnavailable(_INSTALL)

@@ -3,63 +3,28 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterator
-from functools import cache
-from glob import glob
+from collections.abc import Callable, Iterator
 
 from anyshell.errors import SandboxUnavailable
 from anyshell.runtimes.processes.clients import Client
 from anyshell.sandbox.settings import Mount
-from anyshell.sandbox.trees import is_within
 
-from . import bubblewrap
+from . import bubblewrap, system
+from .plan import Plan
 
-_HOME = "/home/user"
-ENVIRONMENT = {
-    "HOME": _HOME,
-    "LANG": "C.UTF-8",
-    "LOGNAME": "user",
-    "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin",
-    "SHELL": "/bin/bash",
-    "USER": "user",
-}
-OWN_FILES = {
+HOME = "/home/user"
+PYTHON_ROOT = "/opt/anyshell"
+_OWN_FILES = {
     "/etc/passwd": (
-        f"root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000::{_HOME}:/bin/bash\n"
+        f"root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000::{HOME}:/bin/bash\n"
         "nobody:x:65534:65534::/:/bin/false\n"
     ),
     "/etc/group": "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n",
     "/etc/hosts": "127.0.0.1\tlocalhost sandbox\n::1\tlocalhost\n",
     "/etc/hostname": "sandbox\n",
+    "/etc/gitconfig": system.GIT_CONFIG,
 }
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
-# The rest of /etc holds password hashes, keys and tokens, which a jail made by root could read.
-_CONFIGURATION = (
-    *("alternatives", "ld.so.*", "ld-musl-*", "nsswitch.conf", "protocols", "services"),
-    *("os-release", "debian_version", "magic", "mime.types", "fonts", "terminfo", "locale.alias"),
-    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
-    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf"),
-    *("python3*", "java-*", "perl", "R", "ImageMagick-*", "maven/m2.conf", "maven/logging"),
-)
-_SYSTEM_PYTHON = "/usr/bin/python3"
 _SHARED_MEMORY = 256 << 20
-
-
-def _is_usable(python: str) -> bool:
-    probe = "import json, subprocess, sys; sys.exit(sys.version_info < (3, 8))"
-    try:
-        return Client(python).run("-I", "-S", "-c", probe) == ""
-    except SandboxUnavailable:
-        return False
-
-
-@cache
-def helper_python() -> str:
-    """The system's if it will do, else the installation that runs this code."""
-    in_system = any(is_within(os.path.realpath(_SYSTEM_PYTHON), folder) for folder in _SYSTEM)
-    own = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-    return _SYSTEM_PYTHON if in_system and _is_usable(_SYSTEM_PYTHON) else own
 
 
 def can_mount(mount: Mount) -> bool:
@@ -83,29 +48,29 @@ def _overlay_works(source: str) -> bool:
 
 
 def _system(network: bool) -> Iterator[str]:
-    for folder in _SYSTEM:
+    for folder in system.FOLDERS:
         if os.path.islink(folder):
             yield from ("--symlink", os.readlink(folder), folder)
         elif os.path.isdir(folder):
             yield from ("--ro-bind", folder, folder)
-    if helper_python() != _SYSTEM_PYTHON:
-        prefix = os.path.dirname(os.path.dirname(helper_python()))
-        for folder in ("bin", "lib"):
-            yield from ("--ro-bind-try", f"{prefix}/{folder}", f"{prefix}/{folder}")
     yield from ("--tmpfs", "/etc")
-    for pattern in (*_CONFIGURATION, *["resolv.conf"] * network):
-        for path in glob(f"/etc/{pattern}"):
-            yield from ("--ro-bind-try", path, path)
+    for path in system.configuration(network):
+        yield from ("--ro-bind-try", path, path)
 
 
 def command_line(
-    mounts: tuple[Mount, ...], disk: int, network: bool, stage: str, files: dict[str, int]
+    plan: Plan,
+    mounts: tuple[Mount, ...],
+    links: dict[str, str],
+    stage: str,
+    as_pipe: Callable[[bytes], str],
 ) -> list[str]:
-    """All that can be written is on one tmpfs of `disk` bytes.
+    """All that can be written is on one tmpfs of `plan.disk` bytes.
 
     Overlays must keep their changes there too, so for them an outer bubblewrap first puts it on
     the empty folder `stage`.
     """
+    disk, network = plan.disk, plan.network
     bwrap, size = bubblewrap.find(), ["--size", str(disk)]
     outer = [bwrap, "--unshare-user", "--dev-bind", "/", "/", *size, "--tmpfs", stage]
     outer += ["--dir", f"{stage}/root"]
@@ -116,9 +81,13 @@ def command_line(
     line += [*_system(network), "--proc", "/proc", "--dev", "/dev"]
     line += ["--size", str(min(disk, _SHARED_MEMORY)), "--tmpfs", "/dev/shm"]
     line += ["--perms", "1777", "--dir", "/tmp", "--perms", "1777", "--dir", "/var/tmp"]
-    line += ["--dir", _HOME]
-    for path, fd in files.items():
-        line += ["--perms", "644", "--file", str(fd), path]
+    line += ["--dir", HOME]
+    for path, text in _OWN_FILES.items():
+        line += ["--perms", "644", "--file", as_pipe(text.encode()), path]
+    for place, path in plan.shown.items():
+        line += ["--ro-bind", path, place]
+    for path, target in links.items():
+        line += ["--symlink", target, path]
     for number, (source, target, mode) in enumerate(mounts):
         if mode == "copy-on-write":
             changes, work = f"{stage}/changes-{number}", f"{stage}/work-{number}"

@@ -58,11 +58,18 @@ class KubernetesSandbox(Sandbox):
         labels: Mapping[str, str] | None = None,
         overrides: Mapping[str, Any] | None = None,
         start_timeout: float = 120,
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
     ) -> None:
         workdir = workdir and check_absolute(workdir)
         setup = check_setup(
-            "kubernetes", workdir or WORKSPACE, env, mounts, preload, network=network
+            "kubernetes",
+            workdir or WORKSPACE,
+            env,
+            mounts,
+            preload,
+            network=network,
+            python_packages=python_packages,
         )
         config = None if kubeconfig is None else os.fspath(kubeconfig)
         transport: Pod

@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.results import Stream
 
 from .transport import Channel
@@ -31,8 +31,6 @@ class ProcessChannel(Channel):
         env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
-        if os.name != "posix":
-            raise Unsupported("this runtime needs Linux, macOS or WSL; memory runs anywhere")
         ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
         self._stdin, self._stdout, self._stderr = self._sockets = ours
         try:

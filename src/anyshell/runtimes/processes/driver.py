@@ -25,6 +25,7 @@ class Facts(NamedTuple):
     """For sessions' state. In memory where that can be had, since it holds their variables."""
     shell: str
     python: str
+    path: str
     marks: bool
     leftovers: tuple[str, ...]
     """Folders that go when the connection does."""

@@ -15,7 +15,7 @@ from .setup import Setup
 from .transport import Channel, Transport
 
 PATIENCE = 60.0
-_FIELDS = 6
+_FIELDS = 7
 
 _SCRIPT = """
 export LANG="${{LANG:-$([ -d /System/Library ] && echo en_US.UTF-8 || echo C.UTF-8)}}"
@@ -31,7 +31,8 @@ scratch={scratch} || exit
 state=$(name=.anyshell-state-{unique}; new_folder /dev/shm "$scratch") || exit
 marks=$({{ {probe}; grep -c 'locks  *4242 ' /proc/self/limits; }} 2>/dev/null)
 shell=$(command -v bash || command -v sh)
-for field in "$(pwd -P)" "$scratch" "$state" "$shell" "$(command -v {python})" "$marks"; do
+for field in "$(pwd -P)" "$scratch" "$state" "$shell" "$(command -v {python})" "$PATH" "$marks"
+do
   {report}
 done
 {read_script}
@@ -98,8 +99,8 @@ def greet(transport: Transport, channel: Channel, setup: Setup, workdir: str | N
             complaint = b"".join([complaint, *(it for it in parts if isinstance(it, bytes))])[
                 -2000:
             ]
-    directory, scratch, state, shell, python, marks = fields[:_FIELDS]
+    directory, scratch, state, shell, python, path, marks = fields[:_FIELDS]
     # With nine more digits, a mark must still fit in 63 bits.
     tag = str(10**9 + int.from_bytes(os.urandom(8)) % (8 * 10**9))
     leftovers = (state,) if transport.private else (state, scratch)
-    return Facts(tag, directory, scratch, state, shell, python, marks == "1", leftovers)
+    return Facts(tag, directory, scratch, state, shell, python, path, marks == "1", leftovers)

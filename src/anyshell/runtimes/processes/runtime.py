@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -23,7 +24,7 @@ from anyshell.sandbox.trees import TreeEntry, is_within
 
 from . import handshake, monitoring, shipping, tunnels
 from .connection import Connection
-from .driver import Driver, Launch
+from .driver import Driver, Facts, Launch
 from .helper_driver import HelperDriver
 from .scripts import SHELL
 from .setup import WORKSPACE, Setup
@@ -58,8 +59,12 @@ class _Link:
             self.proxy = proxy.Proxy(setup.policy)
 
     def with_notice(self, execute: Callable[[Job], int], job: Job) -> int:
-        """Runs a job, and tells the model of the requests that failed meanwhile."""
+        """Runs a job, and explains failures that come of the sandbox and not of the command."""
         status = execute(job)
+        if self.transport.hints:
+            errors = job.last_errors()
+            found = (hint for sign, hint in self.transport.hints.items() if re.search(sign, errors))
+            job.notice = " ".join([job.notice, *found]).strip()
         if self.proxy is not None:
             job.notice = f"{job.notice} {self.proxy.notice()}".strip()
         return status
@@ -77,8 +82,28 @@ class _Link:
                 raise self.transport.unavailable("it is closed")
             if self.current is None or not self.current.alive:
                 self.transport.prepare()
-                self.current = self._connect(self.transport.resident)
+                self.current = self._furnished(self._connect(self.transport.resident))
             return self.current
+
+    def _python_root(self, facts: Facts) -> str:
+        return self.transport.python_root or f"{facts.scratch_dir}/.anyshell-python"
+
+    def target_of(self, mount: Mount) -> str:
+        if self.transport.private:
+            return mount.target
+        return f"{self.workdir}{mount.target.removeprefix(WORKSPACE)}"
+
+    def _furnished(self, driver: Driver) -> Driver:
+        if (provision := self.setup.provision) is not None:
+            mounts = {self.target_of(mount): mount.source for mount in self.setup.mounts}
+            try:
+                provision.install(self._python_root(driver.facts), driver, mounts)
+            except BaseException:
+                self.current = self.current or driver  # so that closing removes its folders
+                if self.current is not driver:
+                    driver.close(kill=True, remove=[])
+                raise
+        return driver
 
     def _connect(self, with_helper: bool) -> Driver:
         transport, setup = self.transport, self.setup
@@ -86,6 +111,9 @@ class _Link:
         facts = handshake.greet(transport, channel, setup, self.workdir)
         self.workdir = facts.workdir
         abandoned = [facts.workdir] if setup.workdir is None and transport.is_host else []
+        env = setup.env
+        if setup.provision is not None:
+            env = env | setup.provision.env(self._python_root(facts), env.get("PATH", facts.path))
         if not (with_helper and facts.python):
             from .sh_driver import ShDriver
 
@@ -94,10 +122,10 @@ class _Link:
                 raise Unsupported(
                     f"a network policy needs Python 3.8 or later in this {transport.name} sandbox"
                 )
-            return ShDriver(transport, facts, setup.env, channel, abandoned)
+            return ShDriver(transport, facts, env, channel, abandoned)
         settings = {
             **facts._asdict(),
-            "env": setup.env,
+            "env": env,
             "preload": setup.preload,
             "abandoned": abandoned,
             "limits": transport.helper_limits,
@@ -164,7 +192,7 @@ class ProcessRuntime(Runtime):
                 f"this {self.name} sandbox has no files of its own but a temporary working "
                 f"directory: leave out `workdir`, and mount at or below {WORKSPACE}"
             )
-        return mount._replace(target=self.workdir + mount.target.removeprefix(WORKSPACE))
+        return mount._replace(target=self._link.target_of(mount))
 
     def _copy_in(self, mount: Mount) -> None:
         inner = [
@@ -180,6 +208,7 @@ class ProcessRuntime(Runtime):
         if modules := self.setup.preload:
             if not isinstance(self._driver(), HelperDriver):
                 raise Unsupported(f"this {self.name} sandbox cannot keep Python warm to preload")
+            time.sleep(0.02)  # the helper distrusts an interpreter whose files are newer than this
             job = Job(f"import {', '.join(modules)}", language="python3")
             if (result := job.result(self.execute(job))).exit_code:
                 raise ValueError(f"cannot preload: {result.stderr.strip().rpartition(chr(10))[2]}")
@@ -245,7 +274,8 @@ class ProcessRuntime(Runtime):
         programs = tuple(name for name in NOTABLE_PROGRAMS if name in found)
         shell = "bash" if self._driver().facts.has_bash else "sh"
         network = str(self.setup.policy or self.transport.network)
-        return Description(shell, programs, network, self.transport.notes)
+        notes = self.transport.notes + (self.setup.provision.notes if self.setup.provision else ())
+        return Description(shell, programs, network, notes)
 
     def sibling(self) -> Runtime:
         transport = self.transport.sibling()

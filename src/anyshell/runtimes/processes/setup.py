@@ -12,6 +12,8 @@ from anyshell.sandbox.network import Network, NetworkPolicy
 from anyshell.sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
 from anyshell.sandbox.trees import is_within
 
+from .venvs import Provision
+
 WORKSPACE = "/workspace"
 _UNATTENDED = {
     "GIT_EDITOR": "true",
@@ -36,6 +38,8 @@ class Setup(NamedTuple):
     """Nobody chose the `workdir`, so a temporary folder will do if it cannot be made."""
     policy: NetworkPolicy | None = None
     """The place has no network, and the helper brings its requests to be judged by this."""
+    provision: Provision | None = None
+    """What Python is to have."""
 
     def __repr__(self) -> str:
         return f"Setup({self.workdir!r})"
@@ -50,6 +54,7 @@ def check_setup(
     *,
     shares_host: bool = False,
     network: Network | None = None,
+    python_packages: Iterable[str] = (),
 ) -> Setup:
     """`shares_host` is whether the runtime can show a host folder itself, and not just a copy."""
     modules = (preload,) if isinstance(preload, str) else tuple(preload)
@@ -59,16 +64,27 @@ def check_setup(
     checked = check_mounts(mounts)
     for mount in checked:
         if not isinstance(mount.source, str):
-            raise Unsupported(f"the {runtime} runtime can mount only the host's own folders")
+            raise Unsupported(
+                f"the {runtime} runtime can mount only the host's own folders; "
+                "memory can mount others"
+            )
         if mount.mode != "copy-on-write" and not shares_host:
-            raise Unsupported(f"this {runtime} sandbox can take a copy-on-write mount only")
+            raise Unsupported(
+                f"this {runtime} sandbox can take a copy-on-write mount only; "
+                "memory, jail and docker take the others"
+            )
     shared = tuple(mount for mount in checked if mount.mode != "copy-on-write")
     for mount in checked:
         if mount not in shared and any(is_within(mount.target, it.target) for it in shared):
             raise Unsupported(f"the copy-on-write mount at {mount.target} lies in a shared one")
     folder = None if workdir is None else os.fspath(workdir)
     variables = {**_UNATTENDED, **check_environment(env)}
-    return Setup(folder, variables, checked, modules, shared, policy=policy_of(network))
+    setup = Setup(folder, variables, checked, modules, shared, policy=policy_of(network))
+    if python_packages:
+        from anyshell.runtimes.packages.copying import CopiedPackages
+
+        setup = setup._replace(provision=CopiedPackages(python_packages))
+    return setup
 
 
 def check_absolute(workdir: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from anyshell.errors import SandboxUnavailable, Unsupported
 from anyshell.sandbox.results import Stream
@@ -43,8 +44,12 @@ class Transport(ABC):
     """A channel can stay open at no cost, and ends when the client does."""
     python = "python3"
     """The interpreter for the helper."""
-    helper_limits: tuple[int, int | None] | None = None
-    """Memory and processes, if it falls to the helper to enforce them."""
+    helper_limits: tuple[int, int, str] | None = None
+    """Memory, processes and what counts those, if it falls to the helper to enforce them."""
+    python_root = ""
+    """Where our virtual environment goes. By default, in the scratch folder."""
+    hints: Mapping[bytes, str] = {}
+    """What to tell the model when a command's errors match a pattern."""
 
     @abstractmethod
     def connect(self, argv: list[str]) -> Channel:

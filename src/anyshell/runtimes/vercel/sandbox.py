@@ -54,10 +54,13 @@ class VercelSandbox(Sandbox):
         team_id: str | None = None,
         project_id: str | None = None,
         base_url: str | None = None,
+        python_packages: Iterable[str] = (),
         preload: Iterable[str] = (),
     ) -> None:
         workdir = workdir and check_absolute(workdir)
-        setup = check_setup("vercel", workdir or WORKSPACE, env, mounts, preload)
+        setup = check_setup(
+            "vercel", workdir or WORKSPACE, env, mounts, preload, python_packages=python_packages
+        )
         account = Account(token, team_id, project_id, base_url)
         ports = [int(port) for port in ports]
         transport: Remote
