@@ -121,7 +121,7 @@ def test_an_unknown_option_is_named():
         ("python3 -m pip install x", "python_packages"),
         ("pytest", "python_packages"),
         ("python3 -c 'import ctypes'", "ctypes is not in"),
-        ("python3 -c 'import socket; socket.socket()'", "no network"),
+        ("python3 -c 'import socket; socket.gethostbyname(\"a.invalid\")'", "no network"),
     ],
 )
 def test_what_is_missing_is_said_even_behind_a_redirection(script, advice):

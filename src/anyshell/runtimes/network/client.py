@@ -56,7 +56,21 @@ class HttpClient:
         weakref.finalize(self, _close_all, self._pools)
 
     def __str__(self) -> str:
-        return f"curl and wget reach {'public addresses' if self._is_open else self._policy}"
+        return f"HTTP requests reach {'public addresses' if self._is_open else self._policy}"
+
+    def names(self, host: str, port: int) -> bool:
+        return any(
+            prefix.covers(prefix._replace(host=host, port=port or prefix.port))
+            for prefix in (prefix._replace(path="") for prefix in self._policy.prefixes)
+        )
+
+    def allows(self, host: str, port: int) -> bool:
+        return self._is_open or self.names(host, port)
+
+    def addresses(self, host: str, port: int) -> list[str]:
+        if not self.allows(host, port):
+            raise TransferError(7, f"{host} is refused: {self}", by_policy=True)
+        return self._addresses(Place("", host, port, ""))
 
     def send(self, request: Request) -> Response:
         try:

@@ -13,7 +13,7 @@ from .budget import in_mib
 from .faults import LimitExceeded, os_error
 from .filesystem import FileSystem
 from .nodes import USER_ID, Device, File, Node, Stat
-from .scheduler import Turn
+from .scheduler import Task, Turn
 from .stores import Stored
 
 CHUNK = 1 << 18
@@ -58,6 +58,9 @@ class OpenFile:
     def wait_readable(self, timeout: float) -> bool:
         """Whether, within `timeout` seconds, `read` would return without waiting."""
         return True
+
+    def watch(self, task: Task) -> None:
+        """Has `task` woken when reading or writing may next be possible."""
 
     def write_room(self) -> int:
         """How many bytes `write` would take without waiting."""

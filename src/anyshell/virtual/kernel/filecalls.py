@@ -13,7 +13,18 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from .descriptors import DeviceFile, MemoryFile, NodeFile, OpenFile, StoredFile
 from .faults import os_error
 from .filesystem import Place
-from .nodes import USER_ID, Descriptor, Device, Directory, Fifo, File, Node, Stat, Symlink
+from .nodes import (
+    USER_ID,
+    Descriptor,
+    Device,
+    Directory,
+    Fifo,
+    File,
+    Node,
+    SocketName,
+    Stat,
+    Symlink,
+)
 from .pipes import Pipe, PipeEnd
 from .stores import Stored
 
@@ -204,7 +215,7 @@ class FileCalls:
             return held.share()
         if isinstance(node, Fifo):
             return self._open_fifo(node, flags)
-        raise os_error(ELOOP)
+        raise os_error(ENXIO if isinstance(node, SocketName) else ELOOP)
 
     def _open_fifo(self, node: Fifo, flags: int) -> OpenFile:
         fifos = self.kernel.fifos
@@ -274,6 +285,9 @@ class FileCalls:
     @_names_its_path
     def mkfifo(self, path: str, mode: int = 0o666) -> None:
         self.kernel.files.create(self._new_name(path), Fifo(mode & ~self.umask))
+
+    def mksocket(self, path: str) -> None:
+        self.kernel.files.create(self._new_name(path), SocketName(0o777 & ~self.umask))
 
     def _new_name(self, path: str) -> Place:
         place = self._locate(path, False)

@@ -7,7 +7,7 @@ from _thread import allocate_lock
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
 
@@ -22,6 +22,9 @@ from .pipes import Pipe
 from .process import Main, Process
 from .scheduler import NEVER, Hub, Task, Turn
 from .signals import SIGKILL
+
+if TYPE_CHECKING:
+    from .sockets import Loopback
 
 PROGRAM_MAGIC = b"\x7fELF\0anyshell:"
 """An executable that holds this and a name runs the program of that name, so copies work too."""
@@ -190,6 +193,7 @@ class Kernel:
         self.processes: dict[int, Process] = {}
         self.hubs: set[Hub] = set()
         self.fifos: dict[int, Pipe] = {}
+        self.loopback: Loopback | None = None
         self.last_pid = 99
         self.memory_used = 0
         self.halted = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from errno import EINVAL, ENOTDIR
 from itertools import count
-from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
+from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, S_IFSOCK
 from time import time_ns
 from typing import NamedTuple, Self
 
@@ -222,6 +222,11 @@ class Symlink(Inode):
 class Fifo(Inode):
     __slots__ = ()
     kind = S_IFIFO
+
+
+class SocketName(Inode):
+    __slots__ = ()
+    kind = S_IFSOCK
 
 
 class Device(Inode):

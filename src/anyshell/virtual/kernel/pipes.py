@@ -108,6 +108,10 @@ class PipeEnd(OpenFile):
             pipe.wait(self.turn.current, until)
         return True
 
+    def watch(self, task: Task) -> None:
+        if task not in self.pipe.waiters:
+            self.pipe.waiters.append(task)
+
     def write_room(self) -> int:
         return max(0, _CAPACITY - self.pipe.size) if self.pipe.readers else CHUNK
 

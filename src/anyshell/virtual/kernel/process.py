@@ -246,8 +246,7 @@ class Process(FileCalls):
     ) -> None:
         """Blocks until something happens to one of `files` or `children`. Test in a loop."""
         for file in files:
-            if isinstance(file, PipeEnd) and self.task not in file.pipe.waiters:
-                file.pipe.waiters.append(self.task)
+            file.watch(self.task)
         self.wait_for_event(children, until)
 
     def wait_for_event(self, children: Sequence[Process], until: float = NEVER) -> None:

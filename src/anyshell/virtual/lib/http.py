@@ -55,6 +55,15 @@ class TransferError(Exception):
 class Client(Protocol):
     def send(self, request: Request) -> Response: ...
 
+    def names(self, host: str, port: int) -> bool:
+        """Whether the policy lists this origin. Port 0 stands for any."""
+
+    def allows(self, host: str, port: int) -> bool:
+        """Whether some request to this origin could be allowed."""
+
+    def addresses(self, host: str, port: int) -> list[str]:
+        """Looks up a host that it allows. Like `send`, this waits for the network."""
+
 
 def with_scheme(url: str) -> str:
     return url if "://" in url else f"http://{url}"

@@ -4,11 +4,11 @@ The guest is not trusted. Whatever numbers it passes, a handler reaches only the
 memory, through a checked view, and the kernel.
 """
 
-from . import bytecode, clocks, databases, files, services, streams, system
+from . import bytecode, clocks, databases, files, services, sockets, streams, system
 from .table import TABLE
 
 __all__ = ["CALLS", "NAMES", "bytecode", "clocks", "databases", "files", "services"]
-__all__ += ["streams", "system"]
+__all__ += ["sockets", "streams", "system"]
 
 NAMES = sorted(TABLE)
 CALLS = [TABLE[name] for name in NAMES]

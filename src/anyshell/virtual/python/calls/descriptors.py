@@ -2,36 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from errno import EMFILE, ENOTDIR
 
-from anyshell.virtual.kernel import CHUNK, Entry, OpenFile, os_error
+from anyshell.virtual.kernel import Entry, OpenFile, os_error
 from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 MOST_DESCRIPTORS = 1024
 CURRENT_DIRECTORY = -2
-
-
-class SocketEnd(OpenFile):
-    """One end of a socket pair: a pipe each way."""
-
-    __slots__ = ("reading", "writing")
-
-    def __init__(self, reading: OpenFile, writing: OpenFile) -> None:
-        OpenFile.__init__(self, reading.turn, os.O_RDWR)
-        self.reading = reading
-        self.writing = writing
-
-    def read(self, size: int = CHUNK) -> bytes:
-        return self.reading.read(size)
-
-    def write(self, data: bytes) -> None:
-        self.writing.write(data)
-
-    def release(self) -> None:
-        self.reading.close()
-        self.writing.close()
 
 
 class Descriptors:

@@ -19,7 +19,7 @@ from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 from ..errors import error_name
 from ..layout import HAS_TIME_ZONE
-from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors
+from .descriptors import MOST_DESCRIPTORS, descriptors
 from .files import open_file_with_node
 from .locks import SHARED, Locks, use_semaphore
 from .table import replaces
@@ -163,14 +163,10 @@ def disk_usage(thread: Thread, path: str) -> tuple[int, int]:
 
 
 @service
-def pipe(thread: Thread, both_ways: bool) -> list[int]:
+def pipe(thread: Thread) -> list[int]:
     if len(thread.process.fds) + 2 > MOST_DESCRIPTORS:
         raise os_error(EMFILE)
-    ends = thread.process.pipe()
-    if both_ways:
-        back = thread.process.pipe()
-        ends = SocketEnd(ends[0], back[1]), SocketEnd(back[0], ends[1])
-    return [descriptors(thread).add(end) for end in ends]
+    return [descriptors(thread).add(end) for end in thread.process.pipe()]
 
 
 @service

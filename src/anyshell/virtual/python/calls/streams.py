@@ -9,12 +9,13 @@ from time import monotonic
 from anyshell.virtual.kernel import CHUNK, OpenFile, os_error
 from anyshell.virtual.kernel.pipes import PipeEnd
 from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.kernel.sockets import Socket
 from anyshell.virtual.wasm.interpreter import Thread
 
 from ..errors import wasi_number
 from ..guest.host import CHANNEL
 from . import services
-from .descriptors import MOST_DESCRIPTORS, SocketEnd, descriptors
+from .descriptors import MOST_DESCRIPTORS, descriptors
 from .files import APPEND, NONBLOCK, READ, WRITE
 from .locks import Locks
 from .table import replaces
@@ -40,17 +41,16 @@ def read(thread: Thread, number: int, buffer: int, size: int) -> int:
         reply = thread.replies.pop()[:size] if thread.replies else b""
         thread.memory.put(buffer, reply)
         return len(reply)
-    opened = thread.process.fd(number)
-    file = opened.reading if isinstance(opened, SocketEnd) else opened
+    file = thread.process.fd(number)
     while size and file.readable and not _events(file) & (_IN | _HANG_UP):
-        if opened.flags & os.O_NONBLOCK:
+        if file.flags & os.O_NONBLOCK:
             raise os_error(EAGAIN)
         thread.wait(files=[file])
     done = 0
     while done < size and (chunk := file.read(min(size - done, _LARGEST_PIECE))):
         thread.memory.put(buffer + done, chunk)
         done += len(chunk)
-        if isinstance(file, PipeEnd):
+        if isinstance(file, PipeEnd | Socket):
             break
         thread.waiter.check()
     return done
@@ -62,14 +62,13 @@ def write(thread: Thread, number: int, buffer: int, size: int) -> int:
     if number == CHANNEL:
         thread.replies.append(services.serve(thread, view[buffer : buffer + size]))
         return len(thread.replies[-1])
-    opened = thread.process.fd(number)
-    file = opened.writing if isinstance(opened, SocketEnd) else opened
+    file = thread.process.fd(number)
     done = 0
     while done < size:
         piece = min(size - done, _LARGEST_PIECE)
-        if isinstance(file, PipeEnd) and file.writable:
+        if isinstance(file, PipeEnd | Socket) and file.writable:
             if file.write_room() < min(piece, _ATOMIC_WRITE):
-                nonblocking = opened.flags & os.O_NONBLOCK
+                nonblocking = file.flags & os.O_NONBLOCK
                 if done and (nonblocking or thread.is_interrupted()):
                     break
                 if nonblocking:
@@ -189,8 +188,9 @@ def ioctl(thread: Thread, number: int, request: int, more: int) -> None:
 def _events(file: OpenFile | None) -> int:
     if file is None:
         return _INVALID
-    if isinstance(file, SocketEnd):
-        return _events(file.reading) | _events(file.writing)
+    if isinstance(file, Socket):
+        has_room = file.write_room() >= _ATOMIC_WRITE
+        return _IN * file.is_ready | _OUT * has_room | _HANG_UP * file.is_hung_up
     if not isinstance(file, PipeEnd):
         return _IN | _OUT
     pipe, events = file.pipe, 0
@@ -210,8 +210,7 @@ def _wait_for_events(thread: Thread, wanted: list[tuple[int, int]], timeout: flo
         found = [_events(file) & mask for file, (_, mask) in zip(files, wanted, strict=True)]
         if any(found) or monotonic() >= until:
             return found
-        ends = [(f.reading, f.writing) if isinstance(f, SocketEnd) else (f,) for f in files]
-        thread.wait(until, [end for pair in ends for end in pair if end is not None])
+        thread.wait(until, [file for file in files if file is not None])
 
 
 @replaces("poll")

@@ -1,11 +1,10 @@
-"""Memory, threads, signals, exits and errors; and the network that is not there."""
+"""Memory, threads, signals, exits and errors."""
 
 from __future__ import annotations
 
 import os
-from errno import ENETUNREACH
 
-from anyshell.virtual.kernel import HOSTNAME, Exit, os_error
+from anyshell.virtual.kernel import HOSTNAME, Exit
 from anyshell.virtual.kernel.signals import SIGABRT, SIGKILL
 from anyshell.virtual.wasm.interpreter import Thread
 
@@ -15,9 +14,7 @@ from ..threads import enter
 from .table import replaces
 
 _MESSAGES = {0: "Success", **dict(ERRORS.values())}
-_NAME_UNKNOWN = -3
 _LARGEST_RANDOM = 256
-_NO_NETWORK = "Python has no network in this in-memory sandbox"
 
 
 replaces("grow_memory")(Thread.grow_memory)
@@ -90,20 +87,3 @@ def uname(thread: Thread, result: int) -> None:
 @replaces("gethostname", uses_kernel=False)
 def gethostname(thread: Thread, buffer: int) -> None:
     thread.memory.put(buffer, HOSTNAME.encode() + b"\0")
-
-
-@replaces("socket")
-def socket(thread: Thread) -> None:
-    thread.notify(_NO_NETWORK)
-    raise os_error(ENETUNREACH)
-
-
-@replaces("getaddrinfo", "getnameinfo")
-def look_up(thread: Thread) -> int:
-    thread.notify(_NO_NETWORK)
-    return _NAME_UNKNOWN
-
-
-@replaces("gethostbyname", "gethostbyaddr", uses_kernel=False)
-def no_such_host(thread: Thread) -> int:
-    return 0

@@ -1,9 +1,8 @@
 """Additions to modules of the standard library. The build makes each end by calling `amend`."""
 
 import os
+from errno import EACCES, ECONNREFUSED, EHOSTUNREACH
 from typing import Any
-
-from .host import ask
 
 Scope = dict[str, Any]
 
@@ -34,52 +33,20 @@ def _hashlib(scope: Scope) -> None:
     scope["pbkdf2_hmac"] = pbkdf2_hmac
 
 
-class _PairedSocket:
-    """One end of `socket.socketpair()`, the only kind of socket here."""
-
-    def __init__(self, number: int) -> None:
-        self._number = number
-
-    def fileno(self) -> int:
-        return self._number
-
-    def setblocking(self, blocking: bool) -> None:
-        os.set_blocking(self._number, blocking)
-
-    def send(self, data: bytes) -> int:
-        return os.write(self._number, data)
-
-    def sendall(self, data: bytes) -> None:
-        while data:
-            data = data[self.send(data) :]
-
-    def recv(self, size: int) -> bytes:
-        return os.read(self._number, size)
-
-    def detach(self) -> int:
-        number, self._number = self._number, -1
-        return number
-
-    def close(self, *_: object) -> None:
-        if self._number >= 0:
-            os.close(self.detach())
-
-    def __enter__(self) -> "_PairedSocket":
-        return self
-
-    __exit__ = __del__ = close
-
-
-def _socket(scope: Scope) -> None:
-    def socketpair(*_: object) -> tuple[_PairedSocket, ...]:
-        return tuple(map(_PairedSocket, ask("pipe", True)))
-
-    scope["socketpair"] = socketpair
-
-
 def _urllib_request(scope: Scope) -> None:
-    # Without ssl it would call https an unknown scheme, when what is missing is the network.
-    scope["HTTPHandler"].https_open = scope["HTTPHandler"].http_open
+    handler = scope["AbstractHTTPHandler"]
+    usual = handler.do_open
+
+    def do_open(self: Any, *arguments: Any, **options: Any) -> Any:
+        # The host connects only once it has the request, so these come with the response.
+        try:
+            return usual(self, *arguments, **options)
+        except OSError as error:
+            if error.errno in (EACCES, ECONNREFUSED, EHOSTUNREACH) or hasattr(error, "verify_code"):
+                raise scope["URLError"](error) from None
+            raise
+
+    handler.do_open = do_open
 
 
 def _resource_tracker(scope: Scope) -> None:
@@ -91,7 +58,6 @@ def _resource_tracker(scope: Scope) -> None:
 AMENDMENTS = {
     "hashlib": _hashlib,
     "multiprocessing.resource_tracker": _resource_tracker,
-    "socket": _socket,
     "urllib.request": _urllib_request,
 }
 

@@ -80,6 +80,9 @@ def prepare() -> None:
         from . import host, system
 
         system.install()
+        from .net import sockets
+
+        sockets.install()
         from . import bytecode, pages, shutdown, sites, startup
 
         sites.prepare()

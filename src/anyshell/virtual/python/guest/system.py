@@ -93,7 +93,7 @@ def statvfs(path: Path) -> os.statvfs_result:
 
 @in_os
 def pipe() -> tuple[int, ...]:
-    return tuple(ask("pipe", False))
+    return tuple(ask("pipe"))
 
 
 @in_os

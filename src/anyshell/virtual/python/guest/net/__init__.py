@@ -1,0 +1,1 @@
+"""Sockets and TLS, over the sandbox's loopback."""
