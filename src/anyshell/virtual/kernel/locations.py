@@ -12,6 +12,7 @@ from itertools import compress, repeat
 from operator import attrgetter
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from types import NoneType
+from typing import Any
 
 from .descriptors import CHUNK, OpenFile
 from .faults import os_error
@@ -207,6 +208,19 @@ class Locations:
         self._plain = True  # whether the nodes may be read without asking their directory's leave
         self._stats: list[Stat] | None = None
 
+    @classmethod
+    def of(cls, calls: FileCalls, paths: Sequence[str], follow: bool = True) -> Locations:
+        """Each path is also its name. One that leads nowhere, or to a descriptor, has no kind."""
+        nodes: list[Any] = []
+        for path in paths:
+            try:
+                node = calls._locate(path, follow)[2]
+            except OSError:
+                node = None
+            nodes.append(None if type(node) is Descriptor else node)
+        kinds = [0 if node is None else node.kind for node in nodes]
+        return cls(calls, list(paths), list(paths), kinds, nodes, [None] * len(paths))
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -282,6 +296,13 @@ class Locations:
                 return [node.kind | node.mode for node in nodes]
             return list(map(attrgetter(_ATTRIBUTES[field]), nodes))
         return list(map(attrgetter(field), self.stats()))
+
+    def includes(self, identity: tuple[int, int]) -> bool:
+        """Whether one of them may be the file with this inode and device number."""
+        try:
+            return identity[0] in self.column("st_ino")
+        except OSError:
+            return True
 
     def contents(self) -> Iterator[tuple[Locations, list[bytes] | None]]:
         """The rows in runs, each with what its files hold: about one chunk in all.

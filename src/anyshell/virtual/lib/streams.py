@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from errno import EISDIR
-from stat import S_IFDIR
+from stat import S_IFDIR, S_IFREG
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, Process, os_error
+from anyshell.virtual.kernel.locations import Locations
 
 from .quoting import quote, quote_if_needed
+
+_RUN = 256
 
 
 def encode(text: str) -> bytes:
@@ -34,6 +37,22 @@ def read_operand(process: Process, name: str) -> bytes:
     """All of a file, or of standard input for "-"."""
     with open_operand(process, name) as file:
         return file.read_all()
+
+
+def located(process: Process, names: Sequence[str]) -> Iterator[Locations | str]:
+    """Operands in runs of regular files, to be read in bulk, and any other by its name."""
+    for start in range(0, len(names), _RUN):
+        files = Locations.of(process, names[start : start + _RUN])
+        done, size = 0, len(files)
+        for at, kind in enumerate(files.kinds):
+            if kind != S_IFREG or files.names[at] == "-":
+                if done < at:
+                    yield files.between(done, at)
+                yield files.names[at]
+                done = at + 1
+        if done < size:
+            yield files.between(done, size) if done else files
+        process.check()
 
 
 class Inputs:

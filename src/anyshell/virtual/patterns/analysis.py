@@ -277,13 +277,42 @@ def leading_run(tree: Node) -> Chars | Text | None:
 def first_spelled_out(node: Node) -> Node:
     """`x+` at the start as `xx*`: only then does `re` skip ahead to where a match can begin."""
     if isinstance(node, Sequence):
-        return sequence([first_spelled_out(node.items[0]), *node.items[1:]])
+        items = node.items.copy()
+        at = len(items) > 1 and isinstance(items[0], Anchor) and items[0].kind not in _EDGES
+        items[at] = first_spelled_out(items[at])
+        return sequence(items)
     if isinstance(node, Group) and node.opener in _PLAIN:
         return Group(first_spelled_out(node.item), node.opener)
     if isinstance(node, Repeat) and node.low and isinstance(node.item, Text | Chars):
         rest = Repeat(node.item, node.low - 1, node.high and node.high - 1, node.mode)
         return node.item if node.high == 1 else Sequence([node.item, rest])
     return node
+
+
+def run_then_literal(tree: Node) -> tuple[int, str] | None:
+    """If each match begins with members of a set and then an ASCII mark outside it: those two."""
+    items = [item for item in _flat(tree) if not isinstance(item, Anchor)]
+    if len(items) < 2 or not (isinstance(items[0], Repeat) and isinstance(items[1], Text)):
+        return None
+    members, mark = items[0].item, items[1].text[:1]
+    if not isinstance(members, Chars) or members.negated or not "\0" < mark < "\x7f":
+        return None
+    return None if mark.isalpha() or members.mask >> ord(mark) & 1 else (members.mask, mark)
+
+
+def never_giving_back(tree: Node) -> Node:
+    """Repeats of a set made possessive where what follows could not use a character of theirs."""
+    if not isinstance(tree, Sequence):
+        return tree
+    items = tree.items.copy()
+    for at, item in enumerate(items):
+        if isinstance(item, Repeat) and isinstance(item.item, Chars) and not item.mode:
+            following = items[at + 1] if at + 1 < len(items) else None
+            mark = following.text[:1] if isinstance(following, Text) else ""
+            is_stop = "\0" < mark < "\x7f" and not mark.isalpha()
+            if not following or (is_stop and item.item.mask >> ord(mark) & 1 == item.item.negated):
+                items[at] = Repeat(item.item, item.low, item.high, "+")
+    return Sequence(items)
 
 
 def starts_with_choice(tree: Node) -> bool:

@@ -36,7 +36,8 @@ FROM_RUN_START = 8  # a repeat that begins the pattern is not retried further al
 # For a pattern tied to the start of a line: a newline, then a whole line in the only group.
 MATCHING_LINE = 16
 OTHER_LINE = 32
-LINE_REST = 64  # the only group runs from a match to the end of its line; a newline follows
+LINE_REST = 64  # followed by the rest of its line and a newline
+FINDING = 128  # the only group is the match, which text that can hold no other may follow
 
 BARE_CLASS = "character class syntax is [[:space:]], not [:space:]"
 TOO_BIG = "Regular expression too big"

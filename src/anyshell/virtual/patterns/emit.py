@@ -51,9 +51,9 @@ class Emitter:
             if (
                 isinstance(first, Anchor)
                 and first.kind in _WORD_STARTS
-                and isinstance(second, Text)
+                and (isinstance(second, Text) or (isinstance(second, Chars) and not second.wide))
             ):
-                # `re` skips ahead to a literal only if the pattern begins with it.
+                # `re` skips ahead to a literal or a set only if the pattern begins with it.
                 parts[:2] = [f"{parts[1]}(?<={parts[0]}{parts[1]})"]
             return "".join(parts)
         if isinstance(node, Choice):

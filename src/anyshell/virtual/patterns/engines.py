@@ -86,6 +86,9 @@ class _Bounded:
     def split(self, subject: Any, maxsplit: int = 0) -> Any:
         return self._scan(self._pattern.split, subject, maxsplit)
 
+    def sub(self, replacement: Any, subject: Any) -> Any:
+        return self._scan(partial(self._pattern.sub, replacement), subject)
+
     def finditer(self, subject: Any, start: int = 0) -> Iterator[Any]:
         # A scanner's clock runs while its consumer works, so matches are fetched in batches.
         def batch(subject: Any, start: int, **limits: Any) -> list[Any]:

@@ -13,9 +13,11 @@ from .dialects import (
     C_LOCALE,
     CAPTURED,
     EXACT,
+    FINDING,
     FIXED,
     FROM_RUN_START,
     IGNORE_CASE,
+    LINES,
     ONIGURUMA,
     PCRE,
     TESTING,
@@ -37,6 +39,7 @@ _ESCAPES = {ord(character): "\\" + character for character in "\\.[]*^$+?(){}|"}
 _CACHE_SIZE = 512
 _CACHED_LENGTH = 4096
 _LONG_SUBJECT = 1 << 16
+_WORTH_A_SHAPE = 2000
 _MOST_AT_ONCE = 1 << 20  # matches that one uninterruptible call may gather
 _LARGE_RESULT = 1 << 24
 _cache: dict[tuple[str | tuple[str, ...], int, int], Regex] = {}
@@ -232,11 +235,19 @@ class Regex:
         """The text of each match that is not empty."""
         if len(subject) > _MOST_AT_ONCE:
             return [each[0] for each in self.finditer(subject) if each[0]]
-        engine, text = self._prepare(subject, EXACT)
-        found = [each[0] for each in engine.finditer(text)] if self.groups else engine.findall(text)
+        in_bulk = len(subject) > _WORTH_A_SHAPE and not self.nullable and self.program.finds_in_bulk
+        engine, text = self._prepare(subject, FINDING if in_bulk else EXACT)
+        if self.groups and not in_bulk:
+            found = [each[0] for each in engine.finditer(text)]
+        else:
+            found = engine.findall(text)
         if self.nullable:
             found = list(filter(None, found))
-        return found if text is subject else list(map(encode, found))  # type: ignore[arg-type]
+        if text is subject or not found:
+            return found
+        if self.flags & LINES:
+            return encode("\n".join(found)).split(b"\n")  # type: ignore[return-value]
+        return list(map(encode, found))  # type: ignore[arg-type]
 
     def split(self, subject: AnyStr) -> list[AnyStr]:
         """The text between matches, leaving out groups. An empty match separates nothing."""

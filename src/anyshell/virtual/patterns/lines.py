@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, compress, count, repeat
-from operator import add, itemgetter, not_
+from operator import add, not_
 from typing import TYPE_CHECKING, Any
 
 import stringzilla
@@ -40,12 +40,29 @@ _CLOSE = 160  # bytes from one match to the next, below which jumping may not pa
 _SHORT_BLOCK = 200
 _GLANCE = 1024
 _FAIR_SAMPLE = 1 << 14
-_last = itemgetter(2)
+_OPPOSITE = b"\1\0".ljust(256)
+_NEWLINE_AS_ZERO = bytes.maketrans(b"\n", b"\0")
+_NO_MARKS = bytes(set(range(256)) - {1, 10})
 
 
 def count_lines(block: bytes, delimiter: bytes = b"\n") -> int:
     """How many delimiters the block holds."""
     return _count(block, delimiter)  # type: ignore[no-any-return]
+
+
+def marked(indices: Iterable[int], size: int) -> bytes:
+    """A 1 at each of these places, among `size` bytes."""
+    marks = bytearray(size)
+    for index in indices:
+        marks[index] = 1
+    return bytes(marks)
+
+
+def lines_between(
+    block: bytes, starts: list[int], stops: list[int], delimiter: bytes = b"\n"
+) -> list[int]:
+    """How many delimiters each of these stretches of the block holds."""
+    return list(map(stringzilla.Str(block).count, repeat(delimiter), starts, stops))
 
 
 def line_finder(regex: Regex, delimiter: bytes = b"\n") -> LineFinder:
@@ -98,7 +115,8 @@ class LineFinder:
         elif words:
             self._needles = _encoded(words)
             self._exact = not regex.flags & (WORD | WHOLE)
-            self._sweeps = bool(regex.flags & LINES and regex.flags & WORD)
+            self._sweeps = bool(regex.flags & LINES) and not regex.flags & WHOLE
+            self._sweeps &= len(words) > 1 or not self._exact
         else:
             self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
@@ -127,6 +145,15 @@ class LineFinder:
                 return False
         return bool(self._needles)
 
+    def sift(self, blocks: list[bytes]) -> list[bytes]:
+        """Each block, or nothing in its place if it is `absent`."""
+        if not self._needles:
+            return blocks
+        if self._fold or len(self._needles) > 1:
+            return [b"" if self.absent(block) else block for block in blocks]
+        needle = self._needles[0]
+        return [block if _find(block, needle) >= 0 else b"" for block in blocks]
+
     def any(self, block: bytes) -> bool:
         """Whether any line matches."""
         if self._needles:
@@ -140,7 +167,7 @@ class LineFinder:
             ):
                 return True
         if self._regex.flags & LINES and not self._listed:
-            if found := self._few(block):
+            if found := self.few(block):
                 return bool(found[0])
             glance = (
                 block[: max(0, block.rfind(b"\n", 0, _GLANCE))] if len(block) > _GLANCE else b""
@@ -151,33 +178,43 @@ class LineFinder:
 
     def select(self, block: bytes, invert: bool, indexed: bool) -> tuple[list[bytes], list[int]]:
         """The lines that match, or that do not, and if `indexed` their places in the block."""
-        if found := self._few(block):
+        if found := self.few(block):
             lines, starts = found
             if not invert and not (indexed and lines):
                 return lines, []
-            gaps = map(_count, repeat(block), repeat(self.delimiter), [0, *starts], starts)
-            indices = list(accumulate(gaps))
-        elif self._sweeps and self._anchored:
-            return self._picked(block, invert, indexed)
-        elif self._sweeps and len(block) > _SHORT_BLOCK and not invert:
-            return self._swept(block, indexed)
+            indices = list(accumulate(lines_between(block, [0, *starts], starts, self.delimiter)))
+            if not invert:
+                return lines, indices
+            lines = self._split(block)
+            marks = marked(indices, len(lines)).translate(_OPPOSITE)
+        elif self._sweeps and self._anchored and not indexed:
+            return self._picked(block, invert), []
         else:
             lines = self._split(block)
             marks = self._marks(lines, block)
-            if invert:
-                marks = list(map(not_, marks))
-            return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
-        if not invert:
-            return lines, indices
-        lines = self._split(block)
-        marks = [True] * len(lines)
-        for index in indices:
-            marks[index] = False
+            marks = marks.translate(_OPPOSITE) if invert else marks
         return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
+
+    def marks(self, block: bytes, lines: list[bytes], invert: bool) -> bytes:
+        """A 1 for each of the block's `lines` that `select` would give, and a 0 for any other."""
+        haystack = _lowered(block) if self._fold and self._needles else block
+        if not self._needles or self._crowded(haystack[:_FAIR_SAMPLE]):
+            marks = self._marks(lines, block)
+        else:
+            found: list[int] = []
+            for needle in self._needles:
+                gaps = stringzilla.split_iter(haystack, needle)
+                found += accumulate(map(stringzilla.Str.count, gaps, repeat(self.delimiter)))
+                found.pop()
+            if not self._exact:
+                found = list(dict.fromkeys(found))
+                found = list(compress(found, self._confirmed([lines[at] for at in found])))
+            marks = marked(found, len(lines))
+        return marks.translate(_OPPOSITE) if invert else marks
 
     def around_matches(self, block: bytes) -> list[bytes]:
         """Runs of lines that hold every match: the matching lines, or if many the whole block."""
-        if found := self._few(block):
+        if found := self.few(block):
             return found[0]
         return [block.removesuffix(self.delimiter)] if self.any(block) else []
 
@@ -190,36 +227,46 @@ class LineFinder:
             while end >= 0 and (at := find(haystack, needle, end)) >= 0:
                 total += 1
                 end = find(haystack, delimiter, at)
+        elif found := self.few(block):
+            total = len(found[0])
         else:
-            total = len(self.select(block, False, False)[0])
+            total = (self._swept(block) or self._marks(self._split(block), block)).count(1)
         if not invert:
             return total
         return count_lines(block, self.delimiter) + (not block.endswith(self.delimiter)) - total
 
     def starts(self, block: bytes) -> list[int]:
         """The offset of each line that matches."""
-        if found := self._few(block):
+        if found := self.few(block):
             return found[1]
         lines = self._split(block)
         offsets = list(map(add, accumulate(map(len, lines), initial=0), count()))
         return list(map(offsets.__getitem__, self.select(block, False, True)[1]))
 
-    def _picked(self, block: bytes, invert: bool, indexed: bool) -> tuple[list[bytes], list[int]]:
+    def _picked(self, block: bytes, invert: bool) -> list[bytes]:
         """One scan from newline to newline, for a pattern that is tied to the start of a line."""
         subject = b"\n" + block.removesuffix(b"\n")
         engine, text = self._regex.tester(subject, OTHER_LINE if invert else MATCHING_LINE)
-        if not indexed:
-            return _as_bytes(engine.findall(text)), []
-        parts = engine.split(text)
-        return _as_bytes(parts[1::2]), _places(parts[:-1:2])
+        return _as_bytes(engine.findall(text))
 
-    def _swept(self, block: bytes, indexed: bool) -> tuple[list[bytes], list[int]]:
-        """One scan, in which each match takes the rest of its line along."""
-        engine, text = self._regex.tester(block if block[-1] == 10 else block + b"\n", LINE_REST)
-        parts = engine.split(text)
-        gaps, newline = parts[:-1:2], "\n" if isinstance(text, str) else b"\n"
-        heads = map(_last, map(type(text).rpartition, gaps, repeat(newline)))
-        return _as_bytes(list(map(add, heads, parts[1::2]))), _places(gaps) if indexed else []
+    def _swept(self, block: bytes) -> bytes:
+        """As `_marks` by one scan, or nothing if that cannot be done.
+
+        A match and the rest of its line become a 1, so each newline that is left stands for a 0.
+        """
+        if not self._sweeps or len(block) <= _SHORT_BLOCK or _find(block, b"\1") >= 0:
+            return b""
+        if self._anchored:
+            engine, text = self._regex.tester(b"\n" + block.removesuffix(b"\n"), MATCHING_LINE)
+        else:
+            engine, text = self._regex.tester(
+                block if block[-1] == 10 else block + b"\n", LINE_REST
+            )
+        if isinstance(text, str):
+            left = engine.sub("\1", text).encode("ascii", "ignore")
+        else:
+            left = engine.sub(b"\1", text)
+        return left.translate(_NEWLINE_AS_ZERO, _NO_MARKS)
 
     def _split(self, block: bytes) -> list[bytes]:
         lines = block.split(self.delimiter)
@@ -227,7 +274,7 @@ class LineFinder:
             lines.pop()
         return lines
 
-    def _few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
+    def few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """The matching lines and their offsets, or None if there are too many to jump between."""
         needles = self._needles
         if not needles:
@@ -251,7 +298,7 @@ class LineFinder:
                 patience -= 1
                 if not patience:
                     if len(starts) == _SAMPLE and self._takes_rarer(haystack, needles):
-                        return self._few(block)
+                        return self.few(block)
                     if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack):
                         return None
                     patience = len(starts) * 3
@@ -263,7 +310,7 @@ class LineFinder:
             lines = list(map(by_start.__getitem__, starts))
         if self._exact:
             return lines, starts
-        marks = self._matching(lines)
+        marks = self._confirmed(lines)
         if all(marks):
             return lines, starts
         return list(compress(lines, marks)), list(compress(starts, marks))
@@ -286,17 +333,23 @@ class LineFinder:
         hits: int = sum([_count(haystack, needle) for needle in self._needles])
         return hits * (3 if self._exact else 2) > count_lines(haystack, self.delimiter)
 
-    def _marks(self, lines: list[bytes], block: bytes) -> list[Any]:
-        """Something true for each of the block's lines that matches."""
+    def _marks(self, lines: list[bytes], block: bytes) -> bytes:
+        """A 1 for each of the block's lines that matches, and a 0 for any other."""
         if self._listed is None and not (self._exact and len(self._needles) == 1):
-            return self._matching(lines)
+            return self._swept(block) or bytes(map(bool, self._matching(lines)))
         lines = self._split(_lowered(block)) if self._fold else lines
         if self._listed:
-            return self._listed(lines)
-        return list(map(stringzilla.contains, lines, repeat(self._needles[0])))
+            return bytes(map(bool, self._listed(lines)))
+        return bytes(map(stringzilla.contains, lines, repeat(self._needles[0])))
+
+    def _confirmed(self, lines: list[bytes]) -> Sequence[object]:
+        """Something true for each of these lines that matches."""
+        if len(lines) > _SAMPLE and (marks := self._swept(b"\n".join([*lines, b""]))):
+            return marks
+        return self._matching(lines)
 
     def _matching(self, lines: list[bytes]) -> list[Any]:
-        """As `_marks`, by running the pattern on each line."""
+        """As `_confirmed`, by running the pattern on each line."""
         if not lines:
             return []
         program, joined = self._regex.program, b"".join(lines)
@@ -325,15 +378,6 @@ class LineFinder:
             marks += map(bool, map(test, subjects[start : start + _BATCH]))
             check_budget()
         return marks
-
-
-def _places(gaps: list[Any]) -> list[int]:
-    """The index of the line after each gap. A line between two gaps holds one newline."""
-    if gaps and isinstance(gaps[0], str):
-        sizes = map(str.count, gaps, repeat("\n"))
-    else:
-        sizes = map(_count, gaps, repeat(b"\n"))
-    return list(map(add, accumulate(sizes), count()))
 
 
 def _as_bytes(lines: list[Any]) -> list[bytes]:

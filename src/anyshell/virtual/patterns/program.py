@@ -11,6 +11,7 @@ from .dialects import (
     C_LOCALE,
     CAPTURED,
     CRLF,
+    FINDING,
     FIXED,
     FROM_RUN_START,
     IGNORE_CASE,
@@ -54,7 +55,8 @@ from .tree import (
 _MANY_WORDS = 100  # so many are worth a trie even if the order of alternatives is lost
 _MAX_UNROLLED = 300_000
 _WINDOW = 256
-_LARGEST_BLOCK = 300_000
+_LARGEST_BLOCK = 600_000
+_ACROSS_LINES = Emitter(narrow=True, lines=False, raw=True, any_byte=True)
 
 
 class Program:
@@ -101,6 +103,13 @@ class Program:
     def self_referring(self) -> bool:
         """Back-references and the like, which forbid rewriting the tree, also have no bound."""
         return self.safe_length < 0 and any(
+            isinstance(node, Reference | Verbatim) for node in analysis.walk(self.tree)
+        )
+
+    @property
+    def finds_in_bulk(self) -> bool:
+        """Whether it can take the shape FINDING."""
+        return not self.searches_longest and not any(
             isinstance(node, Reference | Verbatim) for node in analysis.walk(self.tree)
         )
 
@@ -200,6 +209,8 @@ class Program:
             tree = Sequence([Group(run, "(?<!"), tree])
         if not slow:
             tree = analysis.first_spelled_out(tree)
+        if shape == FINDING:
+            tree = analysis.never_giving_back(tree)
         captured = bool(shape & CAPTURED)
         emitter = Emitter(
             narrow=narrow,
@@ -207,7 +218,7 @@ class Program:
             raw=bool(self.flags & C_LOCALE),
             any_byte=self.any_byte,
             shift=captured,
-            captures=self.self_referring or not testing,
+            captures=self.self_referring or not (testing or shape == FINDING),
         )
         text = emitter.emit(Group(tree) if captured else tree)
         if shape & TO_LINE_END:
@@ -217,12 +228,24 @@ class Program:
         elif shape == OTHER_LINE:
             text = f"\\n(?!{text.removeprefix('^')})(.*)"
         elif shape == LINE_REST:
-            text = f"({text}.*)\\n"
+            text += ".*\\n"
+        elif shape == FINDING:
+            text = f"({text}){self._idle_text(narrow)}"
         source = text.encode("latin-1") if binary else text
         posix = not testing and self.searches_longest
         if slow or posix or emitter.needs_regex:
             return compile_bounded(source, fold=self.fold, narrow=narrow, posix=posix, slow=slow)
         return compile_source(source, fold=self.fold, narrow=narrow)
+
+    def _idle_text(self, narrow: bool) -> str:
+        """What can be passed over after a match, where a search would try every character."""
+        if self.anchored and self.flags & LINES:
+            return "(?:.*\\n)?"
+        if narrow and not self.fold and (start := analysis.run_then_literal(self.tree)):
+            mark = 1 << ord(start[1])
+            sets = [Chars(mask, negated=True) for mask in (mark, start[0] | mark)]
+            return "(?:{}*{}|)".format(*map(_ACROSS_LINES.emit, sets))
+        return ""
 
 
 def parse(sources: tuple[str, ...], dialect: int, flags: int) -> Program:

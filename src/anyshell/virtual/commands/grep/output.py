@@ -7,7 +7,7 @@ from itertools import repeat
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.streams import Output, encode
-from anyshell.virtual.lib.text.selection import Rows
+from anyshell.virtual.lib.text.rows import Rows, Style
 from anyshell.virtual.patterns import Regex
 
 _COLOURS = {"ms": "01;31", "mc": "01;31", "fn": "35", "ln": "32", "bn": "32", "se": "36"}
@@ -84,7 +84,13 @@ class Layout:
         ):
             text = encode(options.get("group-separator", "--"))
             self.separator = palette.paint("se", text) + b"\n"
-        self.plain = not (self.separator or palette or self.offsets or self.tab)
+        self.plain = not (
+            palette or self.offsets or self.tab or (self.only and (grouped or self.invert))
+        )
+        """Whether rows can be printed many at a time."""
+        marks = (b"-", b":")
+        after_name = (b"\0", b"\0") if self.null else marks
+        self.style = Style(self.numbered, after_name, marks, self.separator, self.end)
 
 
 class Printer:
@@ -114,30 +120,35 @@ class Printer:
         )
 
     def total(self, name: str | None, count: int) -> None:
-        self.begin(name, None)
-        self._output.write(b"%b%d\n" % (self._name_prefix(b":"), count))
+        if name is not None:
+            self.begin(name, None)
+        self._output.write(b"%b%d\n" % (b"" if name is None else self._name_prefix(b":"), count))
 
     def note_match(self) -> None:
         """A match in a binary file shows nothing, but the next group is set off from it."""
         self._used = True
 
     def rows(self, rows: Rows) -> None:
+        """Those of the input that has begun."""
+        names = [] if self._name is None else [self._name]
+        if not (self._layout.plain and self.at_once(rows, names, self._last)):
+            self._each(rows)
+
+    def at_once(self, rows: Rows, names: list[bytes], last: int = -1) -> bool:
+        """Prints in a plain layout, unless some row is not text. `last` is the line before."""
         layout = self._layout
-        if layout.plain and not rows.selected:
-            shown = (
-                rows.matches(layout.regex, layout.end)
-                if layout.only and not layout.invert
-                else rows
-            )
-            if not shown.lines or (layout.only and layout.invert):
-                return
-            text = shown.joined(
-                self._name_prefix(b":"), b":" if layout.numbered else None, layout.end
-            )
-            if not layout.text_only or is_text(text):
-                self._output.write(text)
-                return
-        self._each(rows)
+        if layout.only:
+            rows = rows.matches(layout.regex, layout.end)
+        if rows.lines:
+            text = rows.text(names, layout.style)
+            if layout.text_only and not is_text(text):
+                return False
+            if rows.kinds:
+                if self._used and rows.numbers[0] != last + 1:
+                    self._output.write(layout.separator)
+                self._used, self._last = True, rows.numbers[-1]
+            self._output.write(text)
+        return True
 
     def _name_prefix(self, mark: bytes) -> bytes:
         if self._name is None:
@@ -159,7 +170,7 @@ class Printer:
             rows.lines,
             rows.numbers or repeat(0),
             rows.offsets or repeat(0),
-            rows.selected or repeat(True),
+            rows.selected,
             strict=False,
         ):
             if self._layout.separator and self._used and number != self._last + 1:

@@ -83,6 +83,7 @@ class Plan:
             after or 0 if grouped else 0,
             shown and (grouped or "line-number" in options),
             shown and "byte-offset" in options,
+            grouped=grouped,
             only_matches=shown and "only-matching" in options and self.delimiter == b"\n",
         )
         when = options.get("color", "").lower()
@@ -91,6 +92,12 @@ class Plan:
         palette = Palette(process, _COLOUR_WHEN[when])
         text_only = self.binary != "text" and not regex.flags & patterns.C_LOCALE
         self.layout = Layout(options, regex, palette, grouped, text_only)
+        self.in_bulk = (
+            self.query.limit == UNLIMITED
+            and self.delimiter == b"\n"
+            and (self.layout.plain or not shown)
+        )
+        """Whether small files can be searched many at a time."""
         matches_all = texts == [""] and not regex.flags & (patterns.WORD | patterns.WHOLE)
         selects_none = not limit or (matches_all if self.query.invert else not texts)
         self.hopeless = selects_none and self.listing != "files-without-match"

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import partial
+from itertools import compress
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
-from anyshell.virtual.kernel import Entry, OpenFile, Process
-from anyshell.virtual.lib.streams import Output
-from anyshell.virtual.lib.text.selection import Selection, file_blocks, text_before_zero
+from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.kernel.locations import Location, Locations
+from anyshell.virtual.lib.streams import Output, encode, located
+from anyshell.virtual.lib.text.selection import (
+    Selection,
+    file_blocks,
+    select_in_files,
+    sifted,
+    text_before_zero,
+)
+from anyshell.virtual.lib.walking import Step, Walk
 from anyshell.virtual.patterns.lines import find_byte
 
 from .output import Printer
@@ -44,14 +55,23 @@ class Search:
         )
         if not operands and self._plan.directories == "recurse":
             self._walk(".", 2)
+        elif len(operands) < 2:
+            self._operand(operands[0] if operands else "-")
         else:
-            for name in operands or ("-",):
-                self._operand(name)
-                if self._plan.quiet and self._matched:
+            for run in located(self._process, operands):
+                if isinstance(run, str):
+                    self._operand(run)
+                else:
+                    self._files(self._wanted(run, True), 0)
+                if self._is_answered:
                     break
         if self._plan.quiet and self._matched:
             return 0
         return 2 if self._failed else int(not self._matched)
+
+    @property
+    def _is_answered(self) -> bool:
+        return self._matched and self._plan.quiet
 
     def _say(self, message: str) -> None:
         self._output.flush()
@@ -89,57 +109,70 @@ class Search:
 
     def _walk(self, top: str, hidden: int) -> None:
         """Searches a tree. The first `hidden` characters of each path are not shown."""
-        process, wants_file = self._process, self._plan.wants_file
-        follow = self._plan.follows
-        devices = self._plan.devices == "read" or (follow and not self._plan.devices)
-        self._named = self._plan.naming != "no-filename"
-        try:
-            stack = [iter(process.scandir(top))]
-            above = [process.stat(top)[1:3]] if follow else []
-        except OSError as error:
-            self._complain(top, error.strerror)
-            return
-        while stack:
-            for entry in stack[-1]:
-                kind = entry.kind
-                try:
-                    if kind == S_IFLNK:
-                        if not follow:
-                            continue
-                        kind = process.stat(entry.path).kind
-                    if kind == S_IFDIR:
-                        if self._enters(entry, hidden, above):
-                            stack.append(iter(entry.scandir()))
-                            above += [process.stat(entry.path)[1:3]] if follow else []
-                            break
-                        continue
-                    if wants_file and not wants_file(entry.name, False):
-                        continue
-                    if kind != S_IFREG and not devices:
-                        continue
-                    file = entry.open()
-                except OSError as error:
-                    self._complain(entry.path[hidden:], error.strerror)
-                    continue
-                try:
-                    self._search(file, entry.path[hidden:])
-                finally:
-                    file.close()
-                if self._plan.quiet and self._matched:
+        plan = self._plan
+        devices = plan.devices == "read" or (plan.follows and not plan.devices)
+        self._named = plan.naming != "no-filename"
+        walk = Walk(self._process, top, follow_top=True, follow=plan.follows)
+        for step, here in walk.in_batches():
+            if step is Step.FILES:
+                files = walk.files
+                kinds = files.kinds
+                files = files.where([k != S_IFLNK if devices else k == S_IFREG for k in kinds])
+                self._files(self._wanted(files, False), hidden)
+                if self._is_answered:
                     return
-            else:
-                stack.pop()
-                del above[len(stack) :]
+            elif step is Step.INACCESSIBLE or step is Step.UNREADABLE:
+                self._complain(here.path[hidden:] or top, walk.error.strerror)
+            elif walk.depth and plan.wants_directory and not plan.wants_directory(here.name, False):
+                walk.skip()
+            elif step is Step.CYCLE and not plan.silent:
+                self._say(f"{here.path[hidden:]}: warning: recursive directory loop")
 
-    def _enters(self, entry: Entry, hidden: int, above: list[tuple[int, int]]) -> bool:
-        self._process.check()
-        if self._plan.wants_directory and not self._plan.wants_directory(entry.name, False):
-            return False
-        if above and self._process.stat(entry.path)[1:3] in above:
-            if not self._plan.silent:
-                self._say(f"{entry.path[hidden:]}: warning: recursive directory loop")
-            return False
+    def _wanted(self, files: Locations, are_operands: bool) -> Locations:
+        wants = self._plan.wants_file
+        return files.where([wants(name, are_operands) for name in files.names]) if wants else files
+
+    def _files(self, files: Locations, hidden: int) -> None:
+        in_bulk = self._plan.in_bulk
+        if self._output_file and files.includes(self._output_file):
+            runs: Iterable[tuple[Locations, list[bytes] | None]] = [(files, None)]
+        else:
+            runs = sifted(files, self._plan.query)
+        for run, texts in runs:
+            names = [path[hidden:] for path in run.paths] if hidden else run.paths
+            if not (in_bulk and texts and self._at_once(names, texts)):
+                for at, name in enumerate(names):
+                    if texts and not texts[at]:
+                        self._conclude(name, 0)
+                    elif not self._is_answered:
+                        self._open_and_search(run[at], name)
+            if self._is_answered:
+                return
+            self._process.check()
+
+    def _at_once(self, names: list[str], texts: list[bytes]) -> bool:
+        """Searches small text files. False if that has to be done for each in turn."""
+        plan, query = self._plan, self._plan.query
+        if not plan.prints_lines:
+            count = partial(query.finder.count, invert=query.invert)
+            measure = count if plan.counting else query.selects_any
+            for name, text in zip(names, texts, strict=True):
+                self._conclude(name, measure(text) if text else 0)
+        elif any(texts) and (rows := select_in_files(query, [*filter(None, texts)], self._named)):
+            shown = list(map(encode, compress(names, texts))) if self._named else []
+            if not self._printer.at_once(rows, shown):
+                return False
+            self._matched = True
         return True
+
+    def _open_and_search(self, here: Location, name: str) -> None:
+        try:
+            file = here.open()
+        except OSError as error:
+            self._complain(name, error.strerror)
+            return
+        with file:
+            self._search(file, name)
 
     def _search(self, file: OpenFile, name: str, is_stdin: bool = False) -> None:
         if self._output_file and file.seekable and file.stat()[1:3] == self._output_file:
@@ -150,6 +183,9 @@ class Search:
             self._complain(name, "Is a directory")
         elif self._plan.query.limit:
             count = self._select(file, name, is_stdin)
+        self._conclude(name, count)
+
+    def _conclude(self, name: str, count: int) -> None:
         if count:
             self._matched = True
         if self._plan.counting:
@@ -158,10 +194,7 @@ class Search:
             self._printer.file_name(name)
 
     def _select(self, file: OpenFile, name: str, is_stdin: bool) -> int:
-        """Prints what one input has to show, and returns how many lines it selected.
-
-        In one piece on purpose: under -r most files are small, and calls are most of their cost.
-        """
+        """Prints what one input has to show, and returns how many lines it selected."""
         plan, printer = self._plan, self._printer
         query = plan.query
         start = file.seek(0, 1) if is_stdin and file.seekable else -1

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import repeat
 from stat import S_IFDIR, S_IFIFO, S_IFREG
 
 from anyshell.virtual import patterns
-from anyshell.virtual.kernel import Entry, Failure, OpenFile, Process
+from anyshell.virtual.kernel import Failure, OpenFile, Process
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.options import Options, command
-from anyshell.virtual.lib.streams import Output, decode
+from anyshell.virtual.lib.streams import Output, decode, located
 
 from .contents import Unreadable
 from .filetypes import definitions
@@ -189,27 +192,33 @@ class _Run:
             )
         return 0 if found and ("quiet" in options or not self._failed) else 1 + self._failed
 
-    def _files(self, paths: list[str]) -> Iterator[tuple[str, Entry | None]]:
-        """Each file's name, and its entry unless it was named on the command line."""
+    def _files(self, paths: list[str]) -> Iterator[tuple[Locations | str, bool]]:
+        """Regular files in runs, or another by its name, and whether they are operands."""
         walker = Walker(self._process, self._options, self._fail)
-        if not paths:
-            yield from walker.files("./", 2)
-        for path in paths:
+        for run in located(self._process, paths or ["./"]):
             try:
-                is_directory = path != "-" and self._process.stat(path).kind == S_IFDIR
+                is_directory = (
+                    isinstance(run, str) and run != "-" and self._process.stat(run).kind == S_IFDIR
+                )
             except OSError as error:
-                self._fail(f"{path}: {error.strerror} (os error {error.errno})")
+                self._fail(f"{run}: {error.strerror} (os error {error.errno})")
                 continue
-            yield from walker.files(path, 0) if is_directory else [(path, None)]
+            if isinstance(run, str) and is_directory:
+                yield from zip(walker.files(run, 0 if paths else 2), repeat(False))
+            else:
+                yield run, True
 
     def _list(self, paths: list[str]) -> bool:
         nothing = patterns.compile_regex("x", patterns.FIXED)
         printer = Printer(self._process, self._output, self._options, nothing, False)
         found = False
-        for name, _ in self._files(paths):
+        for run, _ in self._files(paths):
             if "quiet" in self._options:
                 return True
-            printer.file_name("<stdin>" if name == "-" else name)
+            if isinstance(run, str):
+                printer.file_names(["<stdin>" if run == "-" else run])
+            else:
+                printer.file_names(run.paths if paths else [path[2:] for path in run.paths])
             found = True
         return found
 
@@ -228,18 +237,30 @@ class _Run:
         own_output = written.stat()[1:3] if written and written.kind == S_IFREG else None
         stops = "quiet" in options and "stats" not in options
         found = searched = False
-        for name, entry in self._files(paths):
-            if entry and own_output and entry.lstat()[1:3] == own_output:
-                continue
-            searched, is_stdin = True, entry is None and name == "-"
-            if file := self._open(name, entry):
+        hidden = 0 if paths else 2
+
+        def alone(explicit: bool, source: Location | str) -> bool:
+            name = source if isinstance(source, str) else source.path[hidden:]
+            is_stdin = source == "-"
+            if not (file := self._open(name, source)):
+                return False
+            with file:
                 try:
                     shown = "<stdin>" if is_stdin else name
-                    found |= searcher.search(file, shown, named, entry is None, is_stdin)
+                    return searcher.search(file, shown, named, explicit, is_stdin)
                 except Unreadable as fault:
                     self._fail(f"{name}: {fault}")
-                finally:
-                    file.close()
+                    return False
+
+        for run, explicit in self._files(paths):
+            if isinstance(run, str):
+                outcomes: Iterable[bool] = [alone(explicit, run)]
+            else:
+                if own_output and not explicit and run.includes(own_output):
+                    run = run.where([here.stat()[1:3] != own_output for here in run])
+                outcomes = searcher.search_many(run, hidden, named, partial(alone, explicit))
+            searched |= bool(run)
+            found |= any(outcomes if stops else list(outcomes))
             if found and stops:
                 break
         if not paths and not searched:
@@ -250,10 +271,10 @@ class _Run:
         searcher.finish()
         return found
 
-    def _open(self, name: str, entry: Entry | None) -> OpenFile | None:
+    def _open(self, name: str, source: Location | str) -> OpenFile | None:
         try:
-            if entry:
-                return entry.open()
+            if isinstance(source, Location):
+                return source.open()
             return self._process.stdin.share() if name == "-" else self._process.open(name)
         except OSError as error:
             self._fail(f"{name}: {error.strerror} (os error {error.errno})")

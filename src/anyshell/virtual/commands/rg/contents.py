@@ -21,6 +21,7 @@ _DECOMPRESSORS = {
     "br": "brotli",
 }
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, *_UTF16_MARKS)
 
 
 class Unreadable(Exception):
@@ -37,6 +38,8 @@ class Contents:
         label = options.get("encoding", "auto")
         self._sniffs = label != "none"
         self._encoding = None if label in ("auto", "none") else _codec(label)
+        self.converts = bool(self._unzips or self._preprocessor or self._encoding)
+        """Whether even a file without a byte order mark may be searched as other bytes."""
 
     def blocks(self, file: OpenFile, path: str | None) -> Iterator[bytes]:
         if path and (self._unzips or self._preprocessor) and (argv := self._helper(path)):

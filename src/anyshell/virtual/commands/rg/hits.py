@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import accumulate, repeat
+from itertools import accumulate, compress, count
 from typing import NamedTuple
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.streams import split_lines
-from anyshell.virtual.lib.text.selection import Query, Rows, with_context
+from anyshell.virtual.lib.text.rows import Rows, with_context
+from anyshell.virtual.lib.text.selection import Query
 from anyshell.virtual.patterns import Match, Regex
+from anyshell.virtual.patterns.lines import marked
 
 
 class Hit(NamedTuple):
@@ -31,7 +33,7 @@ def line_hits(rows: Rows, regex: Regex, query: Query, end: int) -> Iterator[Hit]
     """`end` is the offset at which the rows' block ends."""
     delimiter = query.finder.delimiter
     for line, number, offset, selected in zip(
-        rows.lines, rows.numbers, rows.offsets, rows.selected or repeat(True), strict=False
+        rows.lines, rows.numbers, rows.offsets, rows.selected, strict=False
     ):
         matches = list(regex.finditer(line))
         text = line + delimiter if offset + len(line) < end else line
@@ -70,7 +72,9 @@ def spanning_hits(process: Process, data: bytes, regex: Regex, query: Query) -> 
     by_first = {first: (stop, matches) for first, stop, matches in runs}
     chosen = [index for first, stop, _ in runs for index in range(first, stop)]
     done = 0
-    for index in with_context(chosen, 0, len(lines), query, query.initial_context)[0]:
+    owed = range(min(query.initial_context, len(lines)))
+    kinds = with_context(marked(chosen, len(lines)), query.before, query.after, owed)
+    for index in compress(count(), kinds):
         if index >= done:
             done, matches = by_first.get(index, (index + 1, []))
             start = starts[index]

@@ -7,7 +7,7 @@ import re
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.streams import Output, decode, encode, split_lines
-from anyshell.virtual.lib.text.selection import Rows
+from anyshell.virtual.lib.text.rows import Rows, Style
 from anyshell.virtual.patterns import Regex
 
 from .hits import Hit
@@ -115,6 +115,9 @@ class Printer:
             details -= {"max-count"} if "replace" in options else {"max-count", "only-matching"}
         self.needs_matches = bool(self._styles or details)
         """Whether lines must come one by one as hits, and not in bulk as rows."""
+        after_name = (b"\0", b"\0") if "null" in options else self._marks
+        numbered = "line-number" in options
+        self._style = Style(numbered, after_name, self._marks, self._separator, self._end)
         self._name: bytes | None = None
         self._next = 0  # the number of the line that would continue the last group
         self.written = 0
@@ -127,13 +130,15 @@ class Printer:
         return _RESET + self._styles[role] + text + _RESET if self._styles else text
 
     def _path(self, name: str) -> bytes:
-        return self._paint("path", encode(name).replace(b"/", self._slash))
+        path = encode(name).replace(b"/", self._slash)
+        return self._paint("path", path) if self._styles else path
 
     def _path_end(self, usual: bytes) -> bytes:
         return b"\0" if "null" in self._options else usual
 
-    def file_name(self, name: str) -> None:
-        self._output.write(self._path(name) + self._path_end(self._end))
+    def file_names(self, names: list[str]) -> None:
+        end = self._path_end(self._end)
+        self._output.write(end.join([*map(self._path, names), b""]))
 
     def total(self, name: str | None, count: int) -> None:
         prefix = b"" if name is None else self._path(name) + self._path_end(b":")
@@ -163,20 +168,21 @@ class Printer:
         return self._name + self._path_end(self._marks[selected])
 
     def rows(self, rows: Rows) -> None:
-        numbered, end = "line-number" in self._options, self._end
-        if rows.selected:
-            for line, place, selected in zip(rows.lines, rows.numbers, rows.selected, strict=True):
-                self._lead_in(place)
-                self._next = place + 1
-                self._write(self._head(selected, place, 0, 0) + line + end)
-            return
+        """Those of the input that has begun."""
+        self._at_once(rows, [self._name] if self._name and not self._heading else [])
+
+    def rows_of_files(self, rows: Rows, names: list[str]) -> None:
+        """Not with headings."""
+        self.begin(None)
+        self._at_once(rows, list(map(self._path, names)))
+
+    def _at_once(self, rows: Rows, names: list[bytes]) -> None:
         if "only-matching" in self._options:
             rows = rows.matches(self._regex, self._delimiter)
-        self._lead_in(self._next)
-        self._next = 1
-        self._write(
-            rows.joined(self._name_prefix(True), self._marks[True] if numbered else None, end)
-        )
+        if rows.lines:
+            self._lead_in(rows.numbers[0] if rows.kinds else self._next)
+            self._next = rows.numbers[-1] + 1 if rows.kinds else 1
+            self._write(rows.text(names, self._style))
 
     def _head(self, selected: bool, place: int, column: int, offset: int) -> bytes:
         head, mark, options = self._name_prefix(selected), self._marks[selected], self._options

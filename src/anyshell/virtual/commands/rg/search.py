@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, compress
 
 from anyshell.virtual.kernel import OpenFile, Process
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.streams import Output
-from anyshell.virtual.lib.text.selection import UNLIMITED, Query, Selection, text_before_zero
+from anyshell.virtual.lib.text.selection import (
+    UNLIMITED,
+    Query,
+    Selection,
+    select_in_files,
+    sifted,
+    text_before_zero,
+)
 from anyshell.virtual.patterns import LINES, Regex
 from anyshell.virtual.patterns.lines import find_byte, line_finder
 
-from .contents import Contents
+from .contents import BYTE_ORDER_MARKS, Contents
 from .hits import Hit, line_hits, spanning_hits
 from .printer import Printer
 from .reports import JsonPrinter, Tally
@@ -58,10 +66,18 @@ class Searcher:
             self._detailed or bool(before or after or everything) or "line-number" in options,
             self._detailed,
             everything,
+            bool(before or after or everything),
             "only-matching" in options and bool(regex.flags & LINES),
         )
         self._sniffs = delimiter == b"\n" and "text" not in options
         self._skims = not (self._query.invert or everything or self._tallies or self._spanning)
+        self._plain = (
+            not (everything or self._tallies or self._spanning or self._contents.converts)
+            and delimiter == b"\n"
+            and self._summary != "files-without-match"
+            and "include-zero" not in options
+        )
+        self._in_bulk = not (self._detailed or options.keys() & {"heading", "max-count"})
         self._binary_at: int | None = None
         self.total = Tally()
 
@@ -110,6 +126,41 @@ class Searcher:
             self._summarise(name, named, tally)
         return bool(tally.selected) != (self._summary == "files-without-match")
 
+    def search_many(
+        self, files: Locations, hidden: int, named: bool, alone: Callable[[Location], bool]
+    ) -> Iterator[bool]:
+        """As `search`, in steps. What cannot be searched with others goes to `alone`.
+
+        The first `hidden` characters of each path are not shown.
+        """
+        if not self._plain:
+            yield from map(alone, files)
+            return
+        for run, texts in sifted(files, self._query, BYTE_ORDER_MARKS):
+            if texts is None:
+                yield alone(run[0])
+            elif not self._in_bulk:
+                yield from map(alone, run.where(texts))
+            elif names := [path[hidden:] for path in compress(run.paths, texts)]:
+                yield self._at_once(names, list(filter(None, texts)), named)
+            self._process.check()
+
+    def _at_once(self, names: list[str], texts: list[bytes], named: bool) -> bool:
+        query, printer = self._query, self._printer
+        if self._summary == "count":
+            counts = [query.finder.count(text, query.invert) for text in texts]
+            for name, count in compress(zip(names, counts, strict=True), counts):
+                printer.total(name if named else None, count)
+            return any(counts)
+        if self._summary:
+            names = list(compress(names, map(query.selects_any, texts)))
+            if self._summary != "quiet":
+                printer.file_names(names)
+            return bool(names)
+        if rows := select_in_files(query, texts, named):
+            printer.rows_of_files(rows, names if named else [])
+        return bool(rows)
+
     def finish(self) -> None:
         if self._json:
             self._json.summary(self.total)
@@ -124,7 +175,7 @@ class Searcher:
                     name if named else None, tally.matches if by_match else tally.selected
                 )
         elif self._summary == ("files-with-matches" if tally.selected else "files-without-match"):
-            self._printer.file_name(name)
+            self._printer.file_names([name])
 
     def _text(self, blocks: Iterable[bytes], gives_up: bool, tally: Tally) -> Iterator[bytes]:
         """The blocks, watched for the zero byte that makes a file binary."""

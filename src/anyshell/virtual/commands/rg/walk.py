@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from operator import attrgetter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import NamedTuple
 
 from anyshell.gitignore import Rules
-from anyshell.virtual.kernel import Entry, Failure, Process
+from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.ignore_files import (
     EXCLUDE,
     EXPLICIT,
@@ -22,6 +23,7 @@ from anyshell.virtual.lib.ignore_files import (
     alternatives,
 )
 from anyshell.virtual.lib.options import Options
+from anyshell.virtual.lib.walking import Step, Walk, in_order
 
 from .filetypes import type_rules
 from .settings import choice, number
@@ -38,8 +40,6 @@ _TIMES = {"accessed": "st_atime_ns", "created": "st_ctime_ns", "modified": "st_m
 
 
 class _Level(NamedTuple):
-    entries: Iterator[Entry]
-    path: str
     absolute: str
     scope: Scope
 
@@ -106,69 +106,70 @@ class Walker:
             Scope(own.layers, scope.in_repository) if "no-ignore-parent" in self._options else scope
         )
 
-    def _open(self, entries: list[Entry], path: str, absolute: str, outer: Scope) -> _Level:
-        if self._order in _TIMES:
-            moment = attrgetter(_TIMES[self._order])
-            entries.sort(key=lambda entry: moment(entry.lstat()), reverse=self._reverse)
-        else:
-            entries.sort(key=attrgetter("name"), reverse=self._reverse)
-        scope = self._ignore_files.enter(outer, absolute, {entry.name for entry in entries})
-        return _Level(iter(entries), path, absolute, scope)
-
-    def files(self, top: str, hidden_prefix: int) -> Iterator[tuple[str, Entry]]:
-        """Each file to search below a directory, and its name less the first characters."""
-        process, follows = self._process, "follow" in self._options
+    def files(self, top: str, hidden: int) -> Iterator[Locations]:
+        """The files to search below a directory. Globs do not see `hidden` first characters."""
+        process, options = self._process, self._options
         try:
             absolute = process.realpath(top).rstrip("/") + "/"
-            stack = [self._open(process.scandir(top), top, absolute, self._outer_scope(absolute))]
+            device = process.stat(top).st_dev if "one-file-system" in options else None
         except OSError as error:
-            self._fail(f"{top}: {error.strerror} (os error {error.errno})")
+            self._cannot(top, error)
             return
-        while stack and self._deepest:
-            entries, _, absolute, scope = stack[-1]
-            for entry in entries:
-                kind, path = entry.kind, entry.path[hidden_prefix:]
-                try:
-                    if kind == S_IFLNK and follows:
-                        kind = process.stat(entry.path).kind
-                    if not self._wants(entry.name, path, absolute, kind == S_IFDIR, scope):
-                        continue
-                    if kind == S_IFDIR:
-                        if len(stack) < self._deepest and self._may_enter(entry, stack):
-                            inside = f"{absolute}{entry.name}/"
-                            stack.append(self._open(entry.scandir(), entry.path, inside, scope))
-                            break
-                        continue
-                    if (
-                        self._largest is not None
-                        and process.stat(entry.path).st_size > self._largest
-                    ):
-                        continue
-                except OSError as error:
-                    self._fail(f"{entry.path}: {error.strerror} (os error {error.errno})")
-                    continue
-                if kind == S_IFREG:
-                    yield path, entry
+        levels = [_Level(absolute, self._outer_scope(absolute))]
+
+        def choose(directory: Location, children: Locations) -> Locations:
+            del levels[walk.depth + 1 :]
+            path, scope = levels[-1]
+            path += f"{directory.name}/" if walk.depth else ""
+            levels.append(_Level(path, self._ignore_files.enter(scope, path, children.names)))
+            return self._sorted(self._chosen(children, hidden, levels[-1]))
+
+        walk = Walk(process, top, follow_top=True, follow="follow" in options, choose=choose)
+        for step, here in walk.in_batches():
+            if step is Step.FILES:
+                if files := self._searchable(walk.files):
+                    yield files
+            elif step is Step.ENTER:
+                if walk.depth >= self._deepest or (device and here.stat().st_dev != device):
+                    walk.skip()
+            elif step is Step.CYCLE:
+                above = walk.ancestor.path
+                self._fail(f"File system loop found: {here.path} points to an ancestor {above}")
             else:
-                stack.pop()
-            process.check()
+                self._cannot(here.path, walk.error)
 
-    def _may_enter(self, entry: Entry, stack: list[_Level]) -> bool:
-        stat = self._process.stat
-        if entry.kind == S_IFLNK:
-            for level in stack:
-                if stat(level.path)[1:3] == stat(entry.path)[1:3]:
-                    self._fail(
-                        f"File system loop found: {entry.path} points to an ancestor {level.path}"
-                    )
-                    return False
-        if "one-file-system" in self._options:
-            return stat(entry.path).st_dev == stat(stack[0].path).st_dev
-        return True
+    def _cannot(self, path: str, error: OSError) -> None:
+        self._fail(f"{path}: {error.strerror} (os error {error.errno})")
 
-    def _wants(
-        self, name: str, path: str, directory: str, is_directory: bool, scope: Scope
-    ) -> bool:
+    def _chosen(self, children: Locations, hidden: int, level: _Level) -> Locations:
+        kinds = children.kinds
+        if "follow" in self._options and S_IFLNK in kinds:
+            kinds = list(map(self._process.kind, children.paths))
+        if not (self._globs or self._types or level.scope.layers or 0 in kinds):
+            return children.where([self._hidden or name[0] != "." for name in children.names])
+        return children.where(
+            [  # a link that leads nowhere stays, for the walk to report
+                not kind or self._wants(name, path[hidden:], kind == S_IFDIR, level)
+                for name, path, kind in zip(children.names, children.paths, kinds, strict=True)
+            ]
+        )
+
+    def _sorted(self, children: Locations) -> Locations:
+        keys: Sequence[object] = children.names
+        if self._order in _TIMES:
+            with suppress(OSError):  # which each file will report
+                keys = children.column(_TIMES[self._order])
+        return in_order(children, keys, self._reverse)
+
+    def _searchable(self, files: Locations) -> Locations:
+        files = files.where([kind == S_IFREG for kind in files.kinds])
+        if self._largest is not None:
+            with suppress(OSError):
+                return files.where([size <= self._largest for size in files.column("st_size")])
+        return files
+
+    def _wants(self, name: str, path: str, is_directory: bool, level: _Level) -> bool:
+        directory, scope = level
         verdict = None
         if globs := self._globs:
             relative = path.removeprefix("./").removeprefix(self._here)

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from itertools import accumulate, chain, repeat
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, compress, count, pairwise, repeat
 from typing import NamedTuple
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, Process
+from anyshell.virtual.kernel.locations import Locations
 from anyshell.virtual.lib.streams import blocks, split_lines
-from anyshell.virtual.patterns import LINES, Regex
-from anyshell.virtual.patterns.columns import find_in_lines
-from anyshell.virtual.patterns.lines import LineFinder, count_lines
+from anyshell.virtual.patterns.lines import (
+    LineFinder,
+    count_lines,
+    find_byte,
+    lines_between,
+    marked,
+)
+
+from .rows import Rows, shares, with_context
 
 UNLIMITED = 1 << 62
 _FEW = 10
+_NEWLINE = 10
 _GLANCE = 400
 
 
@@ -48,48 +56,14 @@ class Query(NamedTuple):
     with_offsets: bool
     initial_context: int = 0
     """Lines to show at the start, as if a selected line came before them."""
+    grouped: bool = False
+    """Whether rows need their kinds."""
     only_matches: bool = False
     """Whether nothing but the text of the matches is wanted, so that a row may be many lines."""
 
     def selects_any(self, block: bytes) -> bool:
         finder = self.finder
         return bool(finder.select(block, True, False)[0]) if self.invert else finder.any(block)
-
-
-class Rows:
-    """Lines to show, as columns. A column that the query does not ask for may be empty."""
-
-    __slots__ = ("lines", "numbers", "offsets", "selected")
-
-    def __init__(
-        self, lines: list[bytes], numbers: list[int], offsets: list[int], selected: list[bool]
-    ) -> None:
-        self.lines = lines
-        self.numbers = numbers
-        self.offsets = offsets
-        self.selected = selected
-        """Empty if no line is mere context."""
-
-    def matches(self, regex: Regex, delimiter: bytes) -> Rows:
-        """A row for each match that is not empty. No row may be mere context."""
-        if regex.flags & LINES:
-            block = delimiter.join(self.lines)
-            if not self.numbers:
-                return Rows(regex.findall(block), [], [], [])
-            texts, places = find_in_lines(regex, block)
-            return Rows(texts, list(map(self.numbers.__getitem__, places)), [], [])
-        found = list(map(regex.findall, self.lines))
-        numbers = chain.from_iterable(map(repeat, self.numbers, map(len, found)))
-        return Rows(list(chain.from_iterable(found)), list(numbers), [], [])
-
-    def joined(self, prefix: bytes, number_mark: bytes | None, end: bytes) -> bytes:
-        """Each line between `prefix` and `end`, and after its number if there is a mark."""
-        if number_mark is None:
-            return prefix + (end + prefix).join(self.lines) + end
-        form = prefix.replace(b"%", b"%%") + b"%d" + number_mark.replace(b"%", b"%%")
-        cells: list[object] = [None] * (2 * len(self.lines))
-        cells[::2], cells[1::2] = self.numbers, self.lines
-        return (form + b"%b" + end) * len(self.lines) % tuple(cells)
 
 
 class Selection:
@@ -119,12 +93,16 @@ class Selection:
             self.count += query.finder.count(block, query.invert)
 
     def feed(self, block: bytes) -> Rows | None:
-        finder, invert, limit, before, after, numbered, with_offsets, _, only_matches = self._query
+        query = self._query
+        finder, invert, limit, _, _, numbered, with_offsets, _, grouped, only_matches = query
         if self._block:
             self._leave_block()
         self._block = block
         indexed = numbered or with_offsets or limit < UNLIMITED
         room = limit - self.count
+        if grouped and limit == UNLIMITED:
+            lines = split_lines(block, finder.delimiter)
+            return self._among(lines, finder.marks(block, lines, invert))
         if only_matches and not (indexed or invert):
             lines, indices = finder.around_matches(block), list[int]()
         else:
@@ -140,33 +118,38 @@ class Selection:
             if room:
                 rest = block.split(finder.delimiter, indices[-1] + 1)[indices[-1] + 1 :]
                 self.end = self.offset + len(block) - sum(map(len, rest))
+        if grouped or with_offsets:
+            lines = split_lines(block, finder.delimiter)
+            return self._among(lines, marked(indices, len(lines)))
         self.count += len(lines)
-        selected: list[bool] = []
-        every: list[bytes] = []
-        held = len(self._held)
-        if before or after or with_offsets:
-            every = self._held + split_lines(block, finder.delimiter)
-        if before or after:
-            chosen = set(indices)
-            indices, self._owed = with_context(
-                indices, -held, len(every) - held, self._query, self._owed
-            )
-            selected = [index in chosen for index in indices]
-            lines = [every[index + held] for index in indices]
+        return Rows(lines, list(map(self._number.__add__, indices)))
+
+    def _among(self, lines: list[bytes], marks: bytes) -> Rows | None:
+        """The rows for those of the latest block's lines that are marked with a 1."""
+        query, held, owed = self._query, len(self._held), self._owed
+        self.count += marks.count(1)
+        if (last := marks.rfind(1)) < 0 and not owed:
+            return None
+        every = self._held + lines if held else lines
+        kinds = bytes(held) + marks
+        if query.grouped:
+            owing = range(held, held + min(owed, len(lines)))
+            kinds = with_context(kinds, query.before, query.after, owing)
+            reach = owed if last < 0 else last + query.after + 1
+            self._owed = max(0, reach - len(lines))
         offsets: list[int] = []
-        if with_offsets:
-            first = self.offset - sum(map(len, every[:held])) - held
-            starts = list(accumulate([len(line) + 1 for line in every], initial=first))
-            offsets = [starts[index + held] for index in indices]
-        if before and indices:
-            self._held = every[held + indices[-1] + 1 :][-before:]
-            self._number += len(every) - held
-            self.offset += len(block)
-            self._block = b""
-            base = self._number - len(every) + held
-        else:
-            base = self._number
-        return Rows(lines, list(map(base.__add__, indices)), offsets, selected)
+        if query.with_offsets:
+            first = self.offset - sum(map(len, self._held)) - held
+            starts = accumulate([len(line) + 1 for line in every], initial=first)
+            offsets = list(compress(starts, kinds))
+        numbers = list(compress(count(self._number - held), kinds))
+        if query.before:
+            self._held = every[len(kinds.rstrip(b"\0")) :][-query.before :]
+        self._number += len(lines)
+        self.offset += len(self._block)
+        self._block = b""
+        shown = kinds.translate(None, b"\0") if query.grouped else b""
+        return Rows(list(compress(every, kinds)), numbers, offsets, shown)
 
     def _leave_block(self) -> None:
         query, block = self._query, self._block
@@ -180,19 +163,70 @@ class Selection:
             del self._held[: -query.before]
 
 
-def with_context(
-    indices: list[int], first: int, stop: int, query: Query, owed: int
-) -> tuple[list[int], int]:
-    """The places of the selected lines and their neighbours, from `first` up to `stop`.
+def sifted(
+    files: Locations, query: Query, marks: tuple[bytes, ...] = ()
+) -> Iterator[tuple[Locations, list[bytes] | None]]:
+    """As `Locations.contents`, with a file made empty if a quick look shows no selected line.
 
-    `owed` lines are still to follow an earlier selected line. Also returns how many then are.
+    One that may be binary, or that begins with one of the byte order `marks`, comes alone.
     """
-    reach = owed
-    shown = list(range(min(reach, stop)))
-    if reach:
-        first = min(reach, stop)
-    for index in indices:
-        reach = index + query.after + 1
-        shown += range(max(first, index - query.before), min(reach, stop))
-        first = min(reach, stop)
-    return shown, max(0, reach - stop)
+    for run, texts in files.contents():
+        if texts is None:
+            yield run, None
+            continue
+        odd = list(compress(count(), map(bytes.startswith, texts, repeat(marks)))) if marks else []
+        if not query.invert:
+            texts = query.finder.sift(texts)
+        start = 0
+        odd += [at for at, text in enumerate(texts) if text and find_byte(text, b"\0") >= 0]
+        for at in sorted({*odd}):
+            if start < at:
+                yield run.between(start, at), texts[start:at]
+            yield run.between(at, at + 1), None
+            start = at + 1
+        if start < len(texts):
+            yield run.between(start, len(texts)) if start else run, texts[start:]
+
+
+def select_in_files(query: Query, texts: list[bytes], named: bool) -> Rows | None:
+    """The rows of many small files, for a query with no limit and no offsets. None is empty.
+
+    The files are searched as one block, so that no step is taken for each.
+    """
+    texts = [text if text[-1] == _NEWLINE else text + b"\n" for text in texts]
+    block, finder = b"".join(texts), query.finder
+    if not (named or query.numbered):
+        return Selection(query).feed(block)
+    if not (query.grouped or query.invert) and (few := finder.few(block)):
+        lines, starts = few
+        sizes = shares(starts, list(map(len, texts)))
+        numbers = _numbers_at(block, starts, sizes, texts) if query.numbered and lines else []
+        return Rows(lines, numbers, sizes=sizes) if lines else None
+    lines = split_lines(block)
+    marks, ends = finder.marks(block, lines, query.invert), accumulate(map(count_lines, texts))
+    by_file = [marks[start:stop] for start, stop in pairwise([0, *ends])]
+    kinds = b""
+    if query.grouped:
+        by_file = [with_context(each, query.before, query.after) for each in by_file]
+        marks = b"".join(by_file)
+        kinds = marks.translate(None, b"\0")
+    numbers = []
+    if query.numbered:
+        counting = list(range(1, max(map(len, by_file)) + 1))
+        numbers = list(chain.from_iterable(map(compress, repeat(counting), by_file)))
+    lines, sizes = list(compress(lines, marks)), [len(each) - each.count(0) for each in by_file]
+    return Rows(lines, numbers, (), kinds, sizes) if lines else None
+
+
+def _numbers_at(block: bytes, starts: list[int], sizes: list[int], texts: list[bytes]) -> list[int]:
+    """The number within its file of the line at each offset. `sizes` are by file."""
+    previous, firsts = [0, *starts], list(accumulate(sizes, initial=0))
+    for first, offset in zip(firsts, accumulate(map(len, texts), initial=0), strict=True):
+        previous[first] = offset
+    gaps = lines_between(block, previous, starts)
+    numbers: list[int] = []
+    for first, stop in pairwise(firsts):
+        if first < stop:
+            gaps[first] += 1
+            numbers += accumulate(gaps[first:stop])
+    return numbers
