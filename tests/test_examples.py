@@ -23,21 +23,21 @@ def scripted_model(commands, requests):
 
 
 def test_the_notes_agent_writes_a_summary_with_a_scripted_model():
-    summarise, requests = runpy.run_path(EXAMPLES / "notes_agent.py")["summarise"], []
+    summarise, requests = runpy.run_path(str(EXAMPLES / "notes_agent.py"))["summarise"], []
     total = """awk -F': ' '{n += $2} END {print n, "pieces of fruit"}' notes.txt > summary.txt"""
     assert summarise(scripted_model(["cat notes.txt", total], requests)) == "30 pieces of fruit\n"
     assert requests[1] == {"stdout": "Apples: 10\nPears: 20\n", "stderr": "", "exitCode": 0}
 
 
 def test_the_notes_agent_stops_after_five_steps_of_a_scripted_model():
-    summarise, requests = runpy.run_path(EXAMPLES / "notes_agent.py")["summarise"], []
+    summarise, requests = runpy.run_path(str(EXAMPLES / "notes_agent.py"))["summarise"], []
     assert summarise(scripted_model(["ls"] * 20, requests)) is None
     assert len(requests) == 5
 
 
 def test_two_approaches_are_shown_and_one_reaches_the_host(tmp_path, capsys):
     require_real("python3")
-    example = runpy.run_path(EXAMPLES / "two_approaches.py")
+    example = runpy.run_path(str(EXAMPLES / "two_approaches.py"))
     for name, text in example["PROJECT"].items():
         (tmp_path / name).write_text(text)
     example["fix"](tmp_path)

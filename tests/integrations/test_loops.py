@@ -22,7 +22,7 @@ STATEFUL = [
 
 
 def example(name):
-    return runpy.run_path(EXAMPLES / f"{name}.py")
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"))
 
 
 def tool_results(api):

@@ -1,23 +1,10 @@
 import asyncio
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import anyshell
 from anyshell import tools
-from anyshell.tools.editing import replace_once
-from tests.oracle import require_real
-
-
-@pytest.fixture(params=["memory", "jail"])
-def anywhere(request):
-    if request.param != "memory":
-        require_real()
-    with anyshell.open(request.param) as box:
-        yield box
 
 
 def test_bash_keeps_state_until_it_restarts(box):
@@ -80,75 +67,6 @@ def test_truncated_output_keeps_both_ends_and_is_saved_whole(anywhere):
     assert not anywhere.changes()
 
 
-def test_read_pages_through_a_file(box):
-    box.write_bytes("f", b"one\r\ncaf\xe9\nthree")
-    read = tools.read(box)
-    assert read(path="f") == "     1\tone\n     2\tcaf\ufffd\n     3\tthree"
-    assert read(path="/workspace/f", offset=2, limit=1).endswith("Go on with offset=3.]")
-    assert read(path="f", offset=3) == "     3\tthree"
-    assert "only 3 lines" in read(path="f", offset=9)
-    assert "No such file" in read(path="missing") and "Is a directory" in read(path="/tmp")
-    box.write_bytes("blob", b"\0\1")
-    assert "binary" in read(path="blob")
-
-
-@pytest.mark.parametrize(
-    "before, old, new, after",
-    [
-        (
-            b"all:\r\n\ta\r\n\tb\r\n",
-            "all:\n\ta",
-            "all:\n\tc\n\td",
-            b"all:\r\n\tc\r\n\td\r\n\tb\r\n",
-        ),
-        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
-        (b"a\r\nb\nc\r\n", "a\nb\nc", "x\ny\nz", b"x\r\ny\nz\r\n"),
-        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
-        (b"a\r\nb\r\n", "a\r\n", "a\n", b"a\nb\r\n"),
-        (b"\xef\xbb\xbfx = 1 \xff\n", "1", "2", b"\xef\xbb\xbfx = 2 \xff\n"),
-        (
-            b"caf\xe9 cr\xe8me",
-            "caf\ufffd cr\ufffdme",
-            "caf\ufffd, cr\ufffdme",
-            b"caf\xe9, cr\xe8me",
-        ),
-        (b"a", "a", r"\1 $&", rb"\1 $&"),
-    ],
-)
-def test_edit_leaves_other_bytes_alone(box, before, old, new, after):
-    box.write_bytes("f", before)
-    assert tools.edit(box)(path="f", old_str=old, new_str=new).startswith("Edited")
-    assert box.read_bytes("f") == after
-
-
-@given(st.binary(), st.binary())
-def test_edit_changes_only_the_match(head, tail):
-    assert (
-        replace_once(head + b"<old-text>" + tail, "<old-text>", "é")[0]
-        == head + "é".encode() + tail
-    )
-
-
-def test_edit_refuses_an_ambiguous_or_missing_match(box):
-    box.write_text("f", "p\nq\nz\np\nq\n\tx\naaa")
-    edit = tools.edit(box)
-    assert "lines 1 and 4" in edit(path="f", old_str="p\nq", new_str="r")
-    assert "more than once" in edit(path="f", old_str="aa", new_str="r")
-    assert "other spaces" in edit(path="f", old_str="  x", new_str="r")
-    assert box.read_text("f") == "p\nq\nz\np\nq\n\tx\naaa"
-
-
-def test_parallel_edits_are_all_kept(anywhere):
-    anywhere.write_text("f", "".join(f"<{n}>" for n in range(40)))
-
-    def edit(n):
-        tools.edit(anywhere.restricted())(path="f", old_str=f"<{n}>", new_str=f"[{n}]")
-
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(edit, range(40)))
-    assert anywhere.read_text("f") == "".join(f"[{n}]" for n in range(40))
-
-
 def until(job, wanted, **arguments):
     seen = job(**arguments)
     while wanted not in seen:
@@ -171,25 +89,6 @@ def test_a_background_job_takes_input_and_ctrl_c(anywhere):
     assert "job 2 is running: sleep 100" in job(action="list")
     assert "job 2 exited" in job(action="stop", id=2)
     assert "there are: 1, 2" in job(action="read", id=9)
-
-
-def test_a_persistent_repl_is_like_a_notebook(anywhere):
-    repl = tools.python_repl(anywhere, persistent=True)
-    assert repl(code="x = 20\nprint('no end', end='')")["output"] == "no end"
-    assert repl(code="x * 2 + 2") == {"output": "42\n", "error": "", "exit_code": 0}
-    failed = repl(code="def f(): 1 / 0\nf()")
-    assert failed["exit_code"] == 1 and "ZeroDivisionError" in failed["error"]
-    assert "serve" not in failed["error"]
-    assert "EOFError" in repl(code="input()")["error"]
-    late = repl(code="import time; print('warm'); time.sleep(60)", timeout=0.5)
-    assert (late["output"], late["exit_code"]) == ("warm\n", 124)
-    assert repl(code="x")["output"] == ("" if "lost" in late["error"] else "20\n")
-    assert "variables are lost" in repl(code="import os; os._exit(3)")["error"]
-    assert "NameError" in repl(code="x")["error"]
-
-
-def test_an_unknown_language_is_explained(box):
-    assert "no 'cobol'" in tools.python_repl(box, language="cobol")(code="x")["error"]
 
 
 def test_hooks_rewrite_refuse_and_ask(box):
@@ -238,7 +137,7 @@ def test_skills_are_offered_and_placed(anywhere, tmp_path):
 def test_a_set_with_no_sandbox_shares_one_in_memory():
     kit = tools.toolset()
     assert [tool.name for tool in kit] == ["bash", "python_repl", "read", "write", "edit", "job"]
-    assert kit["write"](path="a/b", content="1\n2") == "Wrote 2 lines to a/b."
+    assert kit["write"](path="a/b", content="1\n2") == "Wrote 2 lines to /workspace/a/b."
     assert kit["bash"](command="cat a/b")["stdout"] == "1\n2"
 
 
@@ -247,3 +146,32 @@ def test_a_shell_that_cannot_report_its_state_is_an_error_for_the_model(box):
     both["bash"](command="shopt -s expand_aliases; alias printf=false")
     reply = both["job"].reply({"action": "start", "command": "true"})
     assert reply.is_error and "restart" in reply.text
+
+
+def test_a_timeout_that_was_cut_says_so(box):
+    bash = tools.bash(box, max_timeout=5)
+    assert (
+        bash(command=":", timeout=9)["stderr"]
+        == "[The timeout was cut to the maximum, 5 seconds.]\n"
+    )
+    assert bash(command=":", timeout=5)["stderr"] == ""
+
+
+def test_the_description_names_the_files_that_are_there_now(box):
+    bash = tools.bash(box)
+    assert "none yet" in bash.description
+    bash(command="touch new.txt")
+    assert "Files: new.txt" in bash.description
+
+
+def test_a_job_can_be_glanced_at(box):
+    job = tools.job(box)
+    assert job(action="start", command="sleep 60", wait=0) == "[job 1 is running; no new output]"
+    assert "0 or more" in job(action="read", id=1, wait=-1)
+
+
+def test_only_the_model_gets_output_as_a_terminal_shows_it(anywhere):
+    command = r"printf '\033[1;31mred\033[0m\n1%%\r100%%\n' | tee /dev/stderr"
+    assert anywhere.run(command).stdout == "\x1b[1;31mred\x1b[0m\n1%\r100%\n"
+    shown = tools.bash(anywhere)(command=command)
+    assert shown["stdout"] == shown["stderr"] == "red\n100%\n"

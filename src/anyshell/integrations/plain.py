@@ -62,7 +62,7 @@ class Tools:
     def _reply(self, name: str, arguments: Any) -> Reply:
         if (found := self.tools.get(name)) is None:
             names = ", ".join(tool.name for tool in self.tools)
-            return Reply(f"Error: there is no tool named {name!r}; there are {names}", True)
+            return Reply.error(f"Error: there is no tool named {name!r}; there are {names}")
         return found.reply(arguments)
 
 

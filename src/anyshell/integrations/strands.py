@@ -156,7 +156,7 @@ def as_tools(source: Source = None, **settings: Any) -> list[AgentTool]:
                 _ = [chunk async for chunk in live.chunks()]
                 reply = live.result
             except Aborted:
-                reply = Reply("Error: the call was cancelled", True)
+                reply = Reply.error("Error: the call was cancelled")
             return {
                 "toolUseId": use["toolUseId"],
                 "status": "error" if reply.is_error else "success",

@@ -1,10 +1,12 @@
 """The tools that a model calls. Each takes a sandbox, or makes an in-memory one."""
 
 from .base import Reply, Tool
-from .commands import Bash, BashResult, PythonRepl, Shell, ShellResult
-from .files import Edit, Read, TextEditor, Write
+from .commands import Bash, BashResult, Shell, ShellResult
+from .files import ApplyPatch, Edit, Read, TextEditor, Write
 from .hooks import Ask, Refuse, ToolCall
+from .images import Image
 from .jobs import Jobs
+from .python import PythonRepl
 from .sets import Toolset, toolset
 from .skills import Skills
 
@@ -14,6 +16,7 @@ python_repl = PythonRepl
 read = Read
 write = Write
 edit = Edit
+apply_patch = ApplyPatch
 text_editor = TextEditor
 job = Jobs
 skill = Skills
@@ -21,12 +24,14 @@ skill = Skills
 __all__ = [
     "Ask",
     "BashResult",
+    "Image",
     "Refuse",
     "Reply",
     "ShellResult",
     "Tool",
     "ToolCall",
     "Toolset",
+    "apply_patch",
     "bash",
     "edit",
     "job",

@@ -12,10 +12,12 @@ from anyshell.errors import UnknownLanguage
 from anyshell.runtimes import open_sandbox
 from anyshell.sandbox.job import DEFAULT_TIMEOUT, OnOutput
 from anyshell.sandbox.restricted import RestrictedSandbox
-from anyshell.sandbox.session import Session
+from anyshell.sandbox.results import Description
 
 from .hooks import After, Approve, Before, Hooks, ToolCall
+from .images import Image
 from .schema import Schema, ToolError, check
+from .shared_shell import SharedShell
 
 R = TypeVar("R")
 
@@ -51,9 +53,9 @@ class Binding:
     def __init__(self, sandbox: RestrictedSandbox | None) -> None:
         self.given = sandbox is not None
         self.lock = RLock()
-        self.session: Session | None = None
-        """That of the set's `bash` tool, whose state its background jobs start from."""
+        self.shell = SharedShell()
         self._sandbox = sandbox and sandbox.restricted()
+        self._home = ""
 
     @property
     def sandbox(self) -> RestrictedSandbox:
@@ -62,18 +64,40 @@ class Binding:
                 self._sandbox = open_sandbox("memory").restricted()
             return self._sandbox
 
+    @cached_property
+    def about(self) -> Description:
+        return self.sandbox.describe()
+
+    def home(self) -> str:
+        self._home = self._home or self.sandbox.run("printf %s ~").stdout
+        if not self._home.startswith("/"):
+            raise ToolError("this sandbox has no home directory; give the path without '~'")
+        return self._home
+
 
 Target = RestrictedSandbox | Binding | None
 
 
 class Reply(NamedTuple):
+    """All that came of a call."""
+
     value: Any
     """What calling the tool returns: a dict or text."""
     is_error: bool
     """The call was not carried out. A command that ran and failed is not an error."""
+    images: list[Image]
+    """What the model should see besides: charts that its code showed, or an image that it read."""
+    files: list[str]
+    """The absolute paths of the files that the call made or changed in the working directory."""
+
+    @classmethod
+    def error(cls, value: Any) -> Reply:
+        """The reply to a call that was not carried out."""
+        return cls(value, True, [], [])
 
     @property
     def text(self) -> str:
+        """`value` as the model gets it: a dict becomes JSON."""
         if isinstance(self.value, str):
             return self.value
         import orjson
@@ -138,8 +162,9 @@ class Tool(ABC, Generic[R]):
         self.sandbox.make_dir(self._settings["cwd"])
         return self.sandbox.absolute(self._settings["cwd"])
 
-    @cached_property
+    @property
     def description(self) -> str:
+        """What the model is told of the tool. It names the files that are there now."""
         return self._description(self._details)
 
     @property
@@ -175,14 +200,15 @@ class Tool(ABC, Generic[R]):
         try:
             call = ToolCall(self.name, self._check(_parsed(arguments)))
             call = self._hooks.admit(call, self.input_schema)
+            call.on_output = on_output
             try:
-                value = self._run(on_output, **call.arguments)
+                value = self._run(call, **call.arguments)
             except OSError as error:
                 place = f"{error.filename}: " if error.filename else ""
                 raise ToolError(f"{place}{error.strerror or error}") from error
         except (ToolError, UnknownLanguage) as error:
-            return Reply(self._failure(f"Error: {error}"), True)
-        return Reply(self._hooks.finish(call, value), False)
+            return Reply.error(self._failure(f"Error: {error}"))
+        return Reply(self._hooks.finish(call, value), False, call.images, call.files)
 
     async def reply_aio(
         self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None
@@ -206,7 +232,7 @@ class Tool(ABC, Generic[R]):
 
     @abstractmethod
     def _run(self, *arguments: Any, **keywords: Any) -> R:
-        """Takes `on_output`, then the checked arguments as keywords."""
+        """Takes the `ToolCall`, then the checked arguments as keywords."""
 
     @abstractmethod
     def _failure(self, message: str) -> R: ...

@@ -1,4 +1,4 @@
-"""The tools that run something and wait for it: `bash`, `shell` and `python_repl`."""
+"""The tools that run something and wait for it: `bash`, `shell`, and the base of `python_repl`."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
+from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT
 from anyshell.sandbox.results import Result
-from anyshell.sandbox.session import Session, quote
+from anyshell.sandbox.session import quote
 
 from .base import Settings, Target, Tool
-from .notebook import Notebook
+from .hooks import ToolCall
 from .schema import Schema, ToolError, field, record
+from .shared_shell import SharedShell
 from .truncation import Truncator
 
 R = TypeVar("R")
@@ -52,23 +53,32 @@ class _RunningTool(Tool[R]):
         text = f"Seconds to allow: {self.timeout:g} by default, {self.max_timeout:g} at most."
         return {"timeout": field("number", text)}
 
-    def _limits(self, timeout: float | None, on_output: OnOutput | None) -> dict[str, Any]:
+    def _seconds(self, timeout: float | None) -> float:
+        return min(timeout or self.timeout, self.max_timeout)
+
+    def _limits(self, timeout: float | None, call: ToolCall) -> dict[str, Any]:
         return {
-            "timeout": min(timeout or self.timeout, self.max_timeout),
+            "timeout": self._seconds(timeout),
             "max_output": max(DEFAULT_MAX_OUTPUT, 4 * self.max_output),
-            "on_output": on_output,
+            "on_output": call.on_output,
         }
 
-    def _streams(self, result: Result, timeout: float) -> tuple[str, str]:
+    def _streams(self, result: Result, timeout: float | None) -> tuple[str, str]:
         stdout = self._truncator.fit(self.sandbox, result.stdout_bytes, result.stdout_omitted)
         stderr = self._truncator.fit(self.sandbox, result.stderr_bytes, result.stderr_omitted)
-        late = f"Timed out after {timeout:g} seconds and was stopped." if result.timed_out else ""
-        if notice := " ".join(filter(None, [late, result.notice])):
+        notices = [result.notice] if result.notice else []
+        if timeout and timeout > self.max_timeout:
+            notices.insert(0, f"The timeout was cut to the maximum, {self.max_timeout:g} seconds.")
+        if result.timed_out:
+            notices.insert(
+                0, f"Timed out after {self._seconds(timeout):g} seconds and was stopped."
+            )
+        if notice := " ".join(notices):
             stderr += ("" if stderr[-1:] in ("", "\n") else "\n") + f"[{notice}]\n"
         return stdout, stderr
 
     def _details(self) -> str:
-        about = self.sandbox.describe()
+        about = self._binding.about
         lines = [f"Working directory: {self.cwd}"]
         with suppress(OSError):
             entries = sorted(self.sandbox.list_dir(self.cwd), key=lambda it: it.name[0] == ".")
@@ -98,7 +108,14 @@ class Bash(_RunningTool[BashResult]):
 
     default_name = "bash"
     output_schema = _result_schema("stdout", "stderr", "exitCode")
-    _session: Session | None = None
+
+    def __init__(self, sandbox: Target = None, **settings: Unpack[Settings]) -> None:
+        super().__init__(sandbox, **settings)
+        self._shell = self._binding.shell
+        if self._shell.has_tool:  # a second one in the set keeps a shell of its own
+            self._shell = SharedShell()
+        self._shell.has_tool = True
+        self._is_ready = False
 
     def _describe(self) -> str:
         return (
@@ -117,50 +134,51 @@ class Bash(_RunningTool[BashResult]):
             arguments = {**arguments, "command": ""}
         return super()._check(arguments)
 
-    def _open_session(self, restart: bool) -> Session:
+    def _prepare(self, restart: bool) -> None:
         with self._binding.lock:
-            session = self._session or self.sandbox.session()
+            session = self._shell.open(self.sandbox)
             if restart:
                 session.restart()
-            if (restart or self._session is None) and "cwd" in self._settings:
+                self._shell.forget()
+            if "cwd" in self._settings:
                 self.sandbox.make_dir(self.cwd)
                 entered = session.run(f"cd -- {quote(self.cwd)}")
                 if entered.exit_code:
                     raise ToolError(entered.stderr.strip())
-            self._session = self._binding.session = session
-            return session
+            self._is_ready = True
 
     def _run(
         self,
-        on_output: OnOutput | None,
+        call: ToolCall,
         command: str,
         timeout: float | None = None,
         restart: bool = False,
     ) -> BashResult:
-        session = self._open_session(restart)
+        if restart or not self._is_ready:
+            self._prepare(restart)
         if restart and not command:
             return {"stdout": "The shell was restarted.\n", "stderr": "", "exitCode": 0}
-        limits = self._limits(timeout, on_output)
-        result = session.run(command, **limits)
-        stdout, stderr = self._streams(result, limits["timeout"])
+        result = self._shell.run(self.sandbox, command, **self._limits(timeout, call))
+        stdout, stderr = self._streams(result, timeout)
         return {"stdout": stdout, "stderr": stderr, "exitCode": result.exit_code}
 
     def _failure(self, message: str) -> BashResult:
         return {"stdout": "", "stderr": message, "exitCode": _NOT_RUN}
 
     def close(self) -> None:
-        session, self._session, self._binding.session = self._session, None, None
+        session, self._shell.session, self._is_ready = self._shell.session, None, False
+        self._shell.forget()
         if session is not None:
             session.close()
 
 
-class _StatelessTool(_RunningTool[ShellResult]):
+class StatelessTool(_RunningTool[ShellResult]):
     output_schema = _result_schema("output", "error", "exit_code")
 
     def _start(self) -> str | None:
         return self.cwd if "cwd" in self._settings else None
 
-    def _answer(self, result: Result, timeout: float) -> ShellResult:
+    def _answer(self, result: Result, timeout: float | None) -> ShellResult:
         output, error = self._streams(result, timeout)
         return {"output": output, "error": error, "exit_code": result.exit_code}
 
@@ -168,7 +186,7 @@ class _StatelessTool(_RunningTool[ShellResult]):
         return {"output": "", "error": message, "exit_code": _NOT_RUN}
 
 
-class Shell(_StatelessTool):
+class Shell(StatelessTool):
     """A new shell for each call. Only files last."""
 
     default_name = "shell"
@@ -183,57 +201,7 @@ class Shell(_StatelessTool):
         command = field("string", "The command or script to run.")
         return record({"command": command}, self._timeout_field())
 
-    def _run(
-        self, on_output: OnOutput | None, command: str, timeout: float | None = None
-    ) -> ShellResult:
-        limits = self._limits(timeout, on_output)
+    def _run(self, call: ToolCall, command: str, timeout: float | None = None) -> ShellResult:
+        limits = self._limits(timeout, call)
         result = self.sandbox.run(command, cwd=self._start(), **limits)
-        return self._answer(result, limits["timeout"])
-
-
-class PythonRepl(_StatelessTool):
-    """A new interpreter for each call or, if `persistent`, one that lasts like a notebook's."""
-
-    default_name = "python_repl"
-
-    def __init__(
-        self,
-        sandbox: Target = None,
-        *,
-        language: str = "python3",
-        persistent: bool = False,
-        **settings: Unpack[Settings],
-    ) -> None:
-        super().__init__(sandbox, **settings)
-        if persistent and not language.startswith(("python", "pypy")):
-            raise ValueError(f"only Python can be persistent, not {language!r}")
-        self._settings.update(language=language, persistent=persistent)
-        self._language = language
-        self._notebook = Notebook(language) if persistent else None
-
-    def _describe(self) -> str:
-        state = (
-            "Variables and imports carry over between calls, as in a notebook, and the value of "
-            "a last expression is printed."
-            if self._notebook
-            else "Each call gets a new interpreter, so only files carry over. Print what you "
-            "want to see."
-        )
-        return f"Run code with {self._language}, in a sandbox. {state}"
-
-    def _input_schema(self) -> Schema:
-        return record({"code": field("string", "The code to run.")}, self._timeout_field())
-
-    def _run(
-        self, on_output: OnOutput | None, code: str, timeout: float | None = None
-    ) -> ShellResult:
-        limits = self._limits(timeout, on_output)
-        if self._notebook:
-            result = self._notebook.run(self.sandbox, code, self._start(), **limits)
-        else:
-            result = self.sandbox.run_code(code, self._language, cwd=self._start(), **limits)
-        return self._answer(result, limits["timeout"])
-
-    def close(self) -> None:
-        if self._notebook:
-            self._notebook.close()
+        return self._answer(result, timeout)

@@ -9,13 +9,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .schema import Schema, ToolError, check
 
 if TYPE_CHECKING:
+    from anyshell.sandbox.job import OnOutput
     from anyshell.syntax.inspection import Inspection
+
+    from .images import Image
 
 
 class ToolCall:
+    """A call on its way through the hooks."""
+
     def __init__(self, tool: str, arguments: dict[str, Any]) -> None:
         self.tool = tool
+        """The name of the tool."""
         self.arguments = arguments
+        """The arguments, once they have been checked."""
+        self.images: list[Image] = []
+        """For an `after` hook: the images that the model will get. It may change the list."""
+        self.files: list[str] = []
+        """For an `after` hook: the files that the call made or changed."""
+        self.on_output: OnOutput | None = None
 
     @property
     def command(self) -> str | None:

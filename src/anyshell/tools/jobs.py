@@ -7,9 +7,10 @@ from time import monotonic
 from typing import TYPE_CHECKING, Unpack
 
 from anyshell.errors import SandboxError, SandboxUnavailable
-from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, Capture, OnOutput
+from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, Capture
 
 from .base import Settings, Target, TextTool
+from .hooks import ToolCall
 from .schema import Schema, ToolError, field, record
 from .truncation import Truncator
 
@@ -71,13 +72,15 @@ class Jobs(TextTool):
                 "command": field("string", "For start: the command to run."),
                 "id": field("integer", "The job, for every action but start and list."),
                 "input": field("string", "For write: the text to send, with any newline."),
-                "wait": field("number", f"Seconds to wait for output: {_GLANCE} by default."),
+                "wait": field(
+                    "number", f"Seconds to wait for output: {_GLANCE} by default.", minimum=0
+                ),
             },
         )
 
     def _run(
         self,
-        on_output: OnOutput | None,
+        call: ToolCall,
         action: str,
         command: str | None = None,
         id: int | None = None,
@@ -114,7 +117,7 @@ class Jobs(TextTool):
             raise ToolError(f"{_MOST_RUNNING} jobs are running; stop one first")
         if len(self._jobs) >= _MOST_KEPT:
             self._jobs.pop(ended[0].number, None)
-        session = self._binding.session
+        session = self._binding.shell.session
         try:
             state = session.state() if session else ""
         except SandboxUnavailable:

@@ -68,7 +68,8 @@ def _convert(name: str, schema: Schema, value: Any) -> Any:
             number = math.nan
         if math.isfinite(number) and (kind == "number" or number.is_integer()):
             if number <= 0 and number != schema.get("minimum"):
-                raise ToolError(f"{name!r} must be greater than 0, not {value}")
+                least = "0 or more" if "minimum" in schema else "greater than 0"
+                raise ToolError(f"{name!r} must be {least}, not {value}")
             return number if kind == "number" else int(number)
     article = "an" if kind[0] in "aeiou" else "a"
     raise ToolError(f"{name!r} must be {article} {kind}, not {repr(value)[:80]}")

@@ -9,12 +9,14 @@ from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.settings import HostPath
 
 from .base import Binding, SharedSettings, Tool
-from .commands import Bash, PythonRepl, Shell
-from .files import Edit, Read, Write
+from .commands import Bash, Shell
+from .files import ApplyPatch, Edit, Read, Write
 from .jobs import Jobs
+from .python import PythonRepl
 
 _KINDS: dict[str, type[Tool[Any]]] = {
-    kind.default_name: kind for kind in (Bash, Shell, PythonRepl, Read, Write, Edit, Jobs)
+    kind.default_name: kind
+    for kind in (Bash, Shell, PythonRepl, Read, Write, Edit, ApplyPatch, Jobs)
 }
 _USUAL = ("bash", "python_repl", "read", "write", "edit", "job")
 

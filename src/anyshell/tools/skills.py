@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from anyshell.sandbox import host_tree
-from anyshell.sandbox.job import OnOutput
 from anyshell.sandbox.session import quote
 from anyshell.sandbox.settings import HostPath
 
 from .base import Settings, Target, TextTool
+from .hooks import ToolCall
 from .schema import Schema, field, record
 
 _FILES_NAMED = 100
@@ -95,7 +95,7 @@ class Skills(TextTool):
     def _input_schema(self) -> Schema:
         return record({"skillName": field("string", "The skill to load.", enum=list(self._skills))})
 
-    def _run(self, on_output: OnOutput | None, skillName: str) -> str:
+    def _run(self, call: ToolCall, skillName: str) -> str:
         skill = self._skills[skillName]
         files = ", ".join(self._place(skillName)[:_FILES_NAMED])
         folder = f"{self.destination}/{skill.folder.name}"

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from anyshell.sandbox.restricted import RestrictedSandbox
 
+from . import terminal
+
 _FILES_KEPT = 8
 
 
@@ -18,7 +20,7 @@ class Truncator:
 
     def fit(self, sandbox: RestrictedSandbox, data: bytes, omitted: int = 0) -> str:
         """Both ends of `data`, from whose middle the sandbox has already left `omitted` bytes."""
-        text = data.decode(errors="replace")
+        text = terminal.as_shown(data.decode(errors="replace"))
         if len(text) <= self._limit and not omitted:
             return text
         where = self._save(sandbox, data, omitted)

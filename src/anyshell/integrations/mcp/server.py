@@ -59,9 +59,9 @@ def server_for(lend: Lender) -> Server[Any]:
                 if tool := tools.get(params.name):
                     reply = await _answer(context, tool, params.arguments or {})
                 else:
-                    reply = Reply(f"Error: there is no tool named {params.name!r}", True)
+                    reply = Reply.error(f"Error: there is no tool named {params.name!r}")
         except SandboxUnavailable as error:
-            reply = Reply(f"Error: the sandbox is unavailable: {error}", True)
+            reply = Reply.error(f"Error: the sandbox is unavailable: {error}")
         return types.CallToolResult(
             content=[types.TextContent(text=reply.text)],
             is_error=reply.is_error,

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
-from _thread import allocate_lock
+import weakref
+from _thread import allocate_lock, start_new_thread
 from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from anyshell.sandbox.cancellation import Cancelled, acquire, current_scope
+from anyshell.sandbox.execution import to_bytes
 from anyshell.sandbox.job import Job, OnOutput
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.results import Result, Stream
 from anyshell.sandbox.session import quote
+from anyshell.tools.schema import ToolError
+
+from . import displays
 
 if TYPE_CHECKING:
     from anyshell.sandbox.running import RunningCommand
@@ -21,50 +26,6 @@ _SIGINT = 2
 _TIME_TO_STOP = 0.7
 _TIME_TO_START = 120.0
 _LOST = "The interpreter ended, so its variables are lost; the next call starts a new one."
-
-# A cell comes as one line of hex. Both streams end it with the mark and one byte of status.
-_DRIVER = r"""
-def serve():
-    import ast, linecache, os, signal, sys, traceback
-    mark = bytes.fromhex(sys.argv.pop())
-    cells = os.fdopen(os.dup(0), "rb")
-    ends = os.dup(1), os.dup(2)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    names = sys.modules["__main__"].__dict__
-    del names["serve"]
-    status = count = 0
-    while True:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for stream in (sys.stdout, sys.stderr):
-            try:
-                stream.flush()
-            except Exception:
-                pass
-        for end in ends:
-            os.write(end, mark + bytes([status & 255]))
-        line = cells.readline()
-        if not line:
-            return
-        code = bytes.fromhex(line.decode()).decode()
-        status, count = 0, count + 1
-        name = "<cell %d>" % count
-        linecache.cache[name] = len(code), None, code.splitlines(True), name
-        try:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
-            last = [tree.body.pop()] if tree.body and isinstance(tree.body[-1], ast.Expr) else []
-            exec(compile(tree, name, "exec"), names)
-            exec(compile(ast.Interactive(last), name, "single"), names)
-        except SystemExit as request:
-            status = request.code or 0
-            if not isinstance(status, int):
-                print(status, file=sys.stderr)
-                status = 1
-        except BaseException as error:
-            status = 1
-            traceback.print_exception(type(error), error, error.__traceback__.tb_next)
-serve()
-"""
 
 
 class _Cell:
@@ -122,36 +83,41 @@ class Notebook:
         self,
         sandbox: RestrictedSandbox,
         code: str,
-        cwd: str | None,
         *,
+        restart: bool,
+        cwd: str | None,
+        env: dict[str, str],
         timeout: float,
         max_output: int,
         on_output: OnOutput | None,
     ) -> Result:
-        job = Job(code, max_output=max_output, on_output=on_output)
+        if "\0" in code:
+            raise ToolError("Python code cannot hold a NUL character; write it as \\0")
+        job = Job(code, cwd=cwd, env=env, max_output=max_output, on_output=on_output)
         acquire(self._lock)
         try:
+            if restart:
+                self.close()
             if self._lost or (self._process and self._process.exit_code is not None):
                 job.notice = "This is a new interpreter: the last one ended, with its variables."
                 self.close()
-            return job.result(self._run(sandbox, job, cwd, timeout))
+            return job.result(self._run(sandbox, job, timeout))
         finally:
             self._lock.release()
 
-    def _run(self, sandbox: RestrictedSandbox, job: Job, cwd: str | None, timeout: float) -> int:
+    def _run(self, sandbox: RestrictedSandbox, job: Job, timeout: float) -> int:
         process, cell = self._process, None
         try:
             if process is None:
-                command = f"exec {quote(self._language)} -u -c {quote(_DRIVER)} {self._mark.hex()}"
-                process = self._process = sandbox.spawn(command, cwd=cwd, max_output=0)
-                self._held = {"stdout": b"", "stderr": b""}
+                process = self._start(sandbox, job)
                 greeting = _Cell(job, self._mark, self._held)
                 greeting.follow(process, _TIME_TO_START)
                 if greeting.status is None:
                     return self._end(process)
             cell = _Cell(job, self._mark, self._held)
             with suppress(BrokenPipeError):
-                process.write(job.command.encode().hex() + "\n")
+                request = "\0".join([job.command, *map("=".join, job.env.items())])
+                process.write(to_bytes(request).hex() + "\n")
             if not cell.follow(process, timeout):
                 job.timed_out = True
                 self._interrupt(process, cell)
@@ -168,6 +134,18 @@ class Notebook:
             return self._end(process)
         return cell.status
 
+    def _start(self, sandbox: RestrictedSandbox, job: Job) -> RunningCommand:
+        server = displays.program(
+            ["showing", "cells"], "serve", displays.folder_in(sandbox), self._mark
+        )
+        command = f"exec {quote(self._language)} -u -c {quote(server)}"
+        process = self._process = sandbox.spawn(command, cwd=job.cwd, env=job.env, max_output=0)
+        self._held = {"stdout": b"", "stderr": b""}
+        # The collector may come while this thread holds a lock that the kill needs.
+        self._when_dropped = weakref.finalize(self, start_new_thread, process.kill, ())
+        self._when_dropped.atexit = False
+        return process
+
     def _interrupt(self, process: RunningCommand, cell: _Cell) -> None:
         process.signal(_SIGINT)
         cell.follow(process, _TIME_TO_STOP)
@@ -179,4 +157,5 @@ class Notebook:
     def close(self) -> None:
         process, self._process, self._lost = self._process, None, False
         if process is not None:
+            self._when_dropped.detach()
             process.kill()

@@ -1,0 +1,5 @@
+"""The `python_repl` tool."""
+
+from .repl import PythonRepl
+
+__all__ = ["PythonRepl"]

@@ -1,0 +1,1 @@
+"""Source that is sent to the sandbox's own Python, which may be as old as 3.8."""
