@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 from anyshell.syntax import tree
@@ -104,12 +105,16 @@ def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
             steps.append((place - len(words), fields_of(word), True))
 
     def expand_singles(sh: Shell) -> list[str]:
+        if sh.refers_to_lists and (listed := _through_references(sh, words)):
+            return arguments_of(listed, declares=declares)(sh)
         argv = constants.copy()
         for place, text in singles:
             argv[place] = text(sh)
         return argv
 
     def expand(sh: Shell) -> list[str]:
+        if sh.refers_to_lists and (listed := _through_references(sh, words)):
+            return arguments_of(listed, declares=declares)(sh)
         argv = constants.copy()
         for place, code, spreads in steps:  # places count from the end, which does not move
             if spreads:
@@ -123,6 +128,29 @@ def arguments_of(words: list[Word], *, declares: bool = False) -> Values:
         return argv
 
     return expand_singles if len(singles) == len(steps) <= _FEW else expand
+
+
+def _through_references(sh: Shell, words: list[Word]) -> list[Word] | None:
+    """The words with `${array[@]}` for each bare `$name` that leads there, or None if none does."""
+
+    found = False
+
+    def followed(part: tree.Part) -> tree.Part:
+        nonlocal found
+        if type(part) is tree.DoubleQuoted:
+            return tree.DoubleQuoted(list(map(followed, part.parts)))
+        if type(part) is tree.Parameter and "{" not in part.text:
+            target = sh.resolve(part.name)
+            if target.endswith(("[@]", "[*]")):
+                part, found = copy(part), True
+                part.name, part.index = target[:-3], parse_word(target[-2])
+        return part
+
+    result = [
+        Word(word.text, list(map(followed, word.parts)), word.value) if type(word) is Word else word
+        for word in words
+    ]
+    return result if found else None
 
 
 def _has_braces_in_scalar(word: tree.Assignment) -> bool:

@@ -17,7 +17,7 @@ from .variables import FunctionFrame
 
 def invoke(sh: Shell, argv: list[str]) -> int:
     name = argv[0]
-    if name in sh.functions:
+    if name in sh.functions and not (name in SPECIAL_BUILTINS and "posix" in sh.options):
         return call_function(sh, sh.functions[name], argv)
     builtin = sh.builtins.get(name)
     if builtin is None:
@@ -26,7 +26,8 @@ def invoke(sh: Shell, argv: list[str]) -> int:
         return builtin(sh, argv)
     except (BuiltinError, Refused, ArithmeticFault, OSError) as error:
         status = explain(sh, name, error)
-        if "posix" in sh.options and name in SPECIAL_BUILTINS:
+        is_handled = sh.lenient and not sh.plain_sh and name not in (".", "source")
+        if "posix" in sh.options and name in SPECIAL_BUILTINS and not is_handled:
             raise Exit(2 if sh.plain_sh else status) from None
         return status
 

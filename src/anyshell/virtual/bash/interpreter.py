@@ -44,6 +44,7 @@ class Bash(Shell):
         self._import(process.env)
         if process.handlers:
             self.traps = {"SIG" + SIGNALS[n]: "" for n in process.handlers if n in SIGNALS}
+            self.fixed_signals = frozenset(self.traps)
         if self.foreign or "SHELLOPTS" in process.env or "BASHOPTS" in process.env:
             self._inherit_code_and_options()
 

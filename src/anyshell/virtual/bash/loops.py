@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from time import monotonic
 
 from anyshell.syntax import tree
+from anyshell.virtual.kernel import Exit
 
 from .arguments import arguments_of
 from .arithmetic import Number, evaluate
@@ -78,6 +79,8 @@ def compile_for(node: tree.For, body: Code) -> Code:
                 if name not in sh.guarded:
                     sh.values[name] = value
                 elif not _assign(sh, node, value):
+                    if "posix" in sh.options:
+                        raise Exit(2 if sh.plain_sh else sh.fatal_status)
                     status = 1
                     break
                 try:

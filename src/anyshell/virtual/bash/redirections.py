@@ -7,7 +7,7 @@ from collections.abc import Callable
 from stat import S_IFREG
 
 from anyshell.syntax.parser import parse_document
-from anyshell.syntax.tree import ParseError, Redirect
+from anyshell.syntax.tree import ParseError, Redirect, Word
 from anyshell.virtual.kernel import APPEND, WRITE, OpenFile, Process
 from anyshell.virtual.lib.limits import check_budget
 
@@ -114,6 +114,12 @@ def _document(redirect: Redirect, line: int) -> Callable[[Shell], str]:
     return fail
 
 
+def _target_fields(target: Word) -> Callable[[Shell], list[str]]:
+    """In POSIX mode the word is neither split nor taken as a pattern."""
+    fields, text = fields_of(target), text_of(target)
+    return lambda sh: [text(sh)] if "posix" in sh.options else fields(sh)
+
+
 def _compile(redirect: Redirect, line: int) -> Callable[[Shell, Saved], None]:
     operator, descriptor = redirect.operator, redirect.descriptor
     where = (0 if operator[0] == "<" else 1) if descriptor is None else descriptor
@@ -129,7 +135,7 @@ def _compile(redirect: Redirect, line: int) -> Callable[[Shell, Saved], None]:
 
         return feed
     source, constant = redirect.target.text, redirect.target.value
-    fields = fields_of(redirect.target) if constant is None else lambda sh: [constant]
+    fields = _target_fields(redirect.target) if constant is None else lambda sh: [constant]
     duplicates = operator[-1] == "&"
 
     def apply(sh: Shell, saved: Saved) -> None:

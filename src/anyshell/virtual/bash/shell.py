@@ -105,7 +105,7 @@ class Shell(State):
         status = self.fatal_status if error.status == 127 and self.mode == "c" else 2
         if outermost and within in ("-c", ""):
             raise Exit(self.status if error.status is None and within else status)
-        if error.status == 127 or "posix" in self.options:
+        if error.status == 127 or ("posix" in self.options and not self.shielded):
             raise Exit(status)
         return 2
 

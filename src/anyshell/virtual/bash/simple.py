@@ -14,7 +14,7 @@ from .assignments import compile_assignment, compile_temporary
 from .calls import find_program, invoke, is_program
 from .faults import Abort, Refused
 from .processes import run_subshell
-from .redirections import Saved, compile_redirections, keep, restore
+from .redirections import Redirector, Saved, compile_redirections, keep, restore
 from .settings import SPECIAL_BUILTINS
 from .shell import Code, Shell
 from .variables import Frame
@@ -89,10 +89,25 @@ def _trace(sh: Shell, argv: list[str]) -> None:
             sh.trace([f"{name}={value and traced(value)}"])
 
 
+def _unbound(redirect: Redirector) -> Redirector:
+    """A command's redirections do not see the assignments before it."""
+
+    def run(sh: Shell, saved: Saved) -> bool:
+        sh.swap_frame()
+        try:
+            return redirect(sh, saved)
+        finally:
+            sh.swap_frame()
+
+    return run
+
+
 def _redirected(node: tree.Simple) -> Call:
     redirect = compile_redirections(node.redirects, node.line)
     text = "".join([each.target.text + each.document * each.expands for each in node.redirects])
     expands = "$" in text and "<(" not in text and ">(" not in text
+    if node.assignments and any(mark in text for mark in "$`"):
+        redirect = _unbound(redirect)
     has_effects = "$((" in text or ("${" in text and ("=" in text or "?" in text))
 
     def call(sh: Shell, argv: list[str]) -> int:
@@ -134,7 +149,7 @@ def _bound(node: tree.Simple, inner: Call) -> Call:
                 except Refused:
                     sh.exit_if_strict(1)
                     if "posix" in sh.options:
-                        raise Abort from None
+                        raise _refusal(sh) if argv[0] in SPECIAL_BUILTINS else Abort() from None
             if sh.watched:
                 _trace(sh, argv)
             if "posix" in sh.options and argv[0] in SPECIAL_BUILTINS:
@@ -162,6 +177,28 @@ def _with_keywords(node: tree.Simple) -> tree.Simple | None:
 
 def compile_simple(node: tree.Simple, checked: bool) -> Code:
     """If `checked`, a failure is one that `set -e` and the ERR trap answer."""
+    code = _compile(node, checked)
+    if any("POSIXLY_CORRECT" in word.text for word in (*node.assignments, *node.words)):
+        return _following_posix(code)
+    return code
+
+
+def _following_posix(code: Code) -> Code:
+    """To set or unset POSIXLY_CORRECT switches the mode."""
+
+    def run(sh: Shell) -> int:
+        from .builtins.options import switch
+
+        before = sh.get("POSIXLY_CORRECT") is not None
+        status = code(sh)
+        if (after := sh.get("POSIXLY_CORRECT") is not None) != before and not sh.plain_sh:
+            switch(sh, "posix", after)
+        return status
+
+    return run
+
+
+def _compile(node: tree.Simple, checked: bool) -> Code:
     words = node.words
     if not words and len(node.assignments) == 1 and not node.redirects:
         return _assignment_command(node, checked)

@@ -97,6 +97,10 @@ class State(Variables):
     """Whether a job reads the shell's standard input, rather than nothing."""
     keeps_redirections = False
     """Set by `exec` without a command."""
+    shielded = 0
+    """Above zero under `command` and `builtin`, which keep an error from ending the shell."""
+    fixed_signals: frozenset[str] = frozenset()
+    """Those that were ignored when the shell started, which no trap can change."""
     spared_error = False
     """Whether the command that has just failed is the one that set the ERR trap."""
     traced_operands: list[str]

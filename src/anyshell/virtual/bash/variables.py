@@ -100,6 +100,8 @@ class Variables:
     frame: Frame | None
     token: object
     options: frozenset[str]
+    refers_to_lists = False
+    """Whether a nameref has ever led to `array[@]`, so that `"$name"` may be many fields."""
 
     def error(self, message: str) -> None:
         raise NotImplementedError
@@ -159,7 +161,9 @@ class Variables:
         if subscript is None:
             return self.get(name)
         if subscript.text in ("@", "*"):
-            return " ".join(values) if (values := self.elements(name)) else None
+            ifs = self.get("IFS") if subscript.text == "*" else None
+            joiner = " " if ifs is None else ifs[:1]
+            return joiner.join(values) if (values := self.elements(name)) else None
         return self.item(name, self.key_of(name, subscript))
 
     def array(self, name: str) -> Array | None:
@@ -274,7 +278,7 @@ class Variables:
             elif self.split_reference(value) is None:
                 raise self.refuse(f"`{value}': not a valid identifier")
             else:
-                self.others[name] = value
+                self.point(name, value)
             return
         if append or flags & _CONVERTS:
             value = self._converted(flags, value, self.get(name) if append else None)
@@ -283,6 +287,11 @@ class Variables:
             flags = self.flags[name] = flags | EXPORT
         if flags & EXPORT:
             self.exported = None
+
+    def point(self, name: str, target: str) -> None:
+        """Gives a nameref its target."""
+        self.others[name] = target
+        self.refers_to_lists |= target.endswith(("[@]", "[*]"))
 
     def assign_reference(self, text: str, value: str, append: bool = False) -> None:
         """Assigns to `name` or `name[subscript]`, which the caller has checked."""
@@ -413,6 +422,14 @@ class Variables:
                 self.values[name] = binding[0]
             else:
                 self.values.pop(name, None)
+
+    def swap_frame(self) -> None:
+        """Trades the top frame's bindings for those that they hide, and back on a second call."""
+        assert self.frame is not None
+        hidden = self.frame.hidden
+        for name, binding in hidden.items():
+            hidden[name] = self.binding(name)
+            self.rebind(name, binding)
 
     def _own_frame(self, wanted: Frame) -> Frame:
         """A frame below the top may be a parent shell's too, so it is copied before a change."""

@@ -96,7 +96,7 @@ def _make_reference(sh: Shell, request: _Request, name: str, target: str | None)
             sh.error(f"{request.builtin}: warning: {name}: circular name reference")
             sh.error(f"warning: {name}: circular name reference")
             target = sh.lend_global(name, request.frame) + target[len(name) :]
-        sh.others[name] = target
+        sh.point(name, target)
     sh.values[name] = None
     sh.set_flags(name, flags & ~(request.off | DYNAMIC) | request.on)
 
@@ -208,7 +208,8 @@ def _declare_all(sh: Shell, request: _Request, operands: list[str]) -> int:
             if elements is not None and request.frame is None:
                 raise Abort from None
             status = 1
-    if status and request.builtin in ("export", "readonly"):
+    is_grave = sh.plain_sh or any("=" in word for word in operands)
+    if status and is_grave and request.builtin in ("export", "readonly"):
         raise BuiltinError("")
     return status
 

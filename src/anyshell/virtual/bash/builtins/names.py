@@ -142,15 +142,20 @@ def builtin_hash(sh: Shell, argv: list[str]) -> int:
 
 def builtin_alias(sh: Shell, argv: list[str]) -> int:
     options, operands = parse_options(sh, argv, "p")
+
+    def shown(name: str, value: str) -> str:
+        line = _alias_line(name, value)
+        return line.removeprefix("alias ") if "posix" in sh.options and not options else line
+
     if options or not operands:
-        print_lines(sh, [_alias_line(*each) for each in sorted(sh.aliases.items())])
+        print_lines(sh, [shown(*each) for each in sorted(sh.aliases.items())])
     status = 0
     for word in operands:
         name, equals, value = word.partition("=")
         if equals and name and not any(char in name for char in " \t\n;&|<>()'\"\\`$/"):
             sh.aliases = {**sh.aliases, name: value}
         elif word in sh.aliases:
-            sh.process.print(_alias_line(word, sh.aliases[word]))
+            sh.process.print(shown(word, sh.aliases[word]))
         else:
             invalid = equals and name
             sh.error(

@@ -95,6 +95,8 @@ def builtin_shopt(sh: Shell, argv: list[str]) -> int:
             sh.error(f"shopt: {name}: invalid {kind} name")
             status = 0 if changes and "o" in options else 1
         elif changes and names:
+            if name.startswith("compat") and "s" in options:
+                sh.process.report(f"shopt: {name} changes nothing in this sandbox")
             if name not in ("login_shell", "restricted_shell"):
                 switch(sh, name, "s" in options)
         else:

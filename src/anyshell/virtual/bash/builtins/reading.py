@@ -49,6 +49,8 @@ def _whole_line(sh: Shell, file: OpenFile, delimiter: bytes, raw: bool) -> tuple
             sh.process.poll([file])
     data = file.read_until(delimiter)
     while data[-1:] == delimiter:
+        if delimiter == b"\\" and not raw:  # it only ever escapes
+            return data + file.read_all(), 1
         data = data[:-1]
         if raw or data[-1:] != b"\\" or (len(data) - len(data.rstrip(b"\\"))) % 2 == 0:
             return data, 0
@@ -85,7 +87,7 @@ def _bounded(
             escaped = False
             data.pop()
             continue
-        elif byte == delimiter and not escaped:
+        elif byte == delimiter and not escaped and (raw or byte != b"\\"):
             break
         elif byte == b"\\" and not raw and not escaped:
             escaped = True
@@ -127,7 +129,11 @@ def _fields(text: str, ifs: str, count: int, raw: bool) -> list[str]:
     if raw or "\\" not in text:
         return _split(text, splitter, count) if count else splitter.fields(text)
     hidden = {char: chr(_STAND_INS + place) for place, char in enumerate(ifs[:1024])}
-    text = re.sub(r"(?s)\\(.?)", lambda match: hidden.get(match[1], match[1]), text)
+
+    def visible(escaped: str) -> str:
+        return "" if escaped == "\n" else hidden.get(escaped, escaped)
+
+    text = re.sub(r"(?s)\\(.?)", lambda match: visible(match[1]), text)
     shown = {ord(stand_in): char for char, stand_in in hidden.items()}
     return [field.translate(shown) for field in _fields(text, ifs, count, True)]
 

@@ -96,10 +96,13 @@ def builtin_exec(sh: Shell, argv: list[str]) -> int:
 
 
 def _call_builtin(sh: Shell, argv: list[str]) -> int:
+    sh.shielded += 1
     try:
         return sh.process.deepen(sh.builtins[argv[0]], sh, argv)
     except (BuiltinError, Refused, ArithmeticFault, OSError) as error:
         return explain(sh, argv[0], error)
+    finally:
+        sh.shielded -= 1
 
 
 def builtin_builtin(sh: Shell, argv: list[str]) -> int:

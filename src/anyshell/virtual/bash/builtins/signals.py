@@ -43,10 +43,13 @@ def builtin_trap(sh: Shell, argv: list[str]) -> int:
     if "l" in options:
         sh.process.print(_table())
         return 0
+    posix = "posix" in sh.options
     listing, action = "p" in options or not operands, None
     if not listing:
         first = operands[0]
-        resets = _trap_name(first) is not None and (len(operands) == 1 or first.isdigit())
+        resets = _trap_name(first) is not None and (
+            first.isdigit() or (len(operands) == 1 and (sh.plain_sh or not posix))
+        )
         if not resets:
             action, operands = None if first == "-" else first, operands[1:]
         if not operands:
@@ -59,10 +62,12 @@ def builtin_trap(sh: Shell, argv: list[str]) -> int:
             sh.error(f"trap: {spec}: invalid signal specification")
             status = 1
         elif listing:
+            shown = name.removeprefix("SIG") if posix else name
             if (text := (sh.inherited_traps or sh.traps).get(name)) is not None:
-                shown = name.removeprefix("SIG") if "posix" in sh.options else name
                 sh.process.print(f"trap -- {single_quoted(text)} {shown}")
-        else:
+            elif posix and "p" in options:
+                sh.process.print(f"trap -- - {shown}")
+        elif name not in sh.fixed_signals:
             sh.traps = {key: text for key, text in sh.traps.items() if key != name}
             if action is not None:
                 sh.traps[name] = action
@@ -112,6 +117,9 @@ def send_signals(
 ) -> int:
     words, spec, chosen = argv[1:], "TERM", False
     while words and words[0][:1] == "-" and len(words[0]) > 1:
+        if words == ["-l"] and sh and "posix" in sh.options and not sh.plain_sh:
+            process.print(" ".join(SIGNALS.values()))
+            return 0
         if words[0] in ("-l", "-L"):
             return _list_signals(process, words[1:], complain)
         if words[0] == "--" or chosen:
