@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from errno import EACCES, ENOENT
 from itertools import compress, repeat
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from types import NoneType
 from typing import Any
@@ -168,11 +168,16 @@ class Location:
         original = source._current()
         if type(original) is not File or not original.permits(os.R_OK):
             return False
-        place = self._place()
+        return self.make_file(bytes(original.data), mode)
+
+    def make_file(self, data: bytes, mode: int, times_ns: tuple[int, int] | None = None) -> bool:
+        """False if it would not be in memory. The umask does not apply."""
+        place, new = self._place(), File(mode, data)
         if isinstance(place[0], Stored) and not place[0].store.copy_on_write:
             return False
-        self._node = self._calls.kernel.files.create(place, File(mode, bytes(original.data)))
-        self.kind = original.kind
+        if times_ns:
+            new.atime, new.mtime = times_ns
+        self._node, self.kind = self._calls.kernel.files.create(place, new), S_IFREG
         return True
 
     def change(self, mode: int | None = None, times_ns: tuple[int, int] | None = None) -> None:
@@ -255,18 +260,14 @@ class Locations:
 
     def pick(self, indices: Sequence[int]) -> Locations:
         """These rows, in this order."""
-        names, paths, kinds = self.names, self.paths, self.kinds
-        nodes, parents, stats = self._nodes, self._parents, self._stats
-        part = Locations(
-            self._calls,
-            [names[at] for at in indices],
-            [paths[at] for at in indices],
-            [kinds[at] for at in indices],
-            [nodes[at] for at in indices],
-            [parents[at] for at in indices],
-        )
+        if len(indices) < 2:
+            part = self.between(indices[0], indices[0] + 1) if indices else self.between(0, 0)
+        else:
+            get = itemgetter(*indices)
+            columns = self.names, self.paths, self.kinds, self._nodes, self._parents
+            part = Locations(self._calls, *[list(get(column)) for column in columns])
         part._plain = self._plain
-        part._stats = stats and [stats[at] for at in indices]
+        part._stats = self._stats and [self._stats[at] for at in indices]
         return part
 
     def extend(self, more: Locations) -> None:
@@ -277,6 +278,11 @@ class Locations:
         self._parents += more._parents
         self._plain &= more._plain
         self._stats = None
+
+    def assume(self, stats: list[Stat]) -> None:
+        """Has the columns tell these attributes from now on."""
+        self._stats = stats
+        self.kinds = [each.kind for each in stats]
 
     def stats(self) -> list[Stat]:
         """Raises if any one fails: then ask each `Location`."""

@@ -12,6 +12,7 @@ from anyshell.virtual.kernel.locations import Locations
 from .quoting import quote, quote_if_needed
 
 _RUN = 256
+_MANY = 4
 
 
 def encode(text: str) -> bytes:
@@ -53,6 +54,21 @@ def located(process: Process, names: Sequence[str]) -> Iterator[Locations | str]
         if done < size:
             yield files.between(done, size) if done else files
         process.check()
+
+
+def small_files(
+    process: Process, names: Sequence[str]
+) -> Iterator[tuple[Sequence[str], list[bytes] | None]]:
+    """Operands in runs, with what they hold if they are small files. Open the others as usual."""
+    if len(names) < _MANY:
+        yield names, None
+        return
+    for run in located(process, names):
+        if isinstance(run, str):
+            yield [run], None
+        else:
+            for files, texts in run.contents():
+                yield files.names, texts
 
 
 class Inputs:

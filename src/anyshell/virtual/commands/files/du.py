@@ -1,10 +1,12 @@
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from stat import S_IFLNK
 
 from anyshell.virtual.kernel import Failure, Process, Stat
-from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.kernel.locations import Location, Locations
+from anyshell.virtual.lib.columns import once_each, woven
 from anyshell.virtual.lib.files.blocks import chosen_block_size, formatter, inherited_block_size
 from anyshell.virtual.lib.files.reporting import explained
 from anyshell.virtual.lib.options import Options, UsageError, command
@@ -14,6 +16,10 @@ from anyshell.virtual.lib.streams import Output, decode, open_operand, read_oper
 from anyshell.virtual.lib.walking import Step, Walk
 
 _TIMES = {"": 8, "atime": 7, "access": 7, "use": 7, "ctime": 9, "status": 9}
+_ONE_BY_ONE = frozenset(
+    {"inodes", "threshold", "time", "exclude", "exclude-from", "one-file-system"}
+)
+"""With any of these options, each file is looked at alone."""
 _TIME_STYLES = {
     "full-iso": "%Y-%m-%d %H:%M:%S.%N %z",
     "long-iso": "%Y-%m-%d %H:%M",
@@ -96,6 +102,7 @@ class _Counter:
         self._format = formatter("1" if "inodes" in options and unit[-1].isdigit() else unit)
         self._time_field = options.choice("time", _TIMES, 8)
         self._excluded = _exclusions(process, options)
+        self._is_plain = _ONE_BY_ONE.isdisjoint(options)
         self._seen: set[tuple[int, int]] = set()
         self.total = _Sum()
         self.status = 0
@@ -122,7 +129,7 @@ class _Counter:
         )
         once, shows_files = "count-links" not in options, "all" in options
         sums, device = [self.total], 0
-        for step, here in walk:
+        for step, here in self._steps(walk, sums) if self._is_plain else walk:
             if step is Step.FILE or step is Step.ENTER:
                 status = self._stat(here)
                 if status is not None and not walk.depth:
@@ -154,6 +161,36 @@ class _Counter:
                 step is not Step.FILE or shows_files or not walk.depth
             ):
                 self._show_if_wanted(done, here.path)
+
+    def _steps(self, walk: Walk, sums: list[_Sum]) -> Iterator[tuple[Step, Location]]:
+        """Those of the walk, less the files that can be counted many at a time on the way."""
+        for step, here in walk.in_runs():
+            if step is not Step.FILES:
+                yield step, here
+            elif not self._add_all(walk.files, sums[-1], walk.depth):
+                yield from zip(repeat(Step.FILE), walk.files)
+
+    def _add_all(self, files: Locations, above: _Sum, depth: int) -> bool:
+        """False if a file has been seen before or cannot be read."""
+        options = self._options
+        try:
+            identities = set(zip(files.column("st_ino"), files.column("st_dev"), strict=True))
+        except OSError:
+            return False
+        if len(identities) < len(files) or not self._seen.isdisjoint(identities):
+            return False
+        self._seen |= identities
+        if "apparent-size" in options or "bytes" in options:
+            sizes = files.column("st_size")
+        else:
+            sizes = [blocks * 512 for blocks in files.column("st_blocks")]
+        above.size += sum(sizes)
+        above.own += sum(sizes)
+        if "all" in options and depth <= self._max_depth:
+            end = "\0" if "null" in options else "\n"
+            columns = [once_each(self._format, sizes), "\t", files.paths, end]
+            self._output.print("".join(woven(columns, len(files), str)), "")
+        return True
 
     def _stat(self, here: Location) -> Stat | None:
         try:

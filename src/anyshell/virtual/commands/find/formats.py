@@ -12,6 +12,7 @@ from stat import S_IFLNK, filemode
 from anyshell.virtual.kernel import Failure, Stat
 from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.attributes import owner_name
+from anyshell.virtual.lib.columns import woven
 from anyshell.virtual.lib.conversions import Conversion
 from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
 from anyshell.virtual.lib.streams import decode, encode
@@ -168,13 +169,10 @@ def compile_format(search: Search, text: str) -> Callable[[Locations], str]:
             pieces.append(_CONTROLS.get(escape, found[0]))
 
     def formatted(files: Locations) -> str:
-        size, width = len(files), len(pieces)
-        woven = [piece if isinstance(piece, str) else "" for piece in pieces] * size
-        for at, piece in enumerate(pieces):
-            if not isinstance(piece, str):
-                woven[at::width] = piece(files)
-        search.process.reserve(sum(map(len, woven)) if len(text) > 256 else 0)
-        return "".join(woven)
+        columns = [piece if isinstance(piece, str) else piece(files) for piece in pieces]
+        cells = woven(columns, len(files), str)
+        search.process.reserve(sum(map(len, cells)) if len(text) > 256 else 0)
+        return "".join(cells)
 
     return formatted
 

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator
 from errno import EEXIST, EPERM
 from stat import S_IFDIR, S_IFLNK, S_IFREG
-from tarfile import TarInfo
+from tarfile import REGTYPE, TarInfo
 
-from anyshell.virtual.kernel import WRITE, os_error
+from anyshell.virtual.kernel import CHUNK, WRITE, os_error
+from anyshell.virtual.kernel.locations import Location
 from anyshell.virtual.lib.dates import NANOSECONDS
 from anyshell.virtual.lib.paths import base_name, directory_name
 from anyshell.virtual.lib.quoting import c_escaped
@@ -25,6 +26,11 @@ def read(job: Job) -> None:
     options = job.options
     with job.open_archive(os.O_RDONLY, 0) as file:
         members, selection, renamer = Members(job, file), Selection(job), _Renamer(job)
+        if "list" in options and job.verbosity == 1 and selection.is_all and renamer.is_idle:
+            for name in members.names():
+                job.relative(name)
+                job.output.print(c_escaped(name))
+            return
         extractor = _Extractor(job, members, renamer)
         try:
             for member in members:
@@ -34,10 +40,10 @@ def read(job: Job) -> None:
                 path = renamer.path_of(member.name)
                 if not path and "list" not in options:
                     continue
-                changed = path + "/" * member.isdir() * bool(path)
-                job.show(
-                    member, changed if "show-transformed-names" in options else full_name(member)
-                )
+                if "show-transformed-names" in options:
+                    job.show(member, path + "/" * member.isdir() * bool(path))
+                elif job.verbosity:
+                    job.show(member, full_name(member))
                 if "list" not in options:
                     extractor.enter(directories)
                     (extractor.extract if "extract" in options else extractor.compare)(member, path)
@@ -54,6 +60,10 @@ class _Renamer:
         self._top = job.options.get("one-top-level")
         if self._top == "":
             self._top = re.sub(r"(\.tar)?\.\w+$", "", base_name(job.archive))
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._stripped or self._top or "transform" in self._job.options)
 
     def path_of(self, name: str, scope: str = "r") -> str:
         """Empty if nothing is left of the name."""
@@ -104,7 +114,7 @@ class _Extractor:
         try:
             if member.isdir():
                 self._make_directory(member, path)
-            elif self._clear(member, path):
+            elif not self._make_at_once(member, path) and self._clear(member, path):
                 self._make(member, path)
         except OSError as error:
             verb = "mkdir" if member.isdir() else "mknod" if member.isdev() else "open"
@@ -113,6 +123,24 @@ class _Extractor:
                     f"{'create symlink' if member.issym() else 'hard link'} to ‘{member.linkname}’"
                 )
             self._job.fail(path, f"Cannot {verb}", error)
+
+    def _make_at_once(self, member: TarInfo, path: str) -> bool:
+        """Makes a small file that is new, with one look at its path. False if it is not one."""
+        if member.type != REGTYPE or member.sparse or member.size > CHUNK or path[-1] == "/":
+            return False
+        try:
+            here, data = Location.of(self._process, path), self._members.source.peek(member.size)
+            if here.kind or len(data) < member.size:
+                return False
+            return here.make_file(data, member.mode & self._mask, self._times(member))
+        except OSError:  # which the usual way will mend or report
+            return False
+
+    def _times(self, member: TarInfo) -> tuple[int, int] | None:
+        if "touch" in self._options or abs(member.mtime) >= 1 << 33:
+            return None
+        time = int(member.mtime) * NANOSECONDS + int(member.mtime % 1 * NANOSECONDS)
+        return time, time
 
     def _make_directory(self, member: TarInfo, path: str) -> None:
         process = self._process
@@ -180,9 +208,8 @@ class _Extractor:
     def _set_attributes(self, member: TarInfo, path: str) -> None:
         if not member.issym():
             self._process.chmod(path, member.mode & self._mask)
-        if "touch" not in self._options and abs(member.mtime) < 1 << 33:
-            time = int(member.mtime) * NANOSECONDS + int(member.mtime % 1 * NANOSECONDS)
-            self._process.utime(path, (time, time), follow=False)
+        if times := self._times(member):
+            self._process.utime(path, times, follow=False)
 
     def finish(self) -> None:
         waiting = [(member, path) for path, member in self._links.items()] + self._directories[::-1]

@@ -1,4 +1,4 @@
-"""Reading the members of an archive in one pass, with `tarfile` to decode the headers."""
+"""Reading the members of an archive in one pass."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import IO, cast
 
 from anyshell.virtual.kernel import CHUNK, Failure, OpenFile
 from anyshell.virtual.lib.archives.codecs import Damage, Damaged, Source, decoded, detect
+from anyshell.virtual.lib.streams import decode
 
-from .job import FATAL, Job, fatal
+from .headers import Outline, member_of, outline
+from .job import FATAL, Job, fatal, full_name
 
 _LETTERS = {"gzip": "z", "bzip2": "j", "xz": "J"}
 _DAMAGE = {Damage.FOREIGN: "not in {} format", Damage.TRUNCATED: "unexpected end of file"}
@@ -31,7 +33,9 @@ class Members:
             if codec and not job.codec and job.archive == "-" and not file.seekable:
                 raise fatal(f"Archive is compressed. Use -{_LETTERS[codec]} option")
             self.is_compressed = bool(codec)
-            yield from decoded(job.process, codec, raw) if codec else raw
+            for chunk in decoded(job.process, codec, raw) if codec else raw:
+                yield chunk
+                job.process.check()
         except OSError as error:
             ending = "\ntar: At beginning of tape, quitting now" * (not raw.tell())
             raise fatal(f"{job.archive}: Cannot read: {error.strerror}{ending}") from None
@@ -43,6 +47,21 @@ class Members:
                 raise fatal("Child returned status 1") from None
 
     def __iter__(self) -> Iterator[TarInfo]:
+        try:
+            for each in self._headers():
+                yield member_of(each) if isinstance(each, tuple) else each
+        except tarfile.TarError:
+            raise _cut_short() from None
+
+    def names(self) -> Iterator[str]:
+        """As they are listed. Quicker than the members themselves."""
+        for each in self._headers():
+            if not isinstance(each, tuple):
+                yield full_name(each)
+            else:
+                yield decode(each[1].rstrip(b"/") + b"/" if each[3] == tarfile.DIRTYPE else each[1])
+
+    def _headers(self) -> Iterator[TarInfo | Outline]:
         job, source = self._job, self.source
         if not source.peek(1) and (job.archive == "-" or self.is_compressed):
             return
@@ -64,6 +83,11 @@ class Members:
                     raise fatal("Archive contains a member of negative size")
                 yield member
                 job.process.check()
+                if archive.pax_headers.keys() <= {"comment"}:  # else they bear on every member
+                    while plain := outline(source.peek_at(self.end, BLOCKSIZE)):
+                        source.seek(start := self.end + BLOCKSIZE)
+                        self.end = archive.offset = start + plain[2] + -plain[2] % BLOCKSIZE
+                        yield plain
         except (tarfile.TarError, ValueError):
             raise _cut_short() from None
         if len(source.last_read) == BLOCKSIZE and source.last_read.strip(b"\0"):

@@ -58,6 +58,10 @@ class Names:
         self.unused: list[str] = []
         """The options since the last name."""
 
+    @property
+    def excludes_any(self) -> bool:
+        return bool(self._exclusions)
+
     def is_excluded(self, name: str) -> bool:
         return bool(self._exclusions) and any(matches(name) for matches in self._exclusions)
 
@@ -147,9 +151,12 @@ class Selection:
             else:
                 self._patterns.append((name, matcher(text, name.switches, excluding=False)))
         self._found: set[str] = set()
+        self.is_all = not (self._wanted or self._names.excludes_any)
 
     def directories_for(self, member_name: str) -> tuple[str, ...] | None:
         """The -C options that apply to a member, or `None` if it is not wanted."""
+        if self.is_all:
+            return self._names.directories
         names = [name for name, matches in self._patterns if matches(member_name)]
         for path in [member_name, *ancestors(member_name)] if self._plain else ():
             names += self._plain.get(path, ())

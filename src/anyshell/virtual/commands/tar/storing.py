@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import tarfile
+from collections.abc import Iterator
+from itertools import count
 from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG
 from tarfile import BLOCKSIZE, TarInfo
 from typing import Any
 
 from anyshell.virtual.kernel import CHUNK, WRITE, OpenFile, Stat
-from anyshell.virtual.kernel.locations import Location
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.archives.codecs import encoder
 from anyshell.virtual.lib.attributes import owner_exists, owner_name, owner_number, parse_mode
 from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
@@ -20,6 +22,7 @@ from anyshell.virtual.lib.quoting import c_escaped
 from anyshell.virtual.lib.streams import encode
 from anyshell.virtual.lib.walking import Choose, Step, Walk, in_order
 
+from .headers import NAME_LENGTH, Header, headers_like
 from .job import FATAL, Job, fatal, full_name
 from .names import Name, Names, Selection, Transformer
 
@@ -36,6 +39,13 @@ _TYPES = {
     S_IFIFO: tarfile.FIFOTYPE,
     S_IFCHR: tarfile.CHRTYPE,
 }
+_ONE_BY_ONE = frozenset(
+    {"transform", "show-transformed-names", "exclude-caches", "one-file-system", "remove-files"}
+    | {"update", "newer", "newer-mtime", "format", "posix"}
+)
+"""With any of these options, each file is looked at alone."""
+_PLAIN_FIELDS = ("st_mode", "st_uid", "st_mtime_ns", "st_ino", "st_dev")
+_PADDING = bytes(BLOCKSIZE)
 _CACHE_TAG = "CACHEDIR.TAG"
 _ORDERS: dict[str, Choose | None] = {
     "none": None,
@@ -141,6 +151,7 @@ class _Storer:
             self._date, ("mtime", "newer", "newer-mtime")
         )
         self._first_names: dict[tuple[int, int], str] = {}
+        self._makers: dict[tuple[int, int], Header] = {}
         self._archived: dict[str, float] = {}
         self._stored: list[tuple[str, Location]] = []
 
@@ -196,7 +207,8 @@ class _Storer:
             self._job.warn("Substituting `.' for empty member name")
         git = GitIgnores(self._job.process) if "exclude-vcs-ignores" in options else None
         walk = Walk(self._job.process, path, follow="dereference" in options, choose=self._order)
-        for step, here in walk:
+        in_bulk = not (git or options.keys() & _ONE_BY_ONE or self._job.verbosity > 1)
+        for step, here in self._steps(walk, sink) if in_bulk else walk:
             if step is Step.LEAVE or step is Step.CYCLE:
                 continue
             if self._names.is_excluded(here.path) or (
@@ -229,6 +241,65 @@ class _Storer:
                 self._job.warn(f"{c_escaped(here.path)}: socket ignored", "file-ignored")
             elif self._is_wanted(here, status):
                 self._store(here, status, sink)
+
+    def _steps(self, walk: Walk, sink: _Sink) -> Iterator[tuple[Step, Location]]:
+        """Those of the walk, less the files that can be stored many at a time on the way."""
+        for step, here in walk.in_runs():
+            if step is not Step.FILES:
+                yield step, here
+                continue
+            files = walk.files
+            if self._names.excludes_any:
+                files = files.where([not self._names.is_excluded(path) for path in files.paths])
+            for run, texts in files.contents():
+                for at in self._store_plain(run, texts, sink) if texts else [0]:
+                    yield Step.FILE, run[at]
+
+    def _store_plain(self, files: Locations, texts: list[bytes], sink: _Sink) -> Iterator[int]:
+        """Stores small regular files, and stops at the place of each that takes more thought."""
+        job = self._job
+        try:
+            columns = list(map(files.column, _PLAIN_FIELDS))
+        except OSError:
+            yield from range(len(files))
+            return
+        pieces: list[bytes] = []
+        rows = zip(count(), files.paths, texts, *columns)
+        for at, path, text, mode, user, time, inode, device in rows:
+            stored = job.relative(path)
+            name, identity, size = encode(stored), (inode, device), len(text)
+            time = self._stored_time(time) if self._time is not None else time // NANOSECONDS
+            is_known = identity in self._first_names or identity == sink.identity
+            header = self._makers.get((mode, user)) or self._maker(files[at], mode, user)
+            if is_known or not header or len(name) > NAME_LENGTH or not 0 <= time < 1 << 33:
+                sink.write(b"".join(pieces))
+                pieces.clear()
+                yield at
+                continue
+            self._first_names[identity] = stored
+            pieces += (header(name, size, time), text, _PADDING[: -size % BLOCKSIZE])
+            if job.verbosity:
+                job.output.print(c_escaped(path))
+        sink.write(b"".join(pieces))
+
+    def _maker(self, here: Location, mode: int, user: int) -> Header | None:
+        """What makes the headers of regular files with this one's mode and owner."""
+        member = TarInfo("model")
+        self._add_attributes(member, here.stat())
+        member.mtime = 0
+        try:
+            model = member.tobuf(self._format, "utf-8")
+        except ValueError:
+            return None
+        if len(model) > BLOCKSIZE:
+            return None
+        self._makers[mode, user] = headers_like(model)
+        return self._makers[mode, user]
+
+    def _stored_time(self, time: int) -> int:
+        if self._time is not None:
+            time = min(time, self._time) if "clamp-mtime" in self._options else self._time
+        return time // NANOSECONDS
 
     def _is_cached(self, here: Location) -> bool:
         tag = join(directory_name(here.path), _CACHE_TAG)
@@ -304,15 +375,15 @@ class _Storer:
             member.linkname = self._transform(here.read_link(), "s")
         elif member.isreg():
             member.size = status.st_size
+        self._add_attributes(member, status)
+        return member
+
+    def _add_attributes(self, member: TarInfo, status: Stat) -> None:
         assert self._mode is not None
         member.mode = self._mode.apply(status.st_mode, self._job.process.umask)
-        time = status.st_mtime_ns
-        if self._time is not None:
-            time = min(time, self._time) if "clamp-mtime" in options else self._time
-        member.mtime = time // NANOSECONDS
+        member.mtime = self._stored_time(status.st_mtime_ns)
         member.uname, member.uid = self._owner("owner", status.st_uid)
         member.gname, member.gid = self._owner("group", status.st_gid)
-        return member
 
     def _owner(self, key: str, number: int) -> tuple[str, int]:
         name = owner_name(number)

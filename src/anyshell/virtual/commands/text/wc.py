@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import os
 from codecs import getincrementaldecoder
+from collections.abc import Callable, Iterable
 from itertools import repeat
 from stat import S_IFDIR, S_IFREG
-from typing import NamedTuple
 
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.characters import character_width, is_printable
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.quoting import quote_if_needed
-from anyshell.virtual.lib.streams import Output, blocks
+from anyshell.virtual.lib.streams import Output, blocks, small_files
 from anyshell.virtual.lib.text.arguments import names_from_file
-from anyshell.virtual.lib.text.buffers import count, translate
+from anyshell.virtual.lib.text.buffers import count, count_in_each, translate
 
 _COLUMNS = ("lines", "words", "chars", "bytes", "max-line-length")
 _ASCII = bytes(range(128))
 _SPACES = b" \t\n\v\f\r"
 _CONTROLS = bytes([*range(9), *range(14, 32), 127])
 _SHAPES = bytes(32 if byte in _SPACES else 0 if byte in _CONTROLS else 120 for byte in range(256))
+_QUICK: dict[str, Callable[[list[bytes]], Iterable[int]]] = {
+    "lines": lambda texts: count_in_each(texts, b"\n"),
+    "bytes": lambda texts: map(len, texts),
+}
+
+_Result = tuple[tuple[int, ...], int | None, str]
+"""A file's counts, its size if it is a regular one, and what went wrong."""
 
 
 @command(
@@ -42,34 +49,55 @@ def wc(process: Process, options: Options) -> int:
         names = options.operands or ["-"]
     else:
         names = names_from_file(process, options, "cannot open {quoted} for reading: {reason}", 1)
-    results = [_examine(process, name, columns) for name in names]
+    if len(names) == 1 and listing is None:
+        return _report_one(process, names[0], columns, bool(options.operands))
+    results: list[_Result] = []
+    for run, texts in small_files(process, names):
+        if texts and _QUICK.keys() >= {*columns}:
+            counts = zip(*[_QUICK[column](texts) for column in columns], strict=True)
+            results += zip(counts, map(len, texts), repeat(""))
+        else:
+            results += [_examine(process, name, columns) for name in run]
     streamed = listing is not None and not _is_regular(process, listing)
     width = 1 if streamed or len(names) == len(columns) == 1 else _width(results)
-    row = " ".join([f"%{width}d"] * len(columns))
-    named = bool(options.operands) or listing is not None
+    row = _row(width, columns)
     with Output(process) as output:
+        lines: list[str] = []
         for name, (counts, _, problem) in zip(names, results, strict=True):
             if problem:
+                output.print("".join(lines), "")
+                lines.clear()
                 output.flush()
                 process.error(problem)
             if counts:
-                label = quote_if_needed(name) if "\n" in name else name
-                output.print(f"{row % counts} {label}" if named else row % counts)
+                lines.append(f"{row % counts} {_label(name)}\n")
+        output.print("".join(lines), "")
         if len(names) > 1:
-            rows = [(0,) * len(columns), *(result.counts for result in results if result.counts)]
+            rows = [(0,) * len(columns), *[counts for counts, _, _ in results if counts]]
             totals = [
                 max(values) if column == "max-line-length" else sum(values)
                 for column, values in zip(columns, zip(*rows, strict=True), strict=True)
             ]
             output.print(f"{row % tuple(totals)} total")
-    return int(any(result.problem for result in results))
+    return int(any(problem for _, _, problem in results))
 
 
-class _Result(NamedTuple):
-    counts: tuple[int, ...]
-    size: int | None
-    """`None` unless the file is regular."""
-    problem: str = ""
+def _report_one(process: Process, name: str, columns: list[str], named: bool) -> int:
+    counts, _, problem = result = _examine(process, name, columns)
+    if problem:
+        process.error(problem)
+    if counts:
+        text = str(counts[0]) if len(counts) == 1 else _row(_width([result]), columns) % counts
+        process.print(f"{text} {_label(name)}" if named else text)
+    return int(bool(problem))
+
+
+def _row(width: int, columns: list[str]) -> str:
+    return " ".join([f"%{width}d"] * len(columns))
+
+
+def _label(name: str) -> str:
+    return quote_if_needed(name) if "\n" in name else name
 
 
 def _examine(process: Process, name: str, columns: list[str]) -> _Result:
@@ -78,13 +106,13 @@ def _examine(process: Process, name: str, columns: list[str]) -> _Result:
         file = process.stdin.share() if name == "-" else process.open(name)
     except OSError as error:
         problem = f"{quote_if_needed(name)}: {error.strerror}"
-        return _Result((), 0, problem if name else "invalid zero-length file name")
+        return (), 0, problem if name else "invalid zero-length file name"
     try:
         kind = file.kind
         if kind == S_IFDIR:
-            return _Result((0,) * len(columns), None, f"{quote_if_needed(name)}: Is a directory")
+            return (0,) * len(columns), None, f"{quote_if_needed(name)}: Is a directory"
         counts = _measure(process, file, columns)
-        return _Result(counts, file.seek(0, os.SEEK_CUR) if kind == S_IFREG else None)
+        return counts, file.seek(0, os.SEEK_CUR) if kind == S_IFREG else None, ""
     finally:
         file.close()
 
@@ -95,7 +123,7 @@ def _is_regular(process: Process, name: str) -> bool:
 
 def _width(results: list[_Result]) -> int:
     """Enough digits for the size of all the files, or 7 where that cannot be known."""
-    sizes = [result.size for result in results]
+    sizes = [size for _, size, _ in results]
     return max(7 if None in sizes else 1, len(str(sum(filter(None, sizes)))))
 
 

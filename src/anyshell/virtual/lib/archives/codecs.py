@@ -45,8 +45,18 @@ class Source:
             pieces.append(chunk)
             held += len(chunk)
         if pieces:
-            self._buffer, self._offset = b"".join([self._buffer[self._offset :], *pieces]), 0
+            self._buffer = b"".join(filter(None, [self._buffer[self._offset :], *pieces]))
+            self._offset = 0
         return self._buffer[self._offset : self._offset + size]
+
+    def peek_at(self, position: int, size: int) -> bytes:
+        """What lies further on. If it is not at hand, this goes up to the byte before it."""
+        start = self._offset + position - self._position
+        if start + size <= len(self._buffer):
+            return self._buffer[start : start + size]
+        self.seek(position - 1)
+        skipped = position - self._position
+        return self.peek(skipped + size)[skipped:] if skipped <= 1 else b""
 
     def read(self, size: int) -> bytes:
         """Fewer bytes only at the end."""
@@ -68,8 +78,12 @@ class Source:
         return self._position
 
     def seek(self, position: int) -> None:
-        while self._position < position and self.read_some(position - self._position):
-            pass
+        while (wanted := position - self._position) > 0:
+            if not (held := len(self._buffer) - self._offset) and not self.peek(1):
+                return
+            step = wanted if wanted < held else held
+            self._offset += step
+            self._position += step
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self.read_some, b"")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
+
+import stringzilla
 
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.streams import blocks, line_batches, split_lines
@@ -19,18 +21,16 @@ Span = tuple[int, int | None]
 
 
 def count(block: bytes, needle: bytes) -> int:
-    if len(block) < LARGE:
-        return block.count(needle)
-    import stringzilla
+    return stringzilla.count(block, needle)  # type: ignore[no-any-return]
 
-    return int(stringzilla.count(block, needle))
+
+def count_in_each(blocks: list[bytes], needle: bytes) -> Iterator[int]:
+    return map(stringzilla.count, blocks, repeat(needle))
 
 
 def translate(block: bytes, table: bytes) -> bytes:
     if len(block) < LARGE:
         return block.translate(table)
-    import stringzilla
-
     return bytes(stringzilla.translate(block, table))
 
 

@@ -6,13 +6,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
-from operator import getitem, itemgetter, sub
-from typing import NamedTuple, TypeVar
+from operator import getitem, sub
+from typing import NamedTuple
 
+from anyshell.virtual.lib.columns import each_repeated, pick
 from anyshell.virtual.patterns import LINES, Regex
 from anyshell.virtual.patterns.columns import find_in_lines
-
-T = TypeVar("T")
 
 CONTEXT, SELECTED, AFTER_GAP = 1, 2, 2
 """A row's kind is one of the first two, plus the third if the line before it is not shown."""
@@ -117,17 +116,6 @@ class Rows:
             return list(map(getitem, pick(tables * 3, self.kinds), self.numbers))
         forms = [_form(*selected), _form(*context)] * 3
         return list(map(bytes.__mod__, pick(forms, self.kinds), self.numbers))
-
-
-def pick(items: Sequence[T], indices: Sequence[int]) -> Sequence[T]:
-    """The items at those places."""
-    if len(indices) > 1:
-        return itemgetter(*indices)(items)  # type: ignore[no-any-return]
-    return [items[at] for at in indices]
-
-
-def each_repeated(items: Iterable[T], times: Iterable[int]) -> Iterable[T]:
-    return chain.from_iterable(map(repeat, items, times))
 
 
 def shares(places: list[int], sizes: Sequence[int]) -> list[int]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import cache
+from itertools import repeat
 from stat import S_IFCHR, filemode
 from time import time_ns
 
-from anyshell.virtual.kernel import Stat
+from anyshell.virtual.kernel.locations import Locations
 from anyshell.virtual.lib.attributes import owner_name
+from anyshell.virtual.lib.columns import once_each
 from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
 from anyshell.virtual.lib.files.devices import DEVICE_NUMBERS
 from anyshell.virtual.lib.options import UsageError
@@ -16,8 +18,6 @@ from anyshell.virtual.lib.quoting import curly_quote
 
 from .settings import Settings
 
-TIME_FIELDS = {"atime": 7, "mtime": 8, "ctime": 9, "birth": 9}
-"""Indexes into `Stat`."""
 _HALF_A_YEAR = 31_556_952 // 2 * NANOSECONDS
 _TIME_STYLES = {
     "full-iso": ("%Y-%m-%d %H:%M:%S.%N %z",) * 2,
@@ -43,9 +43,8 @@ def time_formats(style: str) -> tuple[str, ...]:
     return found[0]
 
 
-def right_aligned(cells: list[str], others: Iterable[str] = ()) -> list[str]:
-    width = max(map(len, [*cells, *others]))
-    return [cell.rjust(width) for cell in cells]
+def right_aligned(cells: list[str]) -> list[str]:
+    return list(map(str.rjust, cells, repeat(max(map(len, cells)))))
 
 
 class Details:
@@ -54,7 +53,7 @@ class Details:
         style = settings.time_style or settings.environment.get("TIME_STYLE") or "locale"
         formats, zone = time_formats(style), zone_of(settings.environment)
         self._precision = 1 if "N" in "".join(formats) else NANOSECONDS
-        self._time_field = TIME_FIELDS[settings.time]
+        self._time_field = settings.time_field
         self._show_size = show_size
         self._numeric = "numeric-uid-gid" in options
         has_group = "o" not in options and "no-group" not in options
@@ -63,43 +62,39 @@ class Details:
         @cache
         def show_time(ticks: int, recent: bool) -> str:
             try:
-                return strftime(formats[recent], zone.local_ns(ticks * self._precision))
+                return f" {strftime(formats[recent], zone.local_ns(ticks * self._precision))} "
             except OverflowError:
-                return str(ticks * self._precision // NANOSECONDS)
+                return f" {ticks * self._precision // NANOSECONDS} "
 
         self._show_time = show_time
 
-    def lines(self, names: Sequence[str], statuses: Sequence[Stat], shown: int) -> list[str]:
-        """What stands before each of the first `shown` names. The rest only widen the columns."""
-        links = right_aligned(
-            [str(status.st_nlink) if status.st_nlink else "?" for status in statuses]
-        )
-        sizes = right_aligned(
-            [
-                "?"
-                if not status.st_nlink
-                else f"1, {DEVICE_NUMBERS.get(name.rpartition('/')[2], 0)}"
-                if status.st_mode & 0o170000 == S_IFCHR
-                else self._show_size(status.st_size)
-                for name, status in zip(names, statuses, strict=True)
-            ]
-        )
-        owners = self._owners({status.st_uid for status in statuses})
-        now, field, precision, show_time = (
-            time_ns(),
-            self._time_field,
-            self._precision,
-            self._show_time,
-        )
-        lines = []
-        for status, count, size in zip(statuses[:shown], links, sizes, strict=False):
-            time = status[field]
-            when = show_time(time // precision, now - _HALF_A_YEAR < time <= now)
-            mode = filemode(status.st_mode)
-            if not status.st_nlink:
-                mode, when = mode[0] + "?" * 9, "?".rjust(len(when))
-            lines.append(f"{mode} {count} {owners[status.st_uid]}{size} {when} ")
-        return lines
+    def columns(self, files: Locations) -> list[list[str]]:
+        """What stands before each name. A file that has no links could not be read."""
+        links, owners = files.column("st_nlink"), files.column("st_uid")
+        sizes = list(map(self._show_size, files.column("st_size")))
+        times = self._times(files.column(self._time_field))
+        if 0 in links or S_IFCHR in files.kinds:
+            for at, name in enumerate(files.names):
+                if not links[at]:
+                    sizes[at], times[at] = "?", " ? ".rjust(len(times[at]))
+                elif files.kinds[at] == S_IFCHR:
+                    sizes[at] = f"1, {DEVICE_NUMBERS.get(name.rpartition('/')[2], 0)}"
+        names, width = self._owners(set(owners)), len(str(max(links)))
+
+        def start(facts: tuple[int, int, int]) -> str:
+            mode, count, owner = facts
+            shown = filemode(mode) if count else filemode(mode)[0] + "?" * 9
+            return f"{shown} {count or '?':>{width}} {names[owner]}"
+
+        facts = list(zip(files.column("st_mode"), links, owners, strict=True))
+        return [once_each(start, facts), right_aligned(sizes), times]
+
+    def _times(self, times: list[int]) -> list[str]:
+        now, precision, show = time_ns(), self._precision, self._show_time
+        ticks = [time // precision for time in times]
+        if now - _HALF_A_YEAR < min(times) and max(times) <= now:
+            return once_each(lambda tick: show(tick, True), ticks)
+        return list(map(show, ticks, [now - _HALF_A_YEAR < time <= now for time in times]))
 
     def _owners(self, numbers: set[int]) -> dict[int, str]:
         names = {n: "?" if n < 0 else str(n) if self._numeric else owner_name(n) for n in numbers}

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import cached_property
+from itertools import compress
+from operator import add, neg
 from stat import S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, S_IFSOCK
 from typing import TYPE_CHECKING, Any
 
 from anyshell.virtual.kernel import Process, Stat
+from anyshell.virtual.kernel.locations import Location, Locations
+from anyshell.virtual.lib.columns import once_each, woven
 from anyshell.virtual.lib.paths import join
 from anyshell.virtual.lib.quoting import quote, quote_if_needed
 from anyshell.virtual.lib.streams import Output, encode
+from anyshell.virtual.lib.walking import Step, Walk, in_order
 
 from .settings import Settings
 
@@ -21,8 +26,7 @@ if TYPE_CHECKING:
 
 _MARKS = {S_IFDIR: "/", S_IFLNK: "@", S_IFIFO: "|", S_IFSOCK: "="}
 _LINES_AT_ONCE = 4096
-Statuses = Mapping[str, Stat]
-"""By name. Empty where no option needs them. One that could not be read has no links."""
+_DOTS = (".", "..")
 
 
 class Listing:
@@ -32,7 +36,7 @@ class Listing:
         self._options = options = settings.options
         self._long = settings.layout == "long"
         self._output = Output(process)
-        self._printed = False
+        self._printed = self._headed = False
         self.status = 0
         self._palette: Palette | None = None
         if settings.colored:
@@ -56,23 +60,25 @@ class Listing:
             _ = self._details
 
     def run(self, operands: list[str]) -> None:
-        statuses = {}
+        names, statuses = [], []
         for name in operands:
             try:
-                statuses[name] = self._stat_operand(name)
+                statuses.append(self._stat_operand(name))
+                names.append(name)
             except OSError as error:
                 self._complain(f"cannot access {quote(name)}: {error.strerror}", serious=True)
-        names = self._ordered([name for name in operands if name in statuses], statuses, "")
-        opened = () if "directory" in self._options else (S_IFDIR,)
-        directories = [name for name in names if statuses[name].kind in opened]
+        files = Locations.of(self._process, names, follow=False)
+        files.assume(statuses)
+        files = self._ordered(files)
+        opened = [kind == S_IFDIR and "directory" not in self._options for kind in files.kinds]
         with self._output:
-            if len(directories) < len(names):
-                files = [name for name in names if statuses[name].kind not in opened]
-                self._print(files, statuses, "", directories)
+            if not all(opened):
+                # The directories come last and are not shown, but they widen the columns.
+                self._print(in_order(files, opened), opened.count(False))
                 self._printed = True
-            headed = len(operands) > 1 or "recursive" in self._options
-            for name in directories:
-                self._list_tree(name, statuses[name], headed)
+            self._headed = len(operands) > 1 or "recursive" in self._options
+            for name in compress(files.names, opened):
+                self._list_tree(name)
 
     def _stat_operand(self, name: str) -> Stat:
         follows = self._settings.follows
@@ -86,111 +92,114 @@ class Listing:
         self._process.error(message)
         self.status = max(self.status, 1 + serious)
 
-    def _list_tree(self, top: str, status: Stat, headed: bool) -> None:
-        pending = [(top, status[1:3], 0)]
-        above: list[tuple[int, int]] = []
-        while pending:
-            path, identity, depth = pending.pop()
-            del above[depth:]
-            if identity in above:
-                message = f"{quote_if_needed(path)}: not listing already-listed directory"
+    def _list_tree(self, top: str) -> None:
+        follow = self._settings.follows == "all"
+        walk = Walk(self._process, top, follow_top=True, follow=follow, choose=self._list)
+        for step, here in walk.in_runs():
+            if step is Step.CYCLE:
+                message = f"{quote_if_needed(here.path)}: not listing already-listed directory"
                 self._complain(message, serious=True)
-                continue
-            above.append(identity)
-            try:
-                names = self._visible(self._process.listdir(path))
-            except OSError as error:
-                message = f"cannot open directory {quote(path)}: {error.strerror}"
-                self._complain(message, serious=not depth)
-                continue
-            if headed:
-                self._output.print("\n" * self._printed + self._heading(path) + ":")
-                self._printed = True
-            statuses = self._read(path, names) if self._needs_all or self._needs_kinds else {}
-            names = self._ordered(names, statuses, path)
-            if self._long or self._settings.blocks:
-                total = sum([statuses[name].st_blocks for name in names]) * 512
-                self._output.print(f"total {self._sizes[0](total)}", self._settings.end)
-            self._print(names, statuses, path)
-            if "recursive" in self._options:
-                pending += [
-                    (join(path, name), statuses[name][1:3], depth + 1)
-                    for name in reversed(names)
-                    if statuses[name].kind == S_IFDIR and name not in (".", "..")
-                ]
-            self._process.check()
+            elif step is Step.UNREADABLE or step is Step.INACCESSIBLE:
+                message = f"cannot open directory {quote(here.path)}: {walk.error.strerror}"
+                self._complain(message, serious=not walk.depth)
 
-    def _visible(self, names: list[str]) -> list[str]:
+    def _list(self, directory: Location, files: Locations) -> Locations:
+        """Prints what a directory holds, and gives those of it to list next."""
+        if self._headed:
+            self._output.print("\n" * self._printed + self._heading(directory.path) + ":")
+            self._printed = True
+        files = self._visible(directory.path, files)
+        if self._needs_all or self._needs_kinds:
+            self._read(directory.path, files)
+        files = self._ordered(files)
+        if self._long or self._settings.blocks:
+            total = sum(files.column("st_blocks")) * 512
+            self._output.print(f"total {self._sizes[0](total)}", self._settings.end)
+        self._print(files, len(files))
+        if "recursive" not in self._options or S_IFDIR not in files.kinds:
+            return files.between(0, 0)
+        below = files.where([kind == S_IFDIR for kind in files.kinds])
+        below = below.where([name not in _DOTS for name in below.names])
+        if self._settings.follows == "all" or directory.path.endswith("//"):
+            paths = [join(directory.path, name) for name in below.names]
+            return Locations.of(self._process, paths, follow=False)
+        return below
+
+    def _visible(self, directory: str, files: Locations) -> Locations:
         options, shown = self._options, self._settings.shown
         patterns = options.all("ignore") + ["*~", ".*~"] * ("ignore-backups" in options)
         if shown == "all":
-            names = [".", "..", *names]
+            dots = Locations.of(self._process, [join(directory, name) for name in _DOTS])
+            dots.names = list(_DOTS)
+            dots.extend(files)
+            files = dots
         elif not shown:
-            names = [name for name in names if name[0] != "."]
+            if "/." in "/".join(["", *files.names]):
+                files = files.where([name[0] != "." for name in files.names])
             patterns += options.all("hide")
         for pattern in patterns:
             from anyshell.virtual.patterns import PERIOD, compile_glob
 
             matches = compile_glob(pattern, PERIOD).match
-            names = [name for name in names if not matches(name)]
-        return names
+            files = files.where([not matches(name) for name in files.names])
+        return files
 
-    def _read(self, directory: str, names: list[str]) -> Statuses:
-        process, follow = self._process, self._settings.follows == "all"
-        entries = {entry.name: entry for entry in process.scandir(directory)}
-        searchable = process.exists(join(directory, "."))
-        statuses = {}
-        for name in names:
-            entry = entries.get(name)
+    def _read(self, directory: str, files: Locations) -> None:
+        """Makes sure of the attributes. A file whose own cannot be read is given no links."""
+        follow = self._settings.follows == "all"
+        if 0 not in files.kinds and not (follow and S_IFLNK in files.kinds):
             try:
-                if entry is not None and searchable and not (follow and entry.kind == S_IFLNK):
-                    statuses[name] = entry.lstat()
-                else:
-                    statuses[name] = process.stat(join(directory, name), follow)
-            except OSError as error:
-                statuses[name] = Stat(entry.kind if entry else S_IFDIR, 0, 0, 0, -1, -1, 0, 0, 0, 0)
                 if self._needs_all or follow:
-                    path = name if directory == "." else join(directory, name)
+                    files.column("st_nlink")
+                return
+            except OSError:
+                pass
+        statuses = []
+        for name, path, kind in zip(files.names, files.paths, files.kinds, strict=True):
+            try:
+                statuses.append(self._process.stat(path, follow))
+            except OSError as error:
+                statuses.append(Stat(kind or S_IFDIR, 0, 0, 0, -1, -1, 0, 0, 0, 0))
+                if self._needs_all or follow:
+                    path = name if directory == "." else path
                     self._complain(f"cannot access {quote(path)}: {error.strerror}", serious=False)
-        return statuses
+        files.assume(statuses)
 
-    def _ordered(self, names: list[str], statuses: Statuses, directory: str) -> list[str]:
-        order = self._settings.order
-        if order == "none" or len(names) < 2:
-            return names
-        names.sort(key=None if "".join(names).isascii() else encode)
-        if order != "name":
-            names.sort(key=self._key(order, statuses))
+    def _ordered(self, files: Locations) -> Locations:
+        names, by = files.names, self._settings.order
+        if by == "none" or len(names) < 2:
+            return files
+        order = unchanged = list(range(len(names)))
+        if not "".join(names).isascii():
+            order = sorted(order, key=list(map(encode, names)).__getitem__)
+        elif sorted(names) != names:
+            order = sorted(order, key=names.__getitem__)
+        if by != "name":
+            order = sorted(order, key=self._keys(by, files).__getitem__)
         if "reverse" in self._options:
-            names.reverse()
+            order = order[::-1]
         if "group-directories-first" in self._options:
-            names.sort(
-                key=lambda name: not self._leads_to_directory(directory, name, statuses[name])
-            )
-        return names
+            leads = list(map(self._leads_to_directory, files.paths, files.kinds))
+            order = sorted(order, key=leads.__getitem__, reverse=True)
+        return files if order is unchanged else files.pick(order)
 
-    def _key(self, order: str, statuses: Statuses) -> Callable[[str], Any]:
-        if order == "size":
-            return lambda name: -statuses[name].st_size
-        if order == "time":
-            from .details import TIME_FIELDS
-
-            field = TIME_FIELDS[self._settings.time]
-            return lambda name: -statuses[name][field]
+    def _keys(self, order: str, files: Locations) -> list[Any]:
+        names = files.names
+        if order in ("size", "time"):
+            field = "st_size" if order == "size" else self._settings.time_field
+            return list(map(neg, files.column(field)))
         if order == "extension":
-            return lambda name: encode(name[name.rfind(".") :] if "." in name else "")
+            return [encode(name[name.rfind(".") :] if "." in name else "") for name in names]
         if order == "width":
             from anyshell.virtual.lib.characters import display_width
 
-            return lambda name: display_width(self._labels([name])[0])
+            return list(map(display_width, self._labels(names)))
         from anyshell.virtual.lib.versions import version_key
 
-        return lambda name: version_key(encode(name))
+        return list(map(version_key, map(encode, names)))
 
-    def _leads_to_directory(self, directory: str, name: str, status: Stat) -> bool:
-        if status.kind == S_IFLNK:
-            return self._process.is_dir(join(directory, name) if directory else name)
-        return status.kind == S_IFDIR
+    def _leads_to_directory(self, path: str, kind: int) -> bool:
+        return self._process.is_dir(path) if kind == S_IFLNK else kind == S_IFDIR
 
     @cached_property
     def _sizes(self) -> tuple[Callable[[int], str], Callable[[int], str]]:
@@ -232,73 +241,71 @@ class Listing:
             else label
         )
 
-    def _mark(self, status: Stat | None) -> str:
-        style = self._settings.indicators
-        if status is None or style == "none" or (style == "slash" and status.kind != S_IFDIR):
+    def _mark(self, mode: int) -> str:
+        style, kind = self._settings.indicators, mode & 0o170000
+        if style == "none" or (style == "slash" and kind != S_IFDIR):
             return ""
-        if status.kind == S_IFREG:
-            return "*" if style == "classify" and status.st_mode & 0o111 else ""
-        return _MARKS.get(status.kind, "")
+        if kind == S_IFREG:
+            return "*" if style == "classify" and mode & 0o111 else ""
+        return _MARKS.get(kind, "")
 
-    def _print(
-        self, names: list[str], statuses: Statuses, directory: str, unlisted: Sequence[str] = ()
-    ) -> None:
-        """`unlisted` are the directories among the operands, which still widen the columns."""
-        if not names:
+    def _print(self, files: Locations, shown: int) -> None:
+        """Shows the first so many. The rest only widen the columns."""
+        if not shown:
             return
-        settings = self._settings
-        cells = labels = self._labels(names)
-        measured = [*names, *unlisted]
+        settings, names = self._settings, files.names
+        cells = self._labels(names)
         if settings.quoting in ("shell", "shell-escape", "c-maybe"):
             aligned = settings.layout in ("long", "vertical", "across")
-            if aligned and self._labels(measured) != measured:
-                pairs = zip(names, labels, strict=True)
-                cells = labels = [" " * (name == label) + label for name, label in pairs]
-        if self._long or self._palette or settings.indicators != "none":
-            pairs = zip(names, labels, strict=True)
-            cells = [
-                self._decorated(directory, name, label, statuses[name]) for name, label in pairs
-            ]
-        for column in reversed(self._columns(measured, statuses, len(names))):
-            cells = [before + cell for before, cell in zip(column, cells, strict=False)]
+            if aligned and cells != names:
+                cells = [" " * (name == it) + it for name, it in zip(names, cells, strict=True)]
+        if self._palette or (self._long and S_IFLNK in files.kinds):
+            cells = list(map(self._decorated, files.paths, names, cells, files.stats()))
+        elif settings.indicators != "none":
+            modes = files.column("st_mode") if self._needs_all else files.kinds
+            cells = list(map(add, cells, once_each(self._mark, modes)))
+        columns = [*self._columns(files), cells]
         if not self._long and settings.layout != "single-column":
-            cells = self._arranged(cells)
-        for start in range(0, len(cells), _LINES_AT_ONCE):
-            self._output.print(
-                settings.end.join(cells[start : start + _LINES_AT_ONCE]), settings.end
-            )
+            cells = self._arranged(list(map("".join, zip(*columns, strict=True)))[:shown])
+            columns, shown = [cells], len(cells)
+        for start in range(0, shown, _LINES_AT_ONCE):
+            stop = min(shown, start + _LINES_AT_ONCE)
+            part = [column[start:stop] for column in columns]
+            if len(part) == 1:
+                self._output.print(settings.end.join(part[0]), settings.end)
+            else:
+                self._output.print("".join(woven([*part, settings.end], stop - start, str)), "")
 
-    def _decorated(self, directory: str, name: str, label: str, status: Stat) -> str:
-        palette = self._palette
-        if status.st_mode & 0o170000 != S_IFLNK or not status.st_nlink:
-            return (palette.paint(label, name, status) if palette else label) + self._mark(status)
-        path = join(directory, name) if directory else name
+    def _decorated(self, path: str, name: str, label: str, status: Stat) -> str:
+        palette, mark = self._palette, self._mark(status.st_mode)
+        if status.kind != S_IFLNK or not status.st_nlink:
+            return (palette.paint(label, name, status) if palette else label) + mark
         pointee = self._process.try_stat(path)
         if palette:
             label = palette.paint(label, name, status, orphan=pointee is None)
         if not self._long:
-            return label + self._mark(status)
+            return label + mark
         target = self._labels([self._process.readlink(path)])[0]
-        mark = "" if self._settings.indicators == "slash" else self._mark(pointee)
+        marked = pointee and self._settings.indicators != "slash"
+        mark = self._mark(pointee.st_mode) if pointee and marked else ""
         return f"{label} -> {palette.paint(target, target, pointee) if palette else target}{mark}"
 
-    def _columns(self, names: list[str], statuses: Statuses, shown: int) -> list[list[str]]:
+    def _columns(self, files: Locations) -> list[list[str]]:
         """What stands before the names."""
         if not (self._long or self._settings.blocks or "inode" in self._options):
             return []
         from .details import right_aligned
 
-        found, numbers = [statuses[name] for name in names], []
+        numbers = []
         if "inode" in self._options:
-            numbers.append([f"{status.st_ino or '?'} " for status in found])
+            numbers.append([f"{number or '?'} " for number in files.column("st_ino")])
         if self._settings.blocks:
             show = self._sizes[0]
-            numbers.append(
-                [f"{show(each.st_blocks * 512) if each.st_nlink else '?'} " for each in found]
-            )
+            pairs = zip(files.column("st_blocks"), files.column("st_nlink"), strict=True)
+            numbers.append([f"{show(blocks * 512) if links else '?'} " for blocks, links in pairs])
         if self._settings.layout != "commas":
             numbers = list(map(right_aligned, numbers))
-        return [*numbers, self._details.lines(names, found, shown)] if self._long else numbers
+        return [*numbers, *self._details.columns(files)] if self._long else numbers
 
     def _arranged(self, cells: list[str]) -> list[str]:
         import re

@@ -92,6 +92,11 @@ class Settings:
             usual = "literal" if layout == "single-column" else "escape"
             self.quoting = inherited if inherited and inherited in _STYLES.split() else usual
 
+    @property
+    def time_field(self) -> str:
+        """The attribute that is shown, and sorted by, as the time."""
+        return "st_ctime_ns" if self.time == "birth" else f"st_{self.time}_ns"
+
     def _apply(self, key: str, value: str) -> None:
         if effect := _EFFECTS.get(key):
             vars(self).update(effect)
