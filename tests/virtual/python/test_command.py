@@ -120,7 +120,7 @@ def test_an_unknown_option_is_named():
         ("python3 -c 'import yaml'", "python_packages"),
         ("python3 -m pip install x", "python_packages"),
         ("pytest", "python_packages"),
-        ("python3 -c 'import ctypes'", "ctypes is not in"),
+        ("python3 -c 'import curses'", "curses is not in"),
         ("python3 -c 'import socket; socket.gethostbyname(\"a.invalid\")'", "no network"),
     ],
 )

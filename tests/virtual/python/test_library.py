@@ -249,5 +249,4 @@ for name in sorted(sys.stdlib_module_names - {"this"}):
     assert set(result.stdout.split()) == {
         *("msvcrt", "nt", "winreg", "winsound"),
         *("antigravity", "curses", "ensurepip", "idlelib", "tkinter", "turtle", "turtledemo"),
-        *("ctypes", "mmap", "pty", "readline", "ssl", "syslog", "termios", "tty"),
     }

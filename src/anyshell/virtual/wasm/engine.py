@@ -87,13 +87,25 @@ class Memory:
 
     def __init__(self, image: Image) -> None:
         self.shared = wasmtime.SharedMemory(image.engine, image.memory_type)
-        base = ctypes.addressof(ffi.wasmtime_sharedmemory_data(self.shared.ptr()).contents)
-        access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
-        if _mmap(base, image.memory_size, access, sharing, image.memory_file.fileno(), 0) != base:
-            raise MemoryError
+        self._base = base = ctypes.addressof(
+            ffi.wasmtime_sharedmemory_data(self.shared.ptr()).contents
+        )
+        self._map(0, image.memory_size, mmap.MAP_PRIVATE, image.memory_file.fileno())
         self._whole = memoryview((ctypes.c_char * LARGEST_MEMORY).from_address(base)).cast("B")
         self.view = self._whole[: image.memory_size]
         """Only ever reach the memory through this, which checks the guest's addresses."""
+
+    def _map(self, address: int, size: int, sharing: int, descriptor: int) -> None:
+        start, access = self._base + address, mmap.PROT_READ | mmap.PROT_WRITE
+        if _mmap(start, size, access, sharing | _MAP_FIXED, descriptor, 0) != start:
+            raise MemoryError
+
+    def replace(self, address: int, size: int, descriptor: int) -> None:
+        """Shares these pages with a file of the host's. With -1, makes them empty and private."""
+        if not 0 <= address < address + size <= len(self.view) or (address | size) % PAGE:
+            raise ValueError
+        sharing = mmap.MAP_SHARED if descriptor >= 0 else mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+        self._map(address, size, sharing, descriptor)
 
     def grow(self, size: int) -> None:
         try:

@@ -4,11 +4,23 @@ The guest is not trusted. Whatever numbers it passes, a handler reaches only the
 memory, through a checked view, and the kernel.
 """
 
-from . import bytecode, clocks, databases, files, services, sockets, streams, system
+from . import (  # noqa: F401 (importing them fills the table)
+    bytecode,
+    clocks,
+    databases,
+    files,
+    mappings,
+    passwords,
+    services,
+    signals,
+    sockets,
+    streams,
+    system,
+    terminals,
+)
 from .table import TABLE
 
-__all__ = ["CALLS", "NAMES", "bytecode", "clocks", "databases", "files", "services"]
-__all__ += ["sockets", "streams", "system"]
+__all__ = ["CALLS", "NAMES"]
 
 NAMES = sorted(TABLE)
 CALLS = [TABLE[name] for name in NAMES]

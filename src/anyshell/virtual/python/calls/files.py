@@ -9,7 +9,7 @@ from errno import EACCES, EBADF, EINVAL, EMFILE, ERANGE
 from itertools import count
 from time import time_ns
 
-from anyshell.virtual.kernel import Stat, os_error
+from anyshell.virtual.kernel import OpenFile, Stat, os_error
 from anyshell.virtual.kernel.descriptors import NodeFile
 from anyshell.virtual.wasm.interpreter import Thread
 
@@ -31,6 +31,12 @@ _TIME_NOW, _TIME_OMIT = -1, -2
 _ENTRY_TYPES = {stat.S_IFDIR: 3, stat.S_IFREG: 4, stat.S_IFLNK: 7}
 _STAT = "<QQQIII4xQqi4xqqi4xqi4xqi4x"
 _BILLION = 10**9
+
+
+def flags_of(file: OpenFile) -> int:
+    access = READ * file.readable | WRITE * file.writable
+    nonblocking = NONBLOCK if file.flags & os.O_NONBLOCK else 0
+    return access | nonblocking | (APPEND if file.flags & os.O_APPEND else 0)
 
 
 @replaces("openat")

@@ -14,13 +14,13 @@ from time import monotonic, thread_time_ns
 from typing import Any, TypeVar
 
 from anyshell.virtual.kernel import Exit, Main, Process, os_error
-from anyshell.virtual.kernel.scheduler import NEVER
+from anyshell.virtual.kernel.signals import SIGCHLD
 from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 from ..errors import error_name
 from ..layout import HAS_TIME_ZONE
 from .descriptors import MOST_DESCRIPTORS, descriptors
-from .files import open_file_with_node
+from .files import flags_of, open_file_with_node
 from .locks import SHARED, Locks, use_semaphore
 from .table import replaces
 
@@ -73,11 +73,14 @@ def _note_time_zone(thread: Thread) -> None:
 
 
 @service
-def settings(thread: Thread) -> tuple[dict[str, Any], dict[str, str], list[int]]:
-    launch = _launch(thread)
+def settings(thread: Thread) -> tuple[dict[str, Any], dict[str, str], list[int], list[int]]:
+    """Also which of the standard streams are open, and which of those are terminals."""
+    launch, fds = _launch(thread), thread.process.fds
     thread.interpreter.flush = thread.interpreter.image.addresses["flush"]
     _note_time_zone(thread)
-    return launch.settings, launch.environment, [n for n in range(3) if n in thread.process.fds]
+    streams = [number for number in range(3) if number in fds]
+    terminals = [number for number in streams if hasattr(fds[number], "terminal")]
+    return launch.settings, launch.environment, streams, terminals
 
 
 @service
@@ -182,6 +185,11 @@ def duplicate(thread: Thread, number: int, new: int | None) -> int:
 
 
 @service
+def status_flags(thread: Thread, number: int) -> int:
+    return flags_of(thread.process.fd(number))
+
+
+@service
 def flock(thread: Thread, number: int, level: int, blocking: bool) -> None:
     locks = thread.interpreter.part(Locks)
     while level and locks.rival("flock", number) > (SHARED if level == SHARED else 0):
@@ -218,7 +226,7 @@ def spawn(
     argv: list[str],
     environment: dict[str, str] | None,
     directory: str | None,
-    redirections: list[tuple[int, int]],
+    redirections: list[tuple[int, int | None]],
     close_others: bool,
     mask: int,
 ) -> int:
@@ -233,14 +241,21 @@ def spawn(
             if number in private or (close_others and number > 2):
                 child.set_fd(number, None)
         for number, source in redirections:
-            child.set_fd(int(number), process.fd(source).share())
+            child.set_fd(int(number), None if source is None else process.fd(source).share())
         if directory is not None:
             child.chdir(str(directory))
         main, child.argv = _load(child, candidates, argv)
     except BaseException:
         child.exit(127)
         raise
-    child.start(main, detached=True)
+
+    def run(child: Process) -> int:
+        try:
+            return main(child)
+        finally:
+            process.signal(SIGCHLD)
+
+    child.start(run, detached=True)
     _launch(thread).children[child.pid] = child
     return child.pid
 
@@ -295,27 +310,6 @@ def semaphore(thread: Thread, action: str, name: str, amount: float) -> int:
 def parent_pid(thread: Thread) -> int:
     parent = thread.process.parent
     return 1 if parent is None else parent.pid
-
-
-@service
-def set_alarm(thread: Thread, delay: float | None, interval: float) -> tuple[float, float]:
-    """Returns the time that was left, and the old interval. A delay of `None` only asks."""
-    interpreter, now = thread.interpreter, monotonic()
-    old = 0.0 if interpreter.alarm == NEVER else max(interpreter.alarm - now, 1e-6)
-    answer = old, interpreter.alarm_interval
-    if delay is not None:
-        if not (delay >= 0 and interval >= 0):
-            raise os_error(EINVAL)
-        interpreter.alarm = now + delay if delay else NEVER
-        interpreter.alarm_interval = max(float(interval), 0.001) if interval else 0.0
-        thread.process.task.wake()
-    return answer
-
-
-@service
-def pause(thread: Thread) -> None:
-    while not thread.is_interrupted():
-        thread.wait()
 
 
 @service

@@ -16,7 +16,7 @@ from ..errors import wasi_number
 from ..guest.host import CHANNEL
 from . import services
 from .descriptors import MOST_DESCRIPTORS, descriptors
-from .files import APPEND, NONBLOCK, READ, WRITE
+from .files import APPEND, NONBLOCK, flags_of
 from .locks import Locks
 from .table import replaces
 
@@ -148,11 +148,6 @@ def posix_fadvise(thread: Thread, number: int) -> int:
     return 0 if number in thread.process.fds else wasi_number(EBADF)
 
 
-@replaces("isatty", uses_kernel=False, failure=0)
-def isatty(thread: Thread) -> None:
-    raise os_error(ENOTTY)
-
-
 def _set_flag(file: OpenFile, flag: int, on: int) -> None:
     file.flags = file.flags | flag if on else file.flags & ~flag
 
@@ -163,9 +158,7 @@ def fcntl(thread: Thread, number: int, request: int, more: int) -> int:
     if request == _GET_DESCRIPTOR:
         return number in private
     if request == _GET_STATUS:
-        access = READ * file.readable | WRITE * file.writable
-        nonblocking = NONBLOCK if file.flags & os.O_NONBLOCK else 0
-        return access | nonblocking | (APPEND if file.flags & os.O_APPEND else 0)
+        return flags_of(file)
     (value,) = thread.memory.load("<i", more)
     if request == _SET_DESCRIPTOR:
         (private.add if value & 1 else private.discard)(number)

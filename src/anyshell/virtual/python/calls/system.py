@@ -1,11 +1,10 @@
-"""Memory, threads, signals, exits and errors."""
+"""Memory, threads, exits and errors."""
 
 from __future__ import annotations
 
 import os
 
 from anyshell.virtual.kernel import HOSTNAME, Exit
-from anyshell.virtual.kernel.signals import SIGABRT, SIGKILL
 from anyshell.virtual.wasm.interpreter import Thread
 
 from ..errors import linux_number
@@ -32,28 +31,6 @@ def start_thread(thread: Thread, block: int, size: int, function: int, argument:
 @replaces("exit", "_exit", "_Exit")
 def exit_(thread: Thread, status: int) -> None:
     raise Exit(status & 0xFF)
-
-
-@replaces("abort")
-def abort(thread: Thread) -> None:
-    thread.process.handlers.pop(SIGABRT, None)
-    raise_signal(thread, SIGABRT)
-
-
-@replaces("raise")
-def raise_signal(thread: Thread, number: int) -> None:
-    thread.interpreter.raise_signal(number)
-
-
-@replaces("signal")
-def signal(thread: Thread, number: int, handler: int) -> None:
-    """CPython keeps the handlers, and itself drops a signal that its program ignores."""
-    if not 0 < number <= 64 or number == SIGKILL:
-        raise ValueError
-    if handler:
-        thread.process.handlers[number] = thread.interpreter.note_signal
-    else:
-        thread.process.handlers.pop(number, None)
 
 
 @replaces("getpid", uses_kernel=False)

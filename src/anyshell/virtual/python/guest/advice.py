@@ -11,7 +11,7 @@ _PURE = """
     markdown networkx openpyxl packaging pypdf pytest pytz requests rich setuptools six sqlalchemy
     sympy tabulate toml tqdm typing_extensions yaml
 """
-_NOT_BUILT = "_ctypes _curses _dbm _gdbm _tkinter _zstd curses mmap readline termios tkinter"
+_NOT_BUILT = "_curses _dbm _gdbm _interpreters _tkinter _zstd curses tkinter"
 
 
 def advice_for(error: BaseException) -> str | None:

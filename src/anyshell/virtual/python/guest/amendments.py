@@ -8,29 +8,30 @@ Scope = dict[str, Any]
 
 
 def _hashlib(scope: Scope) -> None:
-    def pbkdf2_hmac(
-        hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None
-    ) -> bytes:
-        """PBKDF2 with HMAC, as in RFC 8018."""
-        import hmac
+    from .passwords import pbkdf2_hmac, scrypt
 
-        if iterations < 1 or (dklen is not None and dklen < 1):
-            raise ValueError("iteration value and key length must be greater than 0.")
-        keyed = hmac.new(bytes(password), None, hash_name)
-        size = dklen or keyed.digest_size
-        key = b""
-        while len(key) < size:
-            block = bytes(salt) + (len(key) // keyed.digest_size + 1).to_bytes(4, "big")
-            mixed = 0
-            for _ in range(iterations):
-                mac = keyed.copy()
-                mac.update(block)
-                block = mac.digest()
-                mixed ^= int.from_bytes(block)
-            key += mixed.to_bytes(keyed.digest_size)
-        return key[:size]
+    scope.update(pbkdf2_hmac=pbkdf2_hmac, scrypt=scrypt)
 
-    scope["pbkdf2_hmac"] = pbkdf2_hmac
+
+def _pty(scope: Scope) -> None:
+    def spawn(
+        argv: Any, master_read: Any = scope["_read"], stdin_read: Any = scope["_read"]
+    ) -> int:
+        """Runs a program on a new terminal, and copies between that and the standard streams."""
+        words = [argv] if isinstance(argv, str) else list(argv)
+        master, slave = os.openpty()
+        actions = [(os.POSIX_SPAWN_DUP2, slave, number) for number in range(3)]
+        try:
+            pid = os.posix_spawnp(words[0], words, os.environ, file_actions=actions)
+        finally:
+            os.close(slave)
+        try:
+            scope["_copy"](master, master_read, stdin_read)
+        finally:
+            os.close(master)
+        return os.waitpid(pid, 0)[1]
+
+    scope["spawn"] = spawn
 
 
 def _urllib_request(scope: Scope) -> None:
@@ -58,6 +59,7 @@ def _resource_tracker(scope: Scope) -> None:
 AMENDMENTS = {
     "hashlib": _hashlib,
     "multiprocessing.resource_tracker": _resource_tracker,
+    "pty": _pty,
     "urllib.request": _urllib_request,
 }
 

@@ -3,6 +3,7 @@
 This gives a program no new power: the sandbox's boundary is WebAssembly's, not CPython's.
 """
 
+import gc
 import sys
 from _struct import pack_into, unpack_from  # type: ignore[import-not-found]
 
@@ -10,9 +11,11 @@ memory: memoryview = vars(sys).pop("_memory")
 _config: int = vars(sys).pop("_config")
 
 _STATIC_DATA = 8 << 20
-_TUPLE_ITEMS = 16
+# Offsets in objects, and sizes of the rows of tables.
+_LIST_ITEMS, _TUPLE_ITEMS, _STRUCT_CODES, _ARRAY_KIND, _VIEW_BUFFER = 12, 16, 16, 20, 28
+_FORMAT_ROW, _ARRAY_ROW = 20, 32
 _FLAGS = (*sys.flags.__match_args__, "gil", "thread_inherit_context", "context_aware_warnings")
-_ROW = 28
+_SETTING_ROW = 28
 
 
 def word_at(address: int) -> int:
@@ -30,7 +33,7 @@ def _find_settings() -> dict[str, int]:
     addresses = {}
     while name := word_at(row):
         addresses[static[name : static.index(0, name)].decode()] = _config + word_at(row + 4)
-        row += _ROW
+        row += _SETTING_ROW
     return addresses
 
 
@@ -41,3 +44,49 @@ SETTINGS = _find_settings()
 def set_flag(name: str, value: int) -> None:
     """`value` must be a small number or a `bool`, as those are never freed."""
     set_word(id(sys.flags) + _TUPLE_ITEMS + 4 * _FLAGS.index(name), id(value))
+
+
+def address_of(view: memoryview) -> int:
+    """Of the first byte that it shows."""
+    return word_at(id(view) + _VIEW_BUFFER)
+
+
+def object_at(address: int) -> object:
+    holder = [None]
+    slot = word_at(id(holder) + _LIST_ITEMS)
+    set_word(slot, address)
+    found = holder[0]
+    set_word(slot, id(None))
+    return found
+
+
+def set_member(kind: type, name: str, value: object) -> None:
+    """Of a built-in type."""
+    gc.get_referents(vars(kind))[0][name] = value
+    vars(sys)["_clear_internal_caches"]()
+
+
+def widen_longs() -> None:
+    """Gives `struct` and `array` the 64-bit `long` and pointer that files from Linux have."""
+    from array import array
+    from struct import Struct
+
+    def copy(source: int, target: int, size: int) -> None:  # all of a row but its letter
+        memory[target + 4 : target + size] = memory[source + 4 : source + size]
+
+    def format_row(code: str) -> int:
+        compiled = Struct(code)
+        return word_at(word_at(id(compiled) + _STRUCT_CODES))
+
+    for narrow, wide in zip("lLnNP", "qQqQQ", strict=True):
+        copy(format_row(wide), format_row(narrow), _FORMAT_ROW)
+    for pair in ((array("q"), array("l")), (array("Q"), array("L"))):
+        source, target = (word_at(id(sample) + _ARRAY_KIND) for sample in pair)
+        copy(source, target, _ARRAY_ROW)
+    usual = array.__reduce_ex__
+
+    def reduce(self: "array[int]", protocol: int) -> object:
+        # Later protocols would label the bytes as 32-bit.
+        return usual(self, min(protocol, 2) if self.typecode in "lL" else protocol)
+
+    set_member(array, "__reduce_ex__", reduce)

@@ -77,9 +77,11 @@ def prepare() -> None:
     from . import preloaded
 
     with preloaded.recording():
-        from . import host, system
+        from . import host, locales, rarities, raw, signals, system
 
-        system.install()
+        for part in (system, rarities, signals, locales):
+            part.install()
+        raw.widen_longs()
         from .net import sockets
 
         sockets.install()

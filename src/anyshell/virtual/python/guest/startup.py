@@ -29,7 +29,7 @@ stream_layers: dict[int, object] = {}
 
 def begin() -> Callable[[], object]:
     """Returns the program."""
-    chosen, environment, descriptors = ask("settings")
+    chosen, environment, descriptors, terminals = ask("settings")
     settings.update(chosen)
     vars(os.environ)["_data"].update(
         (name.encode("utf-8", "surrogateescape"), value.encode("utf-8", "surrogateescape"))
@@ -37,7 +37,7 @@ def begin() -> Callable[[], object]:
     )
     if "TZ" in environment:
         time.tzset()
-    _open_streams(descriptors, [])
+    _open_streams(descriptors, terminals)
     sys.argv, sys.orig_argv = settings["argv"], settings["original_argv"]
     sys.path = [os.path.abspath(entry) for entry in settings["path"]]
     sys._xoptions = settings["x_options"]

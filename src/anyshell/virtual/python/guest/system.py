@@ -1,4 +1,4 @@
-"""Gives `os`, `signal` and `sys` what they have on Linux and lack on WASI."""
+"""Gives `os`, `time` and `sys` what they have on Linux and lack on WASI."""
 
 import os
 import select
@@ -9,7 +9,6 @@ from operator import index
 from typing import Any, NoReturn, TypeVar
 
 from .host import ask
-from .linux import ERRORS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Path = Any
@@ -17,11 +16,10 @@ Path = Any
 USER = 1000
 MAXSIZE = (1 << 63) - 1
 _BLOCK = 4096
-_for_os: dict[str, Any] = {"WNOHANG": 1, "WUNTRACED": 2, "WCONTINUED": 8}
-_for_signal: dict[str, Any] = {"ITIMER_REAL": 0, "ItimerError": OSError}
+for_os: dict[str, Any] = {"WNOHANG": 1, "WUNTRACED": 2, "WCONTINUED": 8}
 
 
-def _adding_to(table: dict[str, Any], module: str) -> Callable[[Function], Function]:
+def adding_to(table: dict[str, Any], module: str) -> Callable[[Function], Function]:
     def add(function: Function) -> Function:
         function.__module__ = module
         table[function.__name__] = function
@@ -30,8 +28,11 @@ def _adding_to(table: dict[str, Any], module: str) -> Callable[[Function], Funct
     return add
 
 
-in_os = _adding_to(_for_os, "posix")
-in_signal = _adding_to(_for_signal, "_signal")
+in_os = adding_to(for_os, "posix")
+
+
+def number_of(file: Any) -> int:
+    return file if isinstance(file, int) else int(file.fileno())
 
 
 def _path(path: Path, dir_fd: int | None = None) -> str | int:
@@ -108,15 +109,10 @@ def dup2(fd: int, fd2: int, inheritable: bool = True) -> int:
     return fd2
 
 
-@in_os
-def get_terminal_size(fd: int = 1) -> NoReturn:
-    raise OSError(*ERRORS["ENOTTY"])
-
-
 # Processes
 
 
-def _decode_environment(environment: Mapping[Any, Any] | None) -> dict[str, str] | None:
+def decode_environment(environment: Mapping[Any, Any] | None) -> dict[str, str] | None:
     if environment is None:
         return None
     decoded = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
@@ -136,7 +132,7 @@ def execve(path: Path, argv: Sequence[Path], env: Mapping[Any, Any] | None) -> N
     words = [os.fsdecode(word) for word in argv]
     if not words or not words[0]:
         raise ValueError("execv() arg 2 must not be empty")
-    ask("become", os.fsdecode(path), words, _decode_environment(env), about=_named(path))
+    ask("become", os.fsdecode(path), words, decode_environment(env), about=_named(path))
 
 
 @in_os
@@ -146,7 +142,7 @@ def execv(path: Path, argv: Sequence[Path]) -> None:
 
 @in_os
 def waitpid(pid: int, options: int) -> tuple[int, int]:
-    ended, status = ask("wait", index(pid), not options & _for_os["WNOHANG"])
+    ended, status = ask("wait", index(pid), not options & for_os["WNOHANG"])
     return ended, status
 
 
@@ -183,7 +179,7 @@ def _no_fork(name: str) -> NoReturn:
     raise AttributeError(f"module 'os' has no attribute {name!r}", name=name, obj=os)
 
 
-_for_os.update(
+for_os.update(
     dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), lambda: USER),
     getgroups=lambda: [USER],
     getlogin=lambda: "user",
@@ -202,35 +198,7 @@ _for_os.update(
 )
 
 
-# Signals
-
-
-@in_signal
-def setitimer(which: int, seconds: float, interval: float = 0.0) -> tuple[float, ...]:
-    if which:
-        raise OSError(*ERRORS["EINVAL"])
-    return tuple(ask("set_alarm", float(seconds), float(interval)))
-
-
-@in_signal
-def getitimer(which: int) -> tuple[float, ...]:
-    return tuple(ask("set_alarm", None, 0))
-
-
-@in_signal
-def alarm(seconds: int) -> int:
-    left = setitimer(0, index(seconds))[0]
-    return max(round(left), left > 0)
-
-
-@in_signal
-def pause() -> None:
-    ask("pause")
-
-
-@in_signal
-def siginterrupt(signalnum: int, flag: bool) -> None:
-    """Nothing to do: CPython itself retries every interrupted call."""
+# Clocks
 
 
 def tzset() -> None:
@@ -247,16 +215,13 @@ def tzset() -> None:
 
 
 def install() -> None:
-    import _signal  # type: ignore[import-not-found]
-
-    vars(sys.modules["posix"]).update(_for_os)
-    vars(os).update(_for_os, __getattr__=_no_fork)
-    vars(os)["__all__"] += [name for name in _for_os if name not in os.__all__]
+    vars(sys.modules["posix"]).update(for_os)
+    vars(os).update(for_os, __getattr__=_no_fork)
+    vars(os)["__all__"] += [name for name in for_os if name not in os.__all__]
     vars(os.environ)["_data"].clear()
     os.supports_fd.update((chmod, chown))
     os.supports_dir_fd.update((chmod, chown, mkfifo))
     os.supports_follow_symlinks.add(chown)
-    vars(_signal).update(_for_signal)
     vars(time).update(
         tzset=tzset,
         thread_time=lambda: ask("thread_time") / 1e9,

@@ -1,12 +1,17 @@
-"""Shared memory, which WebAssembly interpreters cannot have. `multiprocessing` imports it."""
+"""Named shared memory, which is a file that processes map."""
 
-from typing import NoReturn
+import os
 
 __all__ = ["shm_open", "shm_unlink"]
 
 
-def shm_open(*_: object, **__: object) -> NoReturn:
-    raise NotImplementedError("processes cannot share memory in this in-memory sandbox")
+def shm_open(name: str, flags: int, mode: int = 0o777) -> int:
+    try:
+        return os.open(f"/dev/shm/{name.lstrip('/')}", flags, mode)
+    except OSError as error:
+        error.filename = name
+        raise
 
 
-shm_unlink = shm_open
+def shm_unlink(name: str) -> None:
+    os.unlink(f"/dev/shm/{name.lstrip('/')}")

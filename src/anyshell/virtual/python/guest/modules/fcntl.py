@@ -1,22 +1,22 @@
-"""Whole-file locks and descriptor flags."""
+"""Whole-file locks, descriptor flags and a terminal's size."""
 
 import os
-from typing import Any, NoReturn
+import struct
+from typing import Any
 
 from ..host import ask
 from ..linux import ERRORS
+from ..system import number_of
 
 LOCK_SH, LOCK_EX, LOCK_NB, LOCK_UN = 1, 2, 4, 8
-F_GETFD, F_SETFD, F_GETFL, F_SETFL = 1, 2, 3, 4
+F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL = range(5)
+F_DUPFD_CLOEXEC = 1030
 FD_CLOEXEC = 1
-
-
-def _number(file: Any) -> int:
-    return file if isinstance(file, int) else int(file.fileno())
+_GET_SIZE, _SET_SIZE, _TAKE_TERMINAL = 0x5413, 0x5414, 0x540E
 
 
 def flock(fd: Any, operation: int) -> None:
-    ask("flock", _number(fd), operation & (LOCK_SH | LOCK_EX), not operation & LOCK_NB)
+    ask("flock", number_of(fd), operation & (LOCK_SH | LOCK_EX), not operation & LOCK_NB)
 
 
 def lockf(fd: Any, cmd: int, len: int = 0, start: int = 0, whence: int = 0) -> None:
@@ -26,11 +26,19 @@ def lockf(fd: Any, cmd: int, len: int = 0, start: int = 0, whence: int = 0) -> N
 
 
 def fcntl(fd: Any, cmd: int, arg: int = 0) -> int:
-    number = _number(fd)
+    number = number_of(fd)
+    if cmd in (F_DUPFD, F_DUPFD_CLOEXEC):
+        copies = [os.dup(number)]
+        while copies[-1] < arg:
+            copies.append(os.dup(number))
+        for low in copies[:-1]:
+            os.close(low)
+        os.set_inheritable(copies[-1], cmd == F_DUPFD)
+        return copies[-1]
     if cmd == F_GETFD:
         return int(not os.get_inheritable(number))
     if cmd == F_GETFL:
-        return 0 if os.get_blocking(number) else os.O_NONBLOCK
+        return int(ask("status_flags", number))
     if cmd == F_SETFD:
         os.set_inheritable(number, not arg & FD_CLOEXEC)
     elif cmd == F_SETFL:
@@ -40,5 +48,18 @@ def fcntl(fd: Any, cmd: int, arg: int = 0) -> int:
     return 0
 
 
-def ioctl(fd: Any, request: int, *arguments: object) -> NoReturn:
-    raise OSError(*ERRORS["ENOTTY"])
+def ioctl(fd: Any, request: int, arg: Any = 0, mutate_flag: bool = True) -> int | bytes:
+    number = number_of(fd)
+    given = arg.encode() if isinstance(arg, str) else arg
+    new = struct.unpack_from("HH", given) if request == _SET_SIZE else None
+    size = ask("terminal_size", number, new)
+    if request == _TAKE_TERMINAL:
+        return 0
+    if request not in (_GET_SIZE, _SET_SIZE):
+        raise OSError(*ERRORS["EINVAL"])
+    view = memoryview(given).cast("B")
+    answer = struct.pack("HH4x", *size).ljust(len(view), b"\0")[: len(view)]
+    if view.readonly or not mutate_flag:
+        return answer
+    view[:] = answer
+    return 0
