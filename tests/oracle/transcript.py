@@ -42,6 +42,95 @@ spec:
 """,
     "anchors.yaml": "base: &base\n  a: 1\n  b: [1, 2]\ncopy: *base\nlist:\n  - &x one\n  - *x\n",
     "many.yaml": "kind: A\nmetadata:\n  name: a\n---\n# two\nkind: B\nmetadata:\n  name: b\n",
+    "k8s.yaml": """\
+# The web tier.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  labels: {app: web, "app.kubernetes.io/part-of": shop}
+  creationTimestamp: null
+spec:
+  replicas: 3 # scaled by hand
+  template:
+    spec:
+      containers:
+      - name: app
+        image: "registry.example/app:1.20"
+        args: ["--port", "8080", "-v"]
+        env:
+        - {name: DEBUG, value: "yes"}
+        - name: MODE
+          value: 'on'
+        resources: {}
+      - name: proxy
+        image: nginx:1.25
+        command:
+        - sh
+        - -c
+        - |
+          echo start
+
+          exec nginx
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+data:
+  8080: tcp
+  empty: |
+  blank: |+
+
+  kept: |+
+    a
+
+  notes: >
+    folded
+    text
+
+    second
+  indented: |2
+      deep
+    flat
+  mode: 0644
+  big: 1234567890123456789
+  ratio: 1.50
+---
+# Nothing here.
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+spec:
+  ports:
+    - port: 80
+      targetPort: http
+""",
+    "compose.yaml": """\
+x-common: &common
+  restart: always
+  environment: &env
+    TZ: UTC
+    DEBUG: no
+x-ports: &ports [80, 443]
+version: &version "3.9"
+services:
+  web:
+    <<: *common
+    image: web
+    ports: *ports
+  worker:
+    <<: *common
+    restart: never
+    environment:
+      <<: *env
+      QUEUE: jobs
+    label: *version
+""",
+    "keys.yaml": "1: a\n'1': b\ntrue: c\n~: d\n? [x, y]\n: e\n1.0: f\nz: 0\n",
+    "tags.yaml": "a: !Ref b\nc: !Sub |\n  x ${y}\nd: !!binary aGk=\ne: !!str 1\nf: !Join [a, b]\n",
     "over.yaml": "spec:\n  replicas: 5\n  extra: [1]\ntags: [z]\n",
     "page.md": "---\ntitle: Hi\n---\nbody\n",
     "a.json": '{"a":{"b":[1,"2",{"c":null}]},"s":"x"}\n',

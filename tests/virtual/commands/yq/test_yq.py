@@ -109,8 +109,8 @@ def test_the_python_wrappers_command_line():
 
 
 def test_what_is_missing_is_reported_by_name():
-    outcome = ours("yq -n 'eval(1)' 2>/dev/null; yq -n -o lua . 2>/dev/null")
-    assert b"eval/1" in outcome.stderr
+    outcome = ours("yq -n 'pivot' 2>/dev/null; yq -n -o lua . 2>/dev/null")
+    assert b"pivot/0" in outcome.stderr
     assert b"'lua'" in outcome.stderr
 
 
@@ -136,3 +136,20 @@ def test_any_value_can_replace_any_other(old, new, flow, style):
         assert result.stderr == ""
         assert json.loads(result.stdout) == {"k": new, "z": [*before["z"], new]}
         assert box.run("yq . f.yaml | yq -o json").stdout == result.stdout
+
+
+def test_merge_keys_follow_their_anchor_through_a_whole_program():
+    text = "d: &d\n  a: 1\n  b: 2\nuse:\n  <<: *d\n  b: 3\n"
+    script = "yq -o json -I0 '.d.a = 5 | .d.b = 6 | .d.c = .use.a | del(.d.a) | .use' f.yaml"
+    assert json.loads(ours(script, {"f.yaml": text}).stdout) == {"b": 3, "c": 5}
+    assert edited(".d.a = 5", text) == text.replace("1", "5")
+
+
+def test_edits_to_an_anchor_and_inside_its_alias_both_survive():
+    text = "base: &b {a: 1, b: 1}\ncopy: *b\n"
+    result = yaml.safe_load(edited("(.base.a, .copy.b) = 5", text))
+    assert result["base"]["a"] == result["copy"]["b"] == 5
+
+
+def test_repeated_columns_come_back_with_their_own_cells():
+    assert edited(".[0].y = 4", "x,x,y\n1,2,3\n", "f.csv") == "x,x,y\n1,2,4\n"

@@ -2,43 +2,55 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from anyshell.virtual.lib.jq.builtins import registry
-from anyshell.virtual.lib.jq.builtins.collections import length
+from anyshell.virtual.lib.jq.builtins.collections import from_entries, length, to_entries
 from anyshell.virtual.lib.jq.builtins.control import descend
 from anyshell.virtual.lib.jq.builtins.regexes import regex_for
 from anyshell.virtual.lib.jq.builtins.registry import NATIVES, Macro, Native, pure
-from anyshell.virtual.lib.jq.code import Code, Scope, Tracker, compile_values, single
+from anyshell.virtual.lib.jq.code import (
+    Code,
+    Scope,
+    Tracker,
+    compile_path_list,
+    compile_paths,
+    compile_values,
+    single,
+)
 from anyshell.virtual.lib.jq.context import clean
 from anyshell.virtual.lib.jq.errors import InputError, JqError
-from anyshell.virtual.lib.jq.numbers import NUMBERS
+from anyshell.virtual.lib.jq.limits import gather
+from anyshell.virtual.lib.jq.numbers import NUMBERS, literal
 from anyshell.virtual.lib.jq.operators import OPERATORS, add, multiply
-from anyshell.virtual.lib.jq.paths import Editor, get_path
+from anyshell.virtual.lib.jq.paths import Editor, delete_paths, get_path
 from anyshell.virtual.lib.jq.tree import IDENTITY, Literal, Node, call, pipe
 from anyshell.virtual.lib.jq.values import CONTAINERS, equal, members, order_key
 from anyshell.virtual.lib.limits import check_budget
 from anyshell.virtual.lib.replacements import dollar_template
 
 from . import formats
+from .dialect import YqParser
 from .formats import Settings, tag_of
-from .places import HERE, LOCATED, NOWHERE, STYLES, Workspace, is_known, wildcard, workspace_of
+from .places import (
+    HERE,
+    LOCATED,
+    NOWHERE,
+    STYLES,
+    Workspace,
+    is_known,
+    locate,
+    wildcard,
+    workspace_of,
+)
+from .table import BUILTINS, F, effect, function
+from .times import shifted_time
 from .yaml_reader import Entry, read_value, read_yaml, resolve
-from .yaml_scalars import TIMESTAMP, plain_text
+from .yaml_scalars import TIMESTAMP, integer_of, plain_text
 from .yaml_writer import Layout, Place, YamlWriter
 
 _ONE = Literal(1)
 _KINDS: dict[type, str] = {dict: "map", list: "seq"}
-F = TypeVar("F", bound=Callable[..., Any])
-BUILTINS: dict[str, Any] = {}
-
-
-def function(*signatures: str) -> Callable[[F], F]:
-    return registry.function(*signatures, table=BUILTINS)
-
-
-def effect(*signatures: str) -> Callable[[F], F]:
-    return registry.effect(*signatures, table=BUILTINS)
 
 
 def _located(*names: str) -> Callable[[F], F]:
@@ -155,7 +167,6 @@ function("downcase/0", "ascii_downcase/0")(lambda value: _string(value, "change 
 function("_sort_keys/0")(
     lambda value: dict(sorted(value.items())) if type(value) is dict else value
 )
-_alias("keys/0", "keys_unsorted")
 _alias("to_number/0", "tonumber")
 _alias("any_c/1", "any")
 _alias("all_c/1", "all")
@@ -163,6 +174,50 @@ BUILTINS["filter/1"] = Macro(lambda test: call("map", call("select", test)))
 BUILTINS["del_paths/1"] = NATIVES["delpaths/1"]
 BUILTINS["set_path/2"] = NATIVES["setpath/2"]
 BUILTINS["array_to_map/0"] = pure(lambda value: {str(k): v for k, v in enumerate(members(value))})
+
+
+def _typed_key(workspace: Workspace, key: Any) -> Any:
+    is_bare = key in workspace.bare_keys and plain_text(resolve(key)) == key
+    return resolve(key) if is_bare else key
+
+
+@effect("keys/0")
+def _keys(workspace: Workspace, value: Any) -> list[Any]:
+    return [_typed_key(workspace, entry["key"]) for entry in to_entries(value)]
+
+
+@effect("to_entries/0")
+def _to_entries(workspace: Workspace, value: Any) -> list[Any]:
+    entries = [] if value is None else to_entries(value)
+    return [entry | {"key": _typed_key(workspace, entry["key"])} for entry in entries]
+
+
+@effect("from_entries/0")
+def _from_entries(workspace: Workspace, entries: Any) -> dict[str, Any]:
+    def with_text_key(entry: Any) -> Any:
+        if type(entry) is not dict or "key" not in entry or type(entry["key"]) in (str, dict, list):
+            return entry
+        workspace.bare_keys.add(text := plain_text(entry["key"]))
+        return entry | {"key": text}
+
+    return from_entries(list(map(with_text_key, members(entries))))
+
+
+BUILTINS["with_entries/1"] = Macro(
+    lambda change: pipe(call("to_entries"), call("map", change), call("from_entries"))
+)
+
+
+@registry.native("del/1", table=BUILTINS)
+def _delete(scope: Scope, node: Node) -> Code:
+    """To delete the input itself leaves nothing, so that a whole document can go."""
+    places = compile_path_list(node, scope)
+
+    def run(value: Any, env: Any) -> list[Any]:
+        paths = gather(places(value, env))
+        return [] if [] in paths else [delete_paths(value, paths)]
+
+    return Code(run)
 
 
 def _string(value: Any, action: str) -> str:
@@ -229,14 +284,43 @@ BUILTINS["_recurse_with_keys/0"] = Native(
 )
 
 
+def _shifted(left: Any, right: Any, sign: int) -> Any:
+    """The exact sum of two integers, or of a time and a duration. Else None."""
+    if (first := integer_of(left)) is not None and (second := integer_of(right)) is not None:
+        return literal(str(first + sign * second))
+    if type(left) is type(right) is str and TIMESTAMP.fullmatch(left):
+        return shifted_time(left, right, sign)
+    return None
+
+
+@function("_subtract/2")
+def _subtract(value: Any, left: Any, right: Any) -> Any:
+    return OPERATORS["-"](left, right) if (exact := _shifted(left, right, -1)) is None else exact
+
+
+def _sum_places(scope: Scope, left: Node, right: Node) -> Tracker:
+    """A sum stands where its left side did, and so belongs to that document."""
+    lefts, rights = compile_paths(left, scope), compile_values(right, scope).many
+    return lambda value, path, env: (
+        (_add(value, first, second), place)
+        for second in rights(value, env)
+        for first, place in lefts(value, path, env)
+    )
+
+
 @function("_add/2")
 def _add(value: Any, left: Any, right: Any) -> Any:
+    if (exact := _shifted(left, right, 1)) is not None:
+        return exact
     if type(left) is list and type(right) is not list and right is not None:
         return add(left, [right])
     scalars = {type(left), type(right)}.isdisjoint({dict, list, type(None)})
     if scalars and str in (type(left), type(right)):
         return add(plain_text(left), plain_text(right))
     return add(left, right)
+
+
+BUILTINS["_add/2"].track = _sum_places
 
 
 def _merged(left: Any, right: Any, flags: str) -> Any:
@@ -406,6 +490,25 @@ def _load_yaml(workspace: Workspace, value: Any, path: Any) -> Any:
     for document in documents:
         workspace.remember(document)
     return documents[0].value if len(documents) == 1 else [each.value for each in documents] or None
+
+
+def _evaluated(scope: Scope, source: Node) -> Tracker:
+    texts = compile_values(source, scope).many
+
+    def run(value: Any, path: Any, env: Any) -> Iterator[Any]:
+        for text in texts(value, env):
+            node = locate(YqParser(plain_text(text)).program().body)
+            yield from compile_paths(node, scope)(value, path, env)
+
+    return run
+
+
+def _evaluated_values(scope: Scope, source: Node) -> Code:
+    track = _evaluated(scope, source)
+    return Code(lambda value, env: (item for item, _ in track(value, NOWHERE, env)))
+
+
+BUILTINS["eval/1"] = Native(_evaluated_values, _evaluated)
 
 
 def _declare_format(name: str) -> None:

@@ -17,12 +17,12 @@ from anyshell.virtual.lib.jq.values import CONTAINERS, truthy
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.streams import read_operand
 
-from . import formats, times  # noqa: F401 (times declares builtins)
-from .builtins import BUILTINS
+from . import builtins, formats  # noqa: F401 (builtins fills the table)
 from .dialect import YqParser, over_all_documents
 from .formats import Settings
 from .places import HERE, NOWHERE, Workspace, is_known, locate
-from .yaml_reader import Document, read_yaml
+from .table import BUILTINS
+from .yaml_reader import REPEAT, Document, read_yaml
 from .yaml_scalars import plain_text
 from .yaml_writer import Layout, Place, YamlWriter
 
@@ -139,6 +139,7 @@ class _Job:
         self.settings = _settings(options)
         self.original = self.trailer = ""  # the first file, and what follows its front matter
         self.held: list[str] = []
+        self.results: list[Any] = []  # what the held text has to mean
         self.previous: Document | None = None
         self.matched = False
         self.count = 0
@@ -222,7 +223,7 @@ class _Job:
             "prettyPrint" in options,
             self.in_place and not options.last("indent", "prettyPrint", "yaml-compact-seq-indent"),
         )
-        writer = YamlWriter(layout, workspace.marks, workspace.origins)
+        writer = YamlWriter(layout, workspace.marks, workspace.origins, workspace.bare_keys)
         return writer.document(value, entry, place, document if whole else None)
 
     def emit(self, value: Any, place: Place) -> None:
@@ -241,12 +242,14 @@ class _Job:
             text = value + "\n"
         else:
             text = formats.write(self.writes, value, self.settings)
+        text = text.replace(REPEAT, "")
         if "nul-output" in options:
             text = text.removesuffix("\n") + "\0"
         if "split-exp" in options:
             self._write_apart(text, value, place)
         elif self.in_place:
             self.held.append(text)
+            self.results.append(value)
         else:
             workspace.process.print(text, end="")
 
@@ -269,16 +272,35 @@ class _Job:
         text = "".join(self.held)
         if self.writes == "yaml":
             try:
-                read_yaml(text)
+                documents = read_yaml(text)
             except InputError as error:
                 raise JqError(
                     f"{self.names[0]} is left as it was, since it would not parse: {error}"
                 ) from None
+            # A mark, such as a style or a tag, may change what a value means.
+            if len(documents) == len(self.results) and not self.workspace.marks:
+                values = [document.value for document in documents]
+                if not _mean_the_same(values, self.results):
+                    raise JqError(
+                        f"{self.names[0]} is left as it was, since other data would change"
+                    )
         text += self.trailer
         if self.original.count("\r\n") == self.original.count("\n") > 0:
             text = text.replace("\r\n", "\n").replace("\n", "\r\n")
         bom = _BOM if self.original.startswith(_BOM) else ""
         self.workspace.process.write_file(self.names[0], (bom + text).encode())
+
+
+def _mean_the_same(written: Any, meant: Any) -> bool:
+    if type(written) is type(meant) is dict:
+        if any(REPEAT in key or key == "<<" for key in (*written, *meant)):
+            return True
+        return written.keys() == meant.keys() and all(
+            _mean_the_same(written[key], meant[key]) for key in meant
+        )
+    if type(written) is type(meant) is list:
+        return len(written) == len(meant) and all(map(_mean_the_same, written, meant))
+    return bool(written == meant) or written != written
 
 
 def _compile(
@@ -337,9 +359,9 @@ def _run(workspace: Workspace, options: Options) -> None:
     " with jq's builtins and `if` as well.",
     OPTIONS,
     rewrite=_rewrite,
-    differences="-i keeps blank lines and indentation too. To an expression, aliases and merge"
-    " keys are copies. Arithmetic has the usual precedence. eval, ref and sums of dates are"
-    " missing. XML comments are kept only by -i, which gathers those of one element.",
+    differences="-i keeps blank lines and indentation too. To set a key that `<<` brought in"
+    " overrides it there. Arithmetic has the usual precedence. ref is missing."
+    " XML comments are kept only by -i, which gathers those of one element.",
 )
 def yq(process: Process, options: Options) -> int:
     if "V" in options:

@@ -48,7 +48,7 @@ _MERGES = [
 ]
 _OPERAND = Variable("$ operand")
 _ORDERINGS = ("<", "<=", ">", ">=")
-_OPERATIONS = {"+": "_add", "*": "_merge", "==": "_matches", "!=": "_differs"}
+_OPERATIONS = {"+": "_add", "-": "_subtract", "*": "_merge", "==": "_matches", "!=": "_differs"}
 
 
 class YqParser(Parser):
@@ -69,7 +69,7 @@ class YqParser(Parser):
         return items[0] if len(items) == 1 else Comma(items)
 
     def combine(self, symbol: str, strength: int, left: Node, right: Node) -> Node:
-        if strength == ASSIGNMENT and symbol[0] in "+*":
+        if strength == ASSIGNMENT and symbol[0] in "+-*":
             change = self.combine(symbol.replace("=", ""), PRODUCT, IDENTITY, _OPERAND)
             return Revision(Bind(right, [_OPERAND.name], Assign("|=", left, change)))
         if symbol[0] == "*":

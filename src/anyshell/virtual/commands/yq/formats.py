@@ -16,8 +16,8 @@ from anyshell.virtual.lib.jq.reader import parse_all
 from anyshell.virtual.lib.jq.tracking import children
 from anyshell.virtual.lib.jq.values import CONTAINERS, equal
 
-from .yaml_reader import read_value, resolve
-from .yaml_scalars import TIMESTAMP, plain_text
+from .yaml_reader import REPEAT, distinct, read_value, resolve
+from .yaml_scalars import TIMESTAMP, integer_of, plain_text
 
 
 class Settings(NamedTuple):
@@ -35,7 +35,7 @@ class Settings(NamedTuple):
 
 def tag_of(value: Any) -> str:
     if type(value) in NUMBERS:
-        return "!!int" if type(value) is int else "!!float"
+        return "!!float" if integer_of(value) is None else "!!int"
     return {dict: "!!map", list: "!!seq", str: "!!str", bool: "!!bool"}.get(type(value), "!!null")
 
 
@@ -47,8 +47,18 @@ def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any,
         yield from _leaves(item, (*path, key))
 
 
+def _for_json(value: Any) -> Any:
+    """JSON has no 0644 or 0x1F."""
+    if type(value) is dict:
+        return dict(zip(value, map(_for_json, value.values()), strict=True))
+    if type(value) is list:
+        return list(map(_for_json, value))
+    integer = integer_of(value) if type(value) is Spelled else None
+    return value if integer is None else literal(str(integer))
+
+
 def _write_json(value: Any, settings: Settings) -> str:
-    return to_json(value, Style(" " * settings.indent)) + "\n"
+    return to_json(_for_json(value), Style(" " * settings.indent)) + "\n"
 
 
 def _cell(text: str) -> Any:
@@ -59,7 +69,7 @@ def _cell(text: str) -> Any:
             return text
     value = resolve(text)
     # A number is one only if it would be written back the same: 007 and 1e5 may well be codes.
-    return text if type(value) in NUMBERS and plain_text(value) != text else value
+    return text if type(value) in NUMBERS and plain_text(_for_json(value)) != text else value
 
 
 def _read_table(text: str, settings: Settings) -> list[Any]:
@@ -71,9 +81,10 @@ def _read_table(text: str, settings: Settings) -> list[Any]:
     for number, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):
             raise InputError(f"record on line {number}: wrong number of fields")
-    return (
-        [[dict(zip(rows[0], map(convert, row), strict=True)) for row in rows[1:]]] if rows else []
-    )
+    names: dict[str, None] = {}
+    for name in rows[0] if rows else ():
+        names[distinct(name, names)] = None
+    return [[dict(zip(names, map(convert, row), strict=True)) for row in rows[1:]]] if rows else []
 
 
 def _write_table(value: Any, settings: Settings) -> str:
@@ -123,7 +134,9 @@ def _for_toml(value: Any) -> Any:
         raise JqError("TOML has no null")
     if type(value) is list:
         return list(map(_for_toml, value))
-    return float(value) if type(value) is Spelled else value
+    if type(value) is Spelled:
+        return float(value) if (integer := integer_of(value)) is None else integer
+    return value
 
 
 def _revise_toml(target: Any, old: Any, new: Any) -> None:
@@ -274,7 +287,7 @@ def _write_properties(value: Any, settings: Settings) -> str:
     for name in [name for name in file if name not in pairs]:
         del file[name]
     for name, text in pairs.items():
-        if file.get(name) != text and (text is not None or settings.original is None):
+        if settings.original is None or (text is not None and file.get(name) != text):
             file[name] = "null" if text is None else text
     written = file.dumps(separator=settings.properties_separator, ensure_ascii=False)
     return written if settings.original else re.sub(r"(?<!\\)\\([:=#!])(?!.* = )", r"\1", written)
@@ -313,4 +326,4 @@ _WRITERS: dict[str, Callable[[Any, Settings], str]] = {
 
 def write(name: str, value: Any, settings: Settings) -> str:
     reserve_text([value])
-    return _WRITERS[name](value, settings)
+    return _WRITERS[name](value, settings).replace(REPEAT, "")

@@ -14,10 +14,12 @@ from anyshell.virtual.lib.jq.code import (
     VALUE_RULES,
     Code,
     Env,
+    Many,
     Path,
     Scope,
     Tail,
     Tracker,
+    compile_path_list,
     compile_paths,
     compile_values,
     rule,
@@ -41,6 +43,7 @@ from anyshell.virtual.lib.jq.tree import (
 )
 from anyshell.virtual.lib.jq.values import CONTAINERS
 
+from .aliases import follow_anchors
 from .tree import Located, Mark, OrUnchanged, Revision, Traverse
 from .yaml_reader import Document, Entry, Origin
 from .yaml_scalars import plain_text
@@ -55,6 +58,7 @@ _TRANSPARENT = {
     "select",
     "del",
     "_add",
+    "_subtract",
     "_merge",
     "_matches",
     "_differs",
@@ -76,13 +80,19 @@ class Workspace(Context):
         self.marks: Marks = {}
         self.origins: dict[int, Origin] = {}  # of the collections that were read, by id
         self.split_results = False
+        self.bare_keys: set[str] = set()  # those that are numbers or the like, and not strings
 
     def remember(self, document: Document) -> None:
         pending = [document.root.origin] if document.root else []
         for origin in pending:
-            if origin.entries:
+            is_text = type(origin.value) is str and len(origin.value) > 1  # shorter ones are shared
+            if origin.entries or (is_text and (origin.style or origin.tag)):
                 self.origins[id(origin.value)] = origin
-                pending += [entry.origin for entry in origin.entries.values()]
+            for entry in origin.entries.values():
+                pending.append(entry.origin)
+                key = entry.key
+                if key and key.text and not key.alias and type(key.value) is not str:
+                    self.bare_keys.add(key.text)
 
     def document_at(self, place: Place) -> Document:
         return self.documents[place[0]] if is_known(place) else self.current
@@ -187,6 +197,8 @@ def _keys_in(container: Any, key: Any, optional: bool) -> list[Any]:
 @rule(PATH_RULES, Traverse)
 def _traverse(node: Traverse, scope: Scope) -> Tracker:
     term, keys = compile_paths(node.term, scope), compile_values(node.key, scope).many
+    if type(node.key) is Literal and type(node.key.value) is int:
+        workspace_of(scope).bare_keys.add(str(node.key.value))
     return lambda value, path, env: (
         (index(container, key), (*(NOWHERE if place is None else place), key))
         for container, place in term(value, path, env)
@@ -202,8 +214,32 @@ def _revised_values(node: Revision, scope: Scope, tail: Tail | None) -> Code:
 
 @rule(PATH_RULES, Revision)
 def _revision(node: Revision, scope: Scope) -> Tracker:
-    results = compile_values(node.body, scope).many
-    return lambda value, path, env: ((result, path) for result in results(value, env))
+    results, workspace = compile_values(node.body, scope).many, workspace_of(scope)
+    targets = _targets(node.body, scope)
+
+    def run(value: Any, path: Path, env: Env) -> Places:
+        is_whole = path is not None and is_known(path) and len(path) == 1
+        document = workspace.documents[path[0]] if path and is_whole else None
+        for result in results(value, env):
+            if document and document.root and document.has_aliases:
+                replaced = targets and set(map(tuple, targets(value, env)))
+                result = follow_anchors(result, document.root.origin, replaced)
+            yield result, path
+
+    return run
+
+
+def _targets(change: Node, scope: Scope) -> Many | None:
+    """Finds the paths of what a change replaces or deletes."""
+    match change:
+        case Bind(_, ["$ operand"], body):
+            return _targets(body, scope)
+        case Assign(_, target) | Call("del", [target]):
+            paths = compile_path_list(target, scope)
+            return lambda value, env: (
+                path for path in paths(value, env) if dict not in map(type, path)
+            )
+    return None
 
 
 @rule(VALUE_RULES, OrUnchanged)

@@ -9,7 +9,7 @@ from anyshell.virtual.lib.dates import UTC, LocalTime, Zone, strftime, zone_name
 from anyshell.virtual.lib.jq.errors import JqError
 from anyshell.virtual.lib.jq.numbers import NUMBERS, normal, truncated
 
-from .builtins import effect, function
+from .table import effect, function
 from .yaml_scalars import plain_text
 
 _RFC_3339 = "2006-01-02T15:04:05Z07:00"
@@ -44,6 +44,8 @@ _CONVERSIONS = {
     "4": "%-M",
     "5": "%-S",
 }
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|h|m|s)"
+_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _LAYOUT_PART = re.compile("|".join(map(re.escape, _CONVERSIONS)))
 
 
@@ -73,6 +75,17 @@ def _in_zone(zone: Zone, seconds: Any) -> str:
     except OverflowError:
         pass
     raise JqError(f"from_unix only works on numbers that are times, found {plain_text(seconds)}")
+
+
+def shifted_time(time: str, duration: str, sign: int) -> str | None:
+    """None unless `duration` is one in Go's form, such as 1h30m."""
+    if not re.fullmatch(rf"[-+]?(?:{_SPAN})+", duration):
+        return None
+    seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_SPAN, duration))
+    moment = _parsed(time)
+    shift = int(seconds) * (-sign if duration[0] == "-" else sign)
+    local = UTC.local(moment.timestamp + moment.offset + shift)
+    return _formatted(local._replace(offset=moment.offset), _RFC_3339)
 
 
 @function("to_unix/0")

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import yaml
 
 from anyshell.virtual.lib.jq.errors import InputError
-from anyshell.virtual.lib.jq.numbers import literal, normal
+from anyshell.virtual.lib.jq.numbers import EXACT, literal, normal, spelled
 from anyshell.virtual.lib.limits import check_budget
 
 DEEPEST = 120
+REPEAT = "\ufdd0\ufdef"
+"""Two noncharacters that tell a repeated key from the earlier one. They are never printed."""
 _WORDS = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
@@ -40,14 +42,35 @@ def resolve(text: str) -> Any:
         return text
     if match["special"]:
         return normal(float(text.replace(".", "")))
-    return int(text, 0) if match["based"] else literal(text.replace("_", "").removeprefix("+"))
+    number = int(text, 0) if match["based"] else literal(text.replace("_", "").removeprefix("+"))
+    if type(number) is int and str(number) != text and abs(number) < EXACT:
+        return spelled(number, text)  # 0644 and 0x1F are written back as they were
+    return number
+
+
+def distinct(key: str, taken: Container[str]) -> str:
+    """A key for a mapping that has its text already, as `1` and `'1'` or two columns may."""
+    while key in taken:
+        key += REPEAT
+    return key
+
+
+def merged_keys(sources: Any) -> dict[str, Any] | None:
+    """What `<<` brings in, or None if its value is not made of mappings."""
+    merged: dict[str, Any] = {}
+    for source in sources if type(sources) is list else [sources]:
+        if type(source) is not dict:
+            return None
+        check_budget()
+        merged |= {key: item for key, item in source.items() if key not in merged}
+    return merged
 
 
 class Origin:
     """How a value was written. `start` and `end` are offsets in `source`."""
 
     __slots__ = (
-        *("alias", "anchor", "end", "entries", "merged", "source"),
+        *("alias", "anchor", "end", "entries", "is_linked", "merged", "source"),
         *("start", "style", "tag", "text", "value"),
     )
 
@@ -58,6 +81,7 @@ class Origin:
         self.style = ""  # one of ' " | > for scalars, "flow" for collections
         self.anchor = self.tag = ""
         self.alias: Origin | None = None
+        self.is_linked = True  # until an alias is given a value of its own
         self.entries: dict[Any, Entry] = {}  # by key or position
         self.merged: dict[str, Any] = {}  # what `<<` brought in
 
@@ -95,7 +119,17 @@ class Entry:
 
 
 class Document:
-    __slots__ = ("below", "file_index", "filename", "header", "index", "raw", "root", "value")
+    __slots__ = (
+        "below",
+        "file_index",
+        "filename",
+        "has_aliases",
+        "header",
+        "index",
+        "raw",
+        "root",
+        "value",
+    )
 
     def __init__(self, value: Any, root: Entry | None = None) -> None:
         self.value = value
@@ -105,6 +139,7 @@ class Document:
         self.raw = ""  # with its markers
         self.filename = ""
         self.index = self.file_index = 0
+        self.has_aliases = False
 
 
 class _Reader:
@@ -145,7 +180,7 @@ class _Reader:
             root.origin = self._node(event, 0, False)
             document = Document(root.origin.value, root)
             closing = self._next()
-            document.header = header
+            document.header, document.has_aliases = header, bool(self._anchors)
             document.below = self._lines_before(self._offset(closing.start_mark))
             if closing.explicit:
                 self._cursor = self._lines[closing.end_mark.line + 1]
@@ -206,6 +241,12 @@ class _Reader:
             if is_map:
                 entry.key, event = self._node(event, depth + 1, in_flow), self._next()
                 key = entry.key.raw if entry.key.entries else entry.key.text
+                if key in origin.entries:  # the last is the one that a program finds
+                    earlier = distinct(key, origin.entries)
+                    origin.entries = {
+                        earlier if k == key else k: e for k, e in origin.entries.items()
+                    }
+                    check_budget()
             entry.origin = self._node(event, depth + 1, in_flow)
             origin.entries[key] = entry
         origin.end = self._offset(event.end_mark) if in_flow else self._cursor
@@ -218,11 +259,8 @@ class _Reader:
         mapping: dict[str, Any] = {}
         for key, entry in origin.entries.items():
             value = entry.origin.value
-            sources = value if type(value) is list else [value]
-            if key == "<<" and all(type(source) is dict for source in sources):
-                for source in sources:
-                    check_budget()
-                    origin.merged |= {k: v for k, v in source.items() if k not in origin.merged}
+            if key == "<<" and (merged := merged_keys(value)) is not None:
+                origin.merged = merged
                 mapping |= {k: v for k, v in origin.merged.items() if k not in mapping}
             else:
                 mapping[key] = value

@@ -1,7 +1,7 @@
 """Writes values as YAML, with the comments and styles of the text that they came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,8 +9,8 @@ from anyshell.virtual.lib.jq.limits import reserve_text
 from anyshell.virtual.lib.jq.values import CONTAINERS, equal
 from anyshell.virtual.lib.limits import check_budget
 
-from .yaml_reader import Document, Entry, Origin
-from .yaml_scalars import TIMESTAMP, plain_text, spell, spell_key
+from .yaml_reader import REPEAT, Document, Entry, Origin
+from .yaml_scalars import OLD_BOOLEAN, TIMESTAMP, plain_text, spell, spell_key
 
 Place = tuple[Any, ...]
 # What a program has set, such as {"style": '"'}, by the value's place.
@@ -42,16 +42,24 @@ def _comment_lines(text: str) -> list[str]:
     return ["# " + line for line in text.removesuffix("\n").split("\n")] if text else []
 
 
-def _match_items(items: list[Any], entries: list[Entry]) -> list[Entry | None]:
+def match_items(items: list[Any], entries: list[Entry]) -> list[Entry | None]:
     """Which entry each item was: the same value wherever it now is, else the most alike."""
 
     def mark(value: Any) -> Any:
         return id(value) if type(value) in CONTAINERS else (type(value), value)
 
     waiting: dict[Any, list[int]] = {}
+    olds = [entry.origin.value for entry in entries]
+    stayed = {at for at, old in enumerate(olds[: len(items)]) if mark(old) == mark(items[at])}
+    if len(items) != len(entries):
+        stayed.clear()
     for at in reversed(range(len(entries))):
-        waiting.setdefault(mark(entries[at].origin.value), []).append(at)
-    found = [same.pop() if (same := waiting.get(mark(item))) else None for item in items]
+        if at not in stayed:
+            waiting.setdefault(mark(olds[at]), []).append(at)
+    found = [
+        at if at in stayed else same.pop() if (same := waiting.get(mark(item))) else None
+        for at, item in enumerate(items)
+    ]
     free = dict.fromkeys(sorted(set(range(len(entries))).difference(found)))
 
     def alike(item: Any, at: int) -> bool:
@@ -72,10 +80,19 @@ def _match_items(items: list[Any], entries: list[Entry]) -> list[Entry | None]:
 
 
 class YamlWriter:
-    def __init__(self, layout: Layout, marks: Marks, origins: dict[int, Origin]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        marks: Marks,
+        origins: dict[int, Origin],
+        bare_keys: Container[str] = (),
+    ) -> None:
+        self._bare_keys = bare_keys
         self._layout = layout
         self._marks = marks
-        self._origins = origins  # of collections, by id, so that a moved one keeps its looks
+        self._origins = (
+            origins  # of collections and quoted strings, by id, so that a moved one keeps its looks
+        )
         self._marked = {place[:n] for place in marks for n in range(len(place) + 1)}
         self._lines: list[str] = []
         self._steps: dict[type, int] = {
@@ -157,7 +174,7 @@ class YamlWriter:
         value, place = member.value, member.place
         entries = origin.entries if origin and type(origin.value) is type(value) else {}
         if type(value) is list:
-            matched = _match_items(value, list(entries.values()))
+            matched = match_items(value, list(entries.values()))
             for at, (item, entry) in enumerate(zip(value, matched, strict=True)):
                 yield _Member(None, item, entry, (*place, at))
             return
@@ -170,7 +187,7 @@ class YamlWriter:
         for key, item in value.items():
             entry = entries.get(key)
             if entry is None and key not in merged and id(item) in orphans:
-                yield _Member(spell_key(key), item, orphans.pop(id(item)), (*place, key))
+                yield _Member(self._key(key), item, orphans.pop(id(item)), (*place, key))
                 continue
             if pending_merge and (entry is None or entry.start > pending_merge.start):
                 yield _Member("<<", pending_merge.origin.value, pending_merge, (*place, "<<"))
@@ -180,15 +197,21 @@ class YamlWriter:
                     entry.key.raw + " " * bool(entry.key.alias), item, entry, (*place, key)
                 )
             elif key not in merged or merged[key] is not item or entry:
-                yield _Member(spell_key(key), item, entry, (*place, key))
+                yield _Member(self._key(key), item, entry, (*place, key))
         if pending_merge:
             yield _Member("<<", pending_merge.origin.value, pending_merge, (*place, "<<"))
+
+    def _key(self, key: str) -> str:
+        key = key.replace(REPEAT, "")
+        if self._layout.idiomatic and OLD_BOOLEAN.fullmatch(key):
+            return f'"{key}"'
+        return key if key in self._bare_keys else spell_key(key)
 
     def _keeps_spelling(self, key: Origin) -> bool:
         return (
             "\n" not in key.raw
             and key.style not in ("|", ">")
-            and not (self._layout.idiomatic and key.style)
+            and not (self._layout.idiomatic and key.style and not OLD_BOOLEAN.fullmatch(key.text))
         )
 
     def _properties(self, member: _Member, origin: Origin | None) -> str:
@@ -205,6 +228,12 @@ class YamlWriter:
 
     def _style(self, member: _Member, origin: Origin | None) -> str:
         style = "" if origin is None or self._layout.idiomatic else origin.style
+        if (
+            self._layout.idiomatic
+            and type(member.value) is str
+            and OLD_BOOLEAN.fullmatch(member.value)
+        ):
+            style = origin.style if origin else '"'
         if origin is not None and style == "flow" and not origin.entries:
             style = ""  # what is added to {} or [] comes in block style
         style = self._marks.get(member.place, _NO_MARKS).get("style", style)
@@ -253,7 +282,7 @@ class YamlWriter:
             return None
         source, done, pieces = origin.source, origin.start, []
         for each, entry in zip(members, entries, strict=False):
-            renamed = entry.key is not None and entry.key.text != each.place[-1]
+            renamed = entry.key is not None and entry.key.text != each.place[-1].replace(REPEAT, "")
             if renamed or not _unchanged(each.value, entry.origin):
                 pieces += [source[done : entry.start], self._flow_item(each)]
                 done = entry.origin.end
@@ -330,8 +359,10 @@ class YamlWriter:
             self._comments(entry.above, column, old_column)
         untouched = member.place not in self._marked and not self._exploded(member)
         in_place = self._layout.as_written and untouched and column == old_column
-        in_place = in_place and not (entry and entry.key and entry.key.text != member.place[-1])
-        if entry and in_place and _unchanged(member.value, entry.origin):
+        in_place = in_place and not (
+            entry and entry.key and entry.key.text != member.place[-1].replace(REPEAT, "")
+        )
+        if entry and in_place and _unchanged(member.value, entry.origin) and _is_movable(entry):
             self._lines.append(lead + _as_written(entry))
             return
         self._value(lead + ("-" if member.key is None else member.key + ":"), member, column)
@@ -341,6 +372,16 @@ class YamlWriter:
 def _flow_key(key: str) -> str:
     is_safe = key[:1] in "'\"" or not re.search(r"[][{},?]|^:", key)
     return key if is_safe else spell(key, "'", None)
+
+
+def _is_movable(entry: Entry) -> bool:
+    """The value of some block scalars depends on the line breaks that follow them."""
+    origin = entry.origin
+    while origin.entries and not origin.style:
+        origin = next(reversed(origin.entries.values())).origin
+    if origin.style not in ("|", ">"):
+        return True
+    return bool(origin.text.strip()) and (origin.end < len(origin.source))
 
 
 def _as_written(entry: Entry) -> str:
