@@ -5,6 +5,7 @@ import pytest
 
 import anyshell
 from anyshell import tools
+from tests.oracle import require_real
 
 
 def test_bash_keeps_state_until_it_restarts(box):
@@ -175,3 +176,16 @@ def test_only_the_model_gets_output_as_a_terminal_shows_it(anywhere):
     assert anywhere.run(command).stdout == "\x1b[1;31mred\x1b[0m\n1%\r100%\n"
     shown = tools.bash(anywhere)(command=command)
     assert shown["stdout"] == shown["stderr"] == "red\n100%\n"
+
+
+def test_a_job_can_have_a_terminal(box):
+    assert "no terminals" in tools.job(box)(action="start", command="true", tty=True)
+    require_real("python3")
+    with anyshell.open("jail") as jail:
+        job = tools.job(jail)
+        until(job, ">>> ", action="start", command="python3 -q", tty=True)
+        line = "import time; print(6 * 7); time.sleep(60)\n"
+        assert line in until(job, "\n42\n", action="write", id=1, input=line)
+        until(job, "KeyboardInterrupt\n>>> ", action="interrupt", id=1)
+        until(job, "exited with 0", action="close_input", id=1)
+        until(job, "exited with 3", action="start", command="[ -t 1 ] && exit 3", tty=True, id=2)

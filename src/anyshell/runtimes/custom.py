@@ -9,7 +9,7 @@ from typing import ClassVar
 from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, Limits, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, Limits, Mounts
 
 from .processes.clients import ProcessChannel
 from .processes.monitoring import uncancellable
@@ -33,6 +33,7 @@ class _Own(Sandbox, ABC):
         *,
         workdir: str | None = None,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         limits: Limits | None = None,
@@ -50,7 +51,9 @@ class _Own(Sandbox, ABC):
         except BaseException:
             self.release()
             raise
-        super().__init__(ProcessRuntime(self._make_transport(), setup), files=files)
+        super().__init__(
+            ProcessRuntime(self._make_transport(), setup), files=files, functions=functions
+        )
 
     @abstractmethod
     def _make_transport(self) -> Transport: ...

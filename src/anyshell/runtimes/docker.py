@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 from anyshell.errors import SandboxUnavailable, Unsupported
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, Limits, Mount, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, Limits, Mount, Mounts
 from anyshell.sandbox.trees import is_within
 
 from .processes.clients import Client, ProcessChannel
@@ -208,6 +208,7 @@ class DockerSandbox(Sandbox):
         image: str | None = None,
         user: str | int | None = None,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         workdir: str | None = None,
@@ -280,7 +281,7 @@ class DockerSandbox(Sandbox):
             shared = [mount.target for mount in setup.in_place]
             folders = [it for it in folders if not any(is_within(it, top) for top in shared)]
             transport = _OwnContainer(docker, _Recipe(image, options, online, folders))
-        super().__init__(ProcessRuntime(transport, setup), files=files)
+        super().__init__(ProcessRuntime(transport, setup), files=files, functions=functions)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, HostPath, Limits, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, HostPath, Limits, Mounts
 
 from .processes.clients import ProcessChannel
 from .processes.runtime import ProcessRuntime
@@ -49,6 +49,7 @@ class LocalSandbox(Sandbox):
         workdir: HostPath | None = None,
         *,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         pass_env: Iterable[str] = (),
@@ -65,4 +66,4 @@ class LocalSandbox(Sandbox):
             from .packages.linking import LinkedPackages
 
             setup = setup._replace(provision=LinkedPackages(python_packages, None))
-        super().__init__(ProcessRuntime(_Host(), setup), files=files)
+        super().__init__(ProcessRuntime(_Host(), setup), files=files, functions=functions)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, HostPath, Limits, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, HostPath, Limits, Mounts
 
 from .processes.clients import Client
 from .processes.identity import check_name, make_id, parse_id
@@ -76,6 +76,7 @@ class SshSandbox(Sandbox):
         ssh_options: Iterable[str] | Mapping[str, object] = (),
         allow_unknown_hosts: bool = False,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         workdir: str | None = None,
@@ -104,7 +105,7 @@ class SshSandbox(Sandbox):
                 options += [flag, os.path.abspath(os.path.expanduser(path))]
         transport = _Remote(client(*options), host, {"user": user, "port": port})
         runtime = ProcessRuntime(transport, setup._replace(temporary=_temporary is not None))
-        super().__init__(runtime, files=files)
+        super().__init__(runtime, files=files, functions=functions)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:

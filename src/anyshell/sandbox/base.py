@@ -12,21 +12,28 @@ from .execution import require_open, to_bytes
 from .restricted import Path, RestrictedSandbox
 from .runtime import Runtime
 from .session import Sessions
-from .settings import Files, HostPath, LazyFile
+from .settings import Files, HostFunctions, HostPath, LazyFile
 from .versions import Checkpoint
 from .workspace.history import History, take_checkpoint
 
 if TYPE_CHECKING:
     from .aio import AsyncSandbox
+    from .functions import Function
     from .workspace.changes import Changes
 
 
 class Sandbox(RestrictedSandbox):
     """The base of every runtime's sandbox class, which builds a `Runtime` and hands it over."""
 
-    def __init__(self, runtime: Runtime, *, files: Files | None = None) -> None:
+    def __init__(
+        self, runtime: Runtime, *, files: Files | None = None, functions: HostFunctions = ()
+    ) -> None:
         super().__init__(Sessions(runtime))
         try:
+            if functions := list(functions):
+                from .functions import Function
+
+                self._offer(map(Function, functions))
             self._history = history = History(runtime)
             for path, content in (files or {}).items():
                 if isinstance(content, LazyFile):
@@ -38,6 +45,16 @@ class Sandbox(RestrictedSandbox):
         except BaseException:
             self.close()
             raise
+
+    def _offer(self, functions: Iterable[Function]) -> None:
+        from _thread import start_new_thread
+        from weakref import finalize
+
+        from .functions import Functions
+
+        self._runtime.functions = offered = Functions(self._runtime, functions)
+        # Their relay would keep a dropped sandbox alive. The collector may hold any lock.
+        finalize(self._sessions, start_new_thread, offered.close, ()).atexit = False
 
     def _add_lazy_file(self, path: str, file: LazyFile) -> None:
         """Real programs cannot ask for a file as they read it, so it is loaded now."""
@@ -84,6 +101,8 @@ class Sandbox(RestrictedSandbox):
         RestrictedSandbox.__init__(twin, Sessions(copy := whole or runtime.sibling()))
         twin._history = self._history.copy(copy.workdir)
         try:
+            if runtime.functions is not None:
+                twin._offer(runtime.functions.offered.values())
             if whole is None:
                 from .workspace.replacing import copy_files
 

@@ -65,6 +65,8 @@ def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result
     application that has not imported `logging` or OpenTelemetry has nothing listening.
     """
     require_open(runtime)
+    if runtime.functions is not None:
+        execute = runtime.functions.around(execute)
     began = monotonic()
     try:
         if "opentelemetry.trace" in sys.modules:

@@ -48,7 +48,9 @@ class RestrictedSandbox:
         return self._runtime.scratch_dir
 
     def describe(self) -> Description:
-        return require_open(self._runtime).describe()
+        about, functions = require_open(self._runtime).describe(), self._runtime.functions
+        offered = functions.offered.values() if functions else ()
+        return about._replace(functions=tuple(it.description for it in offered))
 
     def absolute(self, path: Path) -> str:
         """`path` from the root. `..` stays, since a link may come before it."""

@@ -75,6 +75,8 @@ class Description(NamedTuple):
     network: str
     """A phrase such as "none", "open" or "only https://example.com/"."""
     notes: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    """The signature and docstring of each of the application's `functions`."""
 
 
 NOTABLE_PROGRAMS = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from anyshell.errors import Unsupported
 
@@ -13,6 +14,9 @@ from .results import Description, FileInfo
 from .settings import Mount
 from .trees import TreeEntry
 from .versions import Checkpoint
+
+if TYPE_CHECKING:
+    from .functions import Functions
 
 
 class Shell(ABC):
@@ -45,6 +49,8 @@ class Runtime(ABC):
     scratch_dir = "/tmp"
     """A folder outside the working directory that is private to the sandbox and goes with it."""
     mounts: tuple[Mount, ...] = ()
+    functions: Functions | None = None
+    """Set by `Sandbox`. A runtime has nothing to do for them."""
 
     def __init__(self) -> None:
         self.closed = False

@@ -30,7 +30,7 @@ def quote(text: str) -> str:
 class Sessions:
     """What the sessions of one sandbox have in common."""
 
-    __slots__ = ("generation", "inherited", "latest", "runtime")
+    __slots__ = ("__weakref__", "generation", "inherited", "kept", "latest", "runtime")
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -39,6 +39,8 @@ class Sessions:
         self.inherited: Callable[[], Shell] | None = None
         """Opens a shell in the state that a fork or restore brought."""
         self.generation = 0
+        self.kept: dict[str, Any] = {}
+        """What the layers above keep for as long as the sandbox lasts."""
 
     def inherit(self, open_shell: Callable[[], Shell] | None) -> None:
         """Every session, open or yet to be, goes on from this state."""
@@ -81,6 +83,8 @@ class Session:
         if self._shell is None:
             inherited = None if self._restarted else sessions.inherited
             self._shell = (inherited or sessions.runtime.open_shell)()
+            if sessions.runtime.functions is not None:
+                sessions.runtime.functions.enter(self._shell)
         return self._shell
 
     @contextmanager

@@ -57,6 +57,8 @@ class LazyFile(NamedTuple):
 
 
 Files = Mapping[str, bytes | str | LazyFile]
+HostFunctions = Iterable[Callable[..., Any]]
+"""The application's functions, which Python in the sandbox imports from `host`."""
 
 
 def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:

@@ -80,6 +80,8 @@ def capture(runtime: Runtime, shell: Shell, spill: Job) -> ShellState:
     """Output of background jobs that turns up meanwhile goes to `spill`."""
     fresh = runtime.open_shell()
     try:
+        if runtime.functions is not None:
+            runtime.functions.enter(fresh)
         before = _dump(runtime, fresh, Job(""))
     finally:
         fresh.close()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import RLock
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
 from anyshell.errors import UnknownLanguage
@@ -20,6 +20,7 @@ from .schema import Schema, ToolError, check
 from .shared_shell import SharedShell
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 DEFAULT_MAX_TIMEOUT = 600.0
 DEFAULT_MAX_CHARACTERS = 30_000
@@ -54,6 +55,9 @@ class Binding:
         self.given = sandbox is not None
         self.lock = RLock()
         self.shell = SharedShell()
+        """That of the set's first `bash` tool."""
+        self.has_python_tool = False
+        self._kept: dict[str, Any] = {}
         self._sandbox = sandbox and sandbox.restricted()
         self._home = ""
 
@@ -67,6 +71,14 @@ class Binding:
     @cached_property
     def about(self) -> Description:
         return self.sandbox.describe()
+
+    def keep(self, name: str, make: Callable[[], T]) -> T:
+        """A tool's state. Another tool of that name, put on this binding, goes on with it."""
+        with self.lock:
+            if name not in self._kept:
+                self._kept[name] = make()
+            kept: T = self._kept[name]
+            return kept
 
     def home(self) -> str:
         self._home = self._home or self.sandbox.run("printf %s ~").stdout
@@ -125,6 +137,7 @@ class Tool(ABC, Generic[R]):
     output_schema: ClassVar[Schema | None] = None
     """`None` for a tool that returns text."""
     read_only: ClassVar[bool] = False
+    runs_code: ClassVar[bool] = False
 
     def __init__(self, sandbox: Target = None, **settings: Unpack[Settings]) -> None:
         if unknown := settings.keys() - Settings.__optional_keys__:
@@ -199,10 +212,10 @@ class Tool(ABC, Generic[R]):
         """
         try:
             call = ToolCall(self.name, self._check(_parsed(arguments)))
-            call = self._hooks.admit(call, self.input_schema)
+            call = self._hooks.admit(call, partial(check, self.input_schema))
             call.on_output = on_output
             try:
-                value = self._run(call, **call.arguments)
+                value = self._perform(call)
             except OSError as error:
                 place = f"{error.filename}: " if error.filename else ""
                 raise ToolError(f"{place}{error.strerror or error}") from error
@@ -220,6 +233,13 @@ class Tool(ABC, Generic[R]):
 
     def close(self) -> None:
         """Ends any shell, interpreter or job that the tool keeps. Closing the sandbox does too."""
+
+    def _perform(self, call: ToolCall) -> R:
+        functions = self.runs_code and self.sandbox._runtime.functions
+        if not functions:
+            return self._run(call, **call.arguments)
+        with functions.serving(self._hooks):
+            return self._run(call, **call.arguments)
 
     def _check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return check(self.input_schema, arguments)

@@ -45,6 +45,8 @@ def _result_schema(stdout: str, stderr: str, status: str) -> Schema:
 
 
 class _RunningTool(Tool[R]):
+    runs_code = True
+
     @cached_property
     def _truncator(self) -> Truncator:
         return Truncator(self.max_output)
@@ -90,12 +92,18 @@ class _RunningTool(Tool[R]):
             if len(entries) > len(names):
                 names.append(f"and {len(entries) - len(names)} more")
             lines.append(f"Files: {', '.join(names) or 'none yet'}")
-        if "command" in self.input_schema["properties"]:
+        if is_shell := "command" in self.input_schema["properties"]:
             plain = "POSIX sh (there is no bash here, so avoid its extensions)"
             lines.append(f"Shell: {'bash' if about.shell == 'bash' else plain}")
             lines.append(f"Programs include: {', '.join(about.programs)}")
         lines += [f"Network: {'no network access' if about.network == 'none' else about.network}"]
         lines += about.notes
+        if about.functions and not (is_shell and self._binding.has_python_tool):
+            lines.append(
+                "Python code can call the application's functions with `from host import NAME`. "
+                "They are not async, take and return JSON values, and raise what you can catch:"
+            )
+            lines += about.functions
         lines.append(
             f"Standard input is empty. Output past {self.max_output} characters is truncated in "
             "the middle and saved to a file that the notice names."
@@ -111,11 +119,10 @@ class Bash(_RunningTool[BashResult]):
 
     def __init__(self, sandbox: Target = None, **settings: Unpack[Settings]) -> None:
         super().__init__(sandbox, **settings)
-        self._shell = self._binding.shell
-        if self._shell.has_tool:  # a second one in the set keeps a shell of its own
-            self._shell = SharedShell()
+        first = self._binding.shell
+        make = SharedShell if first.has_tool else lambda: first
+        self._shell = self._binding.keep(f"shell {self.name}", make)
         self._shell.has_tool = True
-        self._is_ready = False
 
     def _describe(self) -> str:
         return (
@@ -145,7 +152,7 @@ class Bash(_RunningTool[BashResult]):
                 entered = session.run(f"cd -- {quote(self.cwd)}")
                 if entered.exit_code:
                     raise ToolError(entered.stderr.strip())
-            self._is_ready = True
+            self._shell.is_ready = True
 
     def _run(
         self,
@@ -154,7 +161,7 @@ class Bash(_RunningTool[BashResult]):
         timeout: float | None = None,
         restart: bool = False,
     ) -> BashResult:
-        if restart or not self._is_ready:
+        if restart or not self._shell.is_ready:
             self._prepare(restart)
         if restart and not command:
             return {"stdout": "The shell was restarted.\n", "stderr": "", "exitCode": 0}
@@ -166,7 +173,7 @@ class Bash(_RunningTool[BashResult]):
         return {"stdout": "", "stderr": message, "exitCode": _NOT_RUN}
 
     def close(self) -> None:
-        session, self._shell.session, self._is_ready = self._shell.session, None, False
+        session, self._shell.session, self._shell.is_ready = self._shell.session, None, False
         self._shell.forget()
         if session is not None:
             session.close()

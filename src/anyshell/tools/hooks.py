@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .schema import Schema, ToolError, check
+from .schema import ToolError
 
 if TYPE_CHECKING:
+    from anyshell.sandbox.functions import Function
     from anyshell.sandbox.job import OnOutput
     from anyshell.syntax.inspection import Inspection
 
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 class ToolCall:
     """A call on its way through the hooks."""
 
-    def __init__(self, tool: str, arguments: dict[str, Any]) -> None:
+    def __init__(self, tool: str, arguments: dict[str, Any], is_function: bool = False) -> None:
         self.tool = tool
-        """The name of the tool."""
+        """The name of the tool or function."""
+        self.is_function = is_function
+        """Whether it is code in the sandbox that calls one of the application's `functions`."""
         self.arguments = arguments
         """The arguments, once they have been checked."""
         self.images: list[Image] = []
@@ -33,7 +36,9 @@ class ToolCall:
     def command(self) -> str | None:
         """The shell command, if the call has one."""
         # The text editor's `command` is one of its own verbs.
-        return None if "path" in self.arguments else self.arguments.get("command")
+        return (
+            None if self.is_function or "path" in self.arguments else self.arguments.get("command")
+        )
 
     @cached_property
     def script(self) -> Inspection | None:
@@ -68,6 +73,7 @@ Before = Callable[[ToolCall], Verdict | Awaitable[Verdict]]
 Approve = Callable[[ToolCall, str], bool | Awaitable[bool]]
 After = Callable[[ToolCall, Any], Any]
 """Returns the result to give the model, or `None` to keep it."""
+Check = Callable[[Mapping[str, Any]], dict[str, Any]]
 
 
 def _settled(value: Any) -> Any:
@@ -93,7 +99,24 @@ class Hooks:
         self._approve = approve
         self._after: Sequence[After] = _listed(after)
 
-    def admit(self, call: ToolCall, schema: Schema) -> ToolCall:
+    def __eq__(self, other: object) -> bool:
+        """The tools of a set have the same hooks, which are to see a function's call once."""
+        return isinstance(other, Hooks) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return len(self._before)
+
+    def __call__(
+        self, function: Function, arguments: dict[str, Any], run: Callable[[dict[str, Any]], Any]
+    ) -> Any:
+        """Takes a call of one of the application's functions through the hooks."""
+        try:
+            call = self.admit(ToolCall(function.name, arguments, True), function.check)
+        except ToolError as error:
+            raise PermissionError(str(error)) from None
+        return self.finish(call, run(call.arguments))
+
+    def admit(self, call: ToolCall, check: Check) -> ToolCall:
         """The call as it is to run. Approval is asked last, for what will really run."""
         questions = []
         for hook in self._before:
@@ -104,7 +127,7 @@ class Hooks:
                 questions.append(verdict.reason)
             elif isinstance(verdict, str | Mapping):
                 changed = {"command": verdict} if isinstance(verdict, str) else verdict
-                call = ToolCall(call.tool, check(schema, {**call.arguments, **changed}))
+                call = ToolCall(call.tool, check({**call.arguments, **changed}), call.is_function)
             elif verdict is not None:
                 raise TypeError(f"a before hook cannot return {type(verdict).__name__}")
         if questions:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import count
 from time import monotonic
 from typing import TYPE_CHECKING, Unpack
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 from anyshell.errors import SandboxError, SandboxUnavailable
 from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, Capture
 
+from . import ttys
 from .base import Settings, Target, TextTool
 from .hooks import ToolCall
 from .schema import Schema, ToolError, field, record
@@ -24,13 +26,15 @@ _GLANCE = 0.5
 _QUIET = 0.05
 _TIME_TO_STOP = 1.0
 _ACTIONS = ["start", "read", "write", "close_input", "interrupt", "stop", "list"]
+_KEYS = {"interrupt": ttys.INTERRUPT, "close_input": ttys.END_OF_INPUT}
 
 
 class _Job:
-    def __init__(self, number: int, command: str, process: RunningCommand) -> None:
+    def __init__(self, number: int, command: str, process: RunningCommand, has_tty: bool) -> None:
         self.number = number
         self.command = command
         self.process = process
+        self.has_tty = has_tty
 
     def status(self) -> str:
         code = self.process.exit_code
@@ -49,12 +53,15 @@ class _Job:
 
 
 class Jobs(TextTool):
+    """Runs commands in the background, and lets the model talk to them."""
+
     default_name = "job"
+    runs_code = True
 
     def __init__(self, sandbox: Target = None, **settings: Unpack[Settings]) -> None:
         super().__init__(sandbox, **settings)
-        self._jobs: dict[int, _Job] = {}
-        self._numbers = count(1)
+        self._jobs: dict[int, _Job] = self._binding.keep(f"jobs {self.name}", dict)
+        self._numbers = self._binding.keep(f"job numbers {self.name}", lambda: count(1))
         self._truncator = Truncator(self.max_output)
 
     def _describe(self) -> str:
@@ -70,6 +77,9 @@ class Jobs(TextTool):
             {"action": field("string", "What to do.", enum=_ACTIONS)},
             {
                 "command": field("string", "For start: the command to run."),
+                "tty": field(
+                    "boolean", "For start: give it a terminal, as a REPL or prompt needs."
+                ),
                 "id": field("integer", "The job, for every action but start and list."),
                 "input": field("string", "For write: the text to send, with any newline."),
                 "wait": field(
@@ -86,14 +96,18 @@ class Jobs(TextTool):
         id: int | None = None,
         input: str | None = None,
         wait: float = _GLANCE,
+        tty: bool = False,
     ) -> str:
         if action == "list":
             lines = [f"{job.status()}: {job.command[:200]}" for job in list(self._jobs.values())]
             return "\n".join(lines) or "There are no jobs."
-        job = self._start(command) if action == "start" else self._find(id)
+        job = self._start(command, tty) if action == "start" else self._find(id)
         output = Capture(DEFAULT_MAX_OUTPUT)
         if action == "write":
             self._write(job, input)
+        elif job.has_tty and action in _KEYS:
+            with suppress(BrokenPipeError):
+                job.process.write(_KEYS[action])
         elif action == "close_input":
             job.process.close_stdin()
         elif action == "interrupt":
@@ -106,12 +120,21 @@ class Jobs(TextTool):
         job.gather(output, min(wait, self.max_timeout), to_end=action in ("stop", "interrupt"))
         status = job.status()
         job.gather(output, 0)  # what came just before it ended
-        text = self._truncator.fit(self.sandbox, *output.value())
+        data, omitted = output.value()
+        data = data.replace(b"\r\n", b"\n") if job.has_tty else data
+        text = self._truncator.fit(self.sandbox, data, omitted)
+        if wait > self.max_timeout:
+            status += f"; the wait was cut to the maximum, {self.max_timeout:g} seconds"
         return f"[{status}]\n{text}" if text else f"[{status}; no new output]"
 
-    def _start(self, command: str | None) -> _Job:
+    def _start(self, command: str | None, tty: bool) -> _Job:
         if not command:
             raise ToolError("start needs a 'command'")
+        if tty and not ttys.has_terminals(self.sandbox):
+            raise ToolError(
+                "this sandbox has no terminals (they need real processes and python3); start it "
+                "without tty"
+            )
         ended = [job for job in list(self._jobs.values()) if job.process.exit_code is not None]
         if len(self._jobs) - len(ended) >= _MOST_RUNNING:
             raise ToolError(f"{_MOST_RUNNING} jobs are running; stop one first")
@@ -124,8 +147,10 @@ class Jobs(TextTool):
             raise
         except SandboxError as error:
             raise ToolError(f"{error}; restart the bash tool's shell") from error
-        process = self.sandbox.spawn(f"{state}\n{command}".lstrip("\n"), cwd=self.cwd, max_output=0)
-        job = _Job(next(self._numbers), command, process)
+        script = f"{state}\n{command}".lstrip("\n")
+        script = ttys.on_a_terminal(script) if tty else script
+        process = self.sandbox.spawn(script, cwd=self.cwd, max_output=0)
+        job = _Job(next(self._numbers), command, process, tty)
         self._jobs[job.number] = job
         return job
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack, overload
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.settings import HostPath
 
-from .base import Binding, SharedSettings, Tool
+from .base import Binding, SharedSettings, Target, Tool
 from .commands import Bash, Shell
 from .files import ApplyPatch, Edit, Read, Write
 from .jobs import Jobs
@@ -44,14 +44,16 @@ class Toolset(Sequence[Tool[Any]]):
         return iter(self._tools)
 
     def get(self, name: str) -> Tool[Any] | None:
+        """The tool of that name, if there is one."""
         return self._by_name.get(name)
 
-    def on(self, sandbox: RestrictedSandbox | None) -> Toolset:
+    def on(self, sandbox: Target) -> Toolset:
         """The same tools, with no state, over another sandbox."""
-        binding = Binding(sandbox)
+        binding = sandbox if isinstance(sandbox, Binding) else Binding(sandbox)
         return Toolset(tool.on(binding) for tool in self._tools)
 
     def close(self) -> None:
+        """Ends the tools' shell, notebook and jobs. The sandbox stays open."""
         for tool in self._tools:
             tool.close()
 

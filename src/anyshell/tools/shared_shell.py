@@ -25,7 +25,7 @@ class SharedShell:
 
     def __init__(self) -> None:
         self.session: Session | None = None
-        self.has_tool = False
+        self.has_tool = self.is_ready = False
         self._lock: Any = RLock()
         self._exported: dict[str, str] = {}
         self._usual: dict[str, str] | None = None

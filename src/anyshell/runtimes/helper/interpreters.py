@@ -63,7 +63,7 @@ class _Copy:
 
 
 class _Zygote:
-    def __init__(self, owner: Interpreters, executable: str, cwd: str) -> None:
+    def __init__(self, owner: Interpreters, executable: str, cwd: str, path: str) -> None:
         self._programs = programs = owner.programs
         self._files = [executable, *(_version_files(executable, cwd) * _is_shim(executable))]
         self._born = time.time_ns()
@@ -83,7 +83,8 @@ class _Zygote:
             with theirs:
                 fd = theirs.fileno()
                 mark = programs.tag + "0" * 9
-                programs.spawn(argv, cwd, {}, mark, pipes.theirs, lambda _: None, (fd,))
+                env = {"PYTHONPATH": path} if path else {}
+                programs.spawn(argv, cwd, env, mark, pipes.theirs, lambda _: None, (fd,))
         except OSError:
             self._control.close()
             close_all(pipes.ours)
@@ -223,7 +224,7 @@ class Interpreters:
         self.programs = programs
         self.source: str = settings["zygote"]
         self.preload: list[str] = settings["preload"]
-        self._zygotes: dict[tuple[str, str], _Zygote] = {}
+        self._zygotes: dict[tuple[str, str, str], _Zygote] = {}
 
     def start(self, program: Program) -> None:
         try:
@@ -239,10 +240,13 @@ class Interpreters:
         executable, base = request["executable"], self.programs.env
         changed = [name for name, value in request["env"].items() if base.get(name) != value]
         shim = _is_shim(executable)
+        path = request["env"].get("PYTHONPATH", "")
+        if path and "PYTHONPATH" in changed:
+            changed.remove("PYTHONPATH")  # it gets a warm interpreter of its own
         if any(shim or _READ_AT_START.match(name) for name in changed):
             return None
-        relative = not all(map(os.path.isabs, base.get("PYTHONPATH", "/").split(":")))
-        key = executable, request["cwd"] if shim or relative else "/"
+        relative = not all(map(os.path.isabs, (path or base.get("PYTHONPATH", "/")).split(":")))
+        key = executable, request["cwd"] if shim or relative else "/", path
         zygote = self._zygotes.pop(key, None)
         if zygote is not None and not zygote.is_current():
             zygote.retire()

@@ -19,7 +19,7 @@ from anyshell.runtimes.processes.setup import (
 from anyshell.runtimes.processes.venvs import SystemPython
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, HostPath, Limits, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, HostPath, Limits, Mounts
 from anyshell.sandbox.trees import is_within
 
 from . import bubblewrap, layout, system
@@ -43,6 +43,7 @@ class JailSandbox(Sandbox):
         self,
         *,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         pass_env: Iterable[str] = (),
@@ -82,7 +83,7 @@ class JailSandbox(Sandbox):
         )
         paths = {path: path for path in system.outermost(shown)}
         plan = Plan(memory, disk, processes, network is True, paths)
-        super().__init__(_in_namespaces(plan, setup, packages), files=files)
+        super().__init__(_in_namespaces(plan, setup, packages), files=files, functions=functions)
 
 
 def _in_namespaces(plan: Plan, setup: Setup, packages: LinkedPackages | None) -> ProcessRuntime:

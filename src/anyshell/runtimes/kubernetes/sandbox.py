@@ -17,7 +17,7 @@ from anyshell.runtimes.processes.setup import (
 )
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.network import Network
-from anyshell.sandbox.settings import Files, HostPath, Limits, Mount, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, HostPath, Limits, Mount, Mounts
 from anyshell.sandbox.trees import is_within
 
 from . import cluster, manifests
@@ -47,6 +47,7 @@ class KubernetesSandbox(Sandbox):
         context: str | None = None,
         user: int | None = None,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         workdir: str | None = None,
@@ -107,7 +108,7 @@ class KubernetesSandbox(Sandbox):
             transport.id = make_id(
                 "kubernetes", f"{transport.namespace}/{transport.pod}", context=context
             )
-        super().__init__(ProcessRuntime(transport, setup), files=files)
+        super().__init__(ProcessRuntime(transport, setup), files=files, functions=functions)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:

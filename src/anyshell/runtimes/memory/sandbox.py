@@ -11,6 +11,7 @@ from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.settings import (
     Files,
+    HostFunctions,
     LazyFile,
     Limits,
     Mount,
@@ -65,6 +66,7 @@ class MemorySandbox(Sandbox):
         self,
         *,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         workdir: str = "/workspace",
@@ -109,7 +111,7 @@ class MemorySandbox(Sandbox):
             options=options,
         )
         runtime.mounts = mounted
-        super().__init__(runtime, files=files)
+        super().__init__(runtime, files=files, functions=functions)
 
     @staticmethod
     def prepare(python_packages: Iterable[str] = (), *, javascript: bool = False) -> None:

@@ -16,7 +16,7 @@ from anyshell.runtimes.processes.runtime import ProcessRuntime
 from anyshell.runtimes.processes.setup import WORKSPACE, check_absolute, check_setup
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.execution import require_open
-from anyshell.sandbox.settings import Files, Limits, Mounts
+from anyshell.sandbox.settings import Files, HostFunctions, Limits, Mounts
 
 from . import policy
 from .channel import as_unavailable
@@ -41,6 +41,7 @@ class VercelSandbox(Sandbox):
         image: str | None = None,
         snapshot: str | None = None,
         files: Files | None = None,
+        functions: HostFunctions = (),
         mounts: Mounts | None = None,
         env: Mapping[str, str] | None = None,
         workdir: str | None = None,
@@ -94,7 +95,7 @@ class VercelSandbox(Sandbox):
                 folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
             transport = OwnRemote(account, create, rules, folders)
         transport.id = make_id("vercel", transport.box.name, workdir=workdir)
-        super().__init__(ProcessRuntime(transport, setup), files=files)
+        super().__init__(ProcessRuntime(transport, setup), files=files, functions=functions)
 
     @classmethod
     def attach(cls, sandbox_id: str, **options: Any) -> Self:

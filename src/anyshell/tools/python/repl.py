@@ -33,7 +33,11 @@ class PythonRepl(StatelessTool):
             raise ValueError(f"only Python can be persistent, not {language!r}")
         self._settings.update(language=language, persistent=persistent)
         self._language = language
-        self._notebook = Notebook(language) if persistent else None
+        self._binding.has_python_tool |= self._is_python
+        self._notebook: Notebook | None = None
+        if persistent:
+            key = f"notebook {self.name} {language}"
+            self._notebook = self._binding.keep(key, lambda: Notebook(language))
 
     def _describe(self) -> str:
         state = (
