@@ -20,21 +20,26 @@ def setting(name, service):
 
 
 @functools.cache
-def _why_no_jail():
+def _why_no_jail(confinement):
     try:
-        anyshell.open("jail").close()
+        anyshell.open("jail", confinement=confinement).close()
     except anyshell.SandboxUnavailable as error:
         return str(error)
 
 
-def require_jail():
-    if reason := _why_no_jail():
+def require_jail(confinement="bubblewrap"):
+    if reason := _why_no_jail(confinement):
         missing(reason)
 
 
 def jail(**options):
     require_jail()
     return anyshell.open("jail", **options)
+
+
+def landlock(**options):
+    require_jail("landlock")
+    return anyshell.open("jail", confinement="landlock", **options)
 
 
 def debian():
@@ -60,7 +65,7 @@ def pod(**options):
     return anyshell.KubernetesSandbox(**{"image": debian(), **options})
 
 
-JAILS = ["jail"]
+JAILS = ["jail", "landlock"]
 CONFINED = [*JAILS, "docker", "kubernetes"]
 
 
@@ -70,6 +75,8 @@ def open_on(runtime, **options):
         return anyshell.open("docker", **{"image": debian(), **options})
     if runtime == "ssh":
         return anyshell.open("ssh", "127.0.0.1", **ssh_options(), **options)
+    if runtime == "landlock":
+        return landlock(**options)
     if runtime == "kubernetes":
         return pod(**options)
     return jail(**options) if runtime == "jail" else anyshell.open(runtime, **options)

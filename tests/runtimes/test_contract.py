@@ -45,6 +45,13 @@ class TestJail(ContractTests):
         return services.jail(**options)
 
 
+class TestLandlock(ContractTests):
+    has_git = True
+
+    def open_sandbox(self, **options):
+        return services.landlock(**options)
+
+
 class TestDockerDebian(ContractTests):
     has_git = disposable = True
     large_file = 200 << 20

@@ -20,6 +20,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these look at /
 def arguments(runtime):
     if runtime == "jail":
         services.require_jail()
+    if runtime == "landlock":
+        services.require_jail("landlock")
+        return "jail", {"confinement": "landlock"}
     if runtime == "ssh":
         return "ssh", {"host": "127.0.0.1", **services.ssh_options()}
     if runtime in ("debian", "busybox"):
@@ -32,7 +35,7 @@ def open_box(runtime, **more):
     return anyshell.open(name, **options, **more)
 
 
-EVERYWHERE = ["local", "jail", "ssh", "debian", "busybox"]
+EVERYWHERE = ["local", "jail", "landlock", "ssh", "debian", "busybox"]
 
 
 @pytest.mark.parametrize("runtime", EVERYWHERE)
@@ -73,6 +76,8 @@ def test_no_process_outlives_the_client(runtime, ending, tmp_path):
         client.communicate()
     if name == "docker":
         until(lambda: sandbox_id[7:] not in services.run("docker", "ps", "-a"))
+    elif runtime == "landlock":
+        until(lambda: not os.path.exists(os.path.dirname(workdir)))
     elif name != "jail":
         assert not os.path.exists(scratch)
         assert os.path.exists(workdir) == (name == "ssh")

@@ -110,8 +110,8 @@ def test_without_a_system_python_it_brings_its_own(monkeypatch):
 def test_it_says_how_to_get_or_allow_bubblewrap(tmp_path, monkeypatch):
     services.require_jail()
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(SandboxUnavailable, match="apt install bubblewrap"):
-        anyshell.open("jail")
+    with pytest.raises(SandboxUnavailable, match=r"apt install bubblewrap.*Ubuntu 22.04"):
+        anyshell.open("jail", confinement="bubblewrap")
     banned = tmp_path / "bwrap"
     banned.write_text(
         '#!/bin/sh\n[ "$1" = --help ] && echo --size && exit\n'
@@ -119,7 +119,20 @@ def test_it_says_how_to_get_or_allow_bubblewrap(tmp_path, monkeypatch):
     )
     banned.chmod(0o755)
     with pytest.raises(SandboxUnavailable, match=r"(?s)uid map.*user namespaces"):
-        anyshell.open("jail")
+        anyshell.open("jail", confinement="bubblewrap")
+    services.require_jail("landlock")
+    with anyshell.open("jail") as box:
+        assert box.confinement == "landlock"
+    with pytest.raises(Unsupported, match=r"(?s)for writing.*uid map"):
+        anyshell.open("jail", mounts=[Mount(tmp_path, mode="read-write")])
+
+
+def test_an_older_bubblewrap_still_forbids_user_namespaces(monkeypatch):
+    has = layout.bubblewrap.has
+    monkeypatch.setattr(layout.bubblewrap, "has", lambda it: it != "--disable-userns" and has(it))
+    with jail() as box:
+        assert "not permitted" in box.run("unshare -U true").stderr
+        assert box.run_code("import threading; threading.Thread(target=print).start()")[1] == b"\n"
 
 
 def test_it_works_for_an_ordinary_user():

@@ -109,6 +109,9 @@ def test_an_editable_install_imports_the_sandboxs_copy(runtime, tmp_path):
     with services.open_on(runtime, mounts={"/workspace": tmp_path}, venv=tmp_path / ".venv") as box:
         box.write_text("src/calc.py", "print('sandbox')\n")
         assert box.run("tiny; python -c 'import calc'").stdout == "tiny for any\nsandbox\n"
+        if runtime == "landlock":  # which has no way to show a folder at the host's path for it
+            assert "host" not in box.run(".venv/bin/calc").stdout
+            return
         by_its_own = box.run(".venv/bin/calc; . .venv/bin/activate; python -c 'import calc'")
         assert by_its_own.stdout == "sandbox\n" * 2
 

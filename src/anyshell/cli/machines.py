@@ -56,7 +56,7 @@ def _try_here(runtime: str, verdict: str) -> str:
     with runtimes.open_sandbox(runtime) as sandbox:
         if (result := sandbox.run("echo ready")).stdout != "ready\n":
             raise SandboxUnavailable(result.stderr.strip() or "a command did not run")
-    return verdict
+    return getattr(sandbox, "confinement", verdict)
 
 
 def _docker() -> str:
@@ -92,7 +92,7 @@ def _vercel() -> str:
 _CHECKS: dict[str, Callable[[], str]] = {
     "memory": lambda: _try_here("memory", "the default"),
     "local": lambda: _try_here("local", "isolates nothing"),
-    "jail": lambda: _try_here("jail", "bubblewrap"),
+    "jail": lambda: _try_here("jail", ""),
     "docker": _docker,
     "ssh": _ssh,
     "kubernetes": _kubernetes,

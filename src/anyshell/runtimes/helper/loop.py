@@ -29,6 +29,7 @@ class Loop:
         wakeups, waker = os.pipe()
         os.set_blocking(waker, False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # a supervised call may have to wait its turn
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
 
         def woken() -> None:

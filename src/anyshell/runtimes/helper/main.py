@@ -132,7 +132,7 @@ def main(settings: dict[str, Any]) -> None:
     os.dup2(null, 0)
     os.dup2(null, 1)
     os.chdir("/")
-    if os.getpid() != 1 and (worker := os.fork()):
+    if os.getpid() != 1 and not settings["supervised"] and (worker := os.fork()):
         os.close(source)
         os.close(sink)
         _guard(worker, settings)

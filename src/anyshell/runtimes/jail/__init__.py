@@ -1,4 +1,4 @@
-"""The jail runtime: the host's real programs, confined by bubblewrap."""
+"""The jail runtime: the host's real programs, confined by bubblewrap or Landlock."""
 
 from .sandbox import JailSandbox
 

@@ -18,9 +18,8 @@ _ALLOW = (
     "and, on Debian, `sysctl kernel.unprivileged_userns_clone=1`; on Ubuntu 24.04, enable the "
     "AppArmor profile bwrap-userns-restrict from apparmor-profiles; in a container, start it with "
     "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-    "--security-opt systempaths=unconfined`. Or use the memory or docker runtime"
+    "--security-opt systempaths=unconfined`"
 )
-_SIGNS_OF_A_BAN = ("namespace", "uid map", "Operation not permitted")
 
 
 def find() -> str:
@@ -46,6 +45,16 @@ def _options(path: str) -> frozenset[str]:
         raise SandboxUnavailable(f"bubblewrap does not run: {error}. {_ALLOW}") from None
 
 
-def with_advice(complaint: str) -> str:
-    banned = "bwrap:" in complaint and any(sign in complaint for sign in _SIGNS_OF_A_BAN)
-    return f"{complaint}\n{_ALLOW}" if banned else complaint
+def require() -> None:
+    """Raises `SandboxUnavailable` unless it can make a jail here."""
+    if complaint := _trial(find()):
+        raise SandboxUnavailable(f"{complaint}\n{_ALLOW}")
+
+
+@cache
+def _trial(path: str) -> str:
+    jail = ["--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc"]
+    try:
+        return Client(path).run(*jail, "--dev", "/dev", "/bin/sh", "-c", ":")
+    except SandboxUnavailable as error:
+        return str(error)

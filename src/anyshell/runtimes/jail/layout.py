@@ -9,7 +9,7 @@ from anyshell.errors import SandboxUnavailable
 from anyshell.runtimes.processes.clients import Client
 from anyshell.sandbox.settings import Mount
 
-from . import bubblewrap, system
+from . import bubblewrap, seccomp, system
 from .plan import Plan
 
 HOME = "/home/user"
@@ -58,6 +58,14 @@ def _system(network: bool) -> Iterator[str]:
         yield from ("--ro-bind-try", path, path)
 
 
+def _without_user_namespaces(as_pipe: Callable[[bytes], str]) -> list[str]:
+    if bubblewrap.has("--disable-userns"):
+        return ["--disable-userns"]
+    if not seccomp.NUMBERS:
+        raise SandboxUnavailable("on this processor the jail needs bubblewrap 0.8 or later")
+    return ["--seccomp", as_pipe(seccomp.assemble(seccomp.NO_USER_NAMESPACES))]
+
+
 def command_line(
     plan: Plan,
     mounts: tuple[Mount, ...],
@@ -76,7 +84,7 @@ def command_line(
     outer += ["--dir", f"{stage}/root"]
     line = [bwrap, "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
     line += ["--cap-drop", "ALL", "--new-session", "--as-pid-1", "--hostname", "sandbox"]
-    line += ["--disable-userns"] * bubblewrap.has("--disable-userns") + ["--share-net"] * network
+    line += [*_without_user_namespaces(as_pipe), *["--share-net"] * network]
     line += ["--bind", f"{stage}/root", "/"] if stage else [*size, "--tmpfs", "/"]
     line += [*_system(network), "--proc", "/proc", "--dev", "/dev"]
     line += ["--size", str(min(disk, _SHARED_MEMORY)), "--tmpfs", "/dev/shm"]

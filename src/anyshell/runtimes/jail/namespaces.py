@@ -8,12 +8,11 @@ import re
 from contextlib import ExitStack, suppress
 from tempfile import mkdtemp
 
-from anyshell.errors import SandboxUnavailable
 from anyshell.runtimes.processes.clients import ProcessChannel
 from anyshell.runtimes.processes.transport import Channel, Transport
 from anyshell.sandbox.settings import Mount
 
-from . import bubblewrap, cgroups, layout, system
+from . import cgroups, layout, system
 from .plan import NO_SYSTEM_PACKAGES, Plan
 
 # This shell stays outside, to remove the jail's empty folders even if the client has been killed.
@@ -93,6 +92,3 @@ class NamespaceJail(Transport):
             )
             undo.pop_all()
         return channel
-
-    def unavailable(self, detail: str) -> SandboxUnavailable:
-        return super().unavailable(bubblewrap.with_advice(detail))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
-from anyshell.errors import SandboxUnavailable
+from anyshell.errors import SandboxUnavailable, Unsupported
 from anyshell.runtimes.processes.runtime import ProcessRuntime
 from anyshell.runtimes.processes.setup import (
     WORKSPACE,
@@ -29,6 +29,8 @@ from .plan import DEFAULT_LIMITS, Plan
 if TYPE_CHECKING:
     from anyshell.runtimes.packages.linking import LinkedPackages
 
+Confinement = Literal["bubblewrap", "landlock"]
+
 
 class JailSandbox(Sandbox):
     """The host's programs, confined by the Linux kernel.
@@ -37,6 +39,10 @@ class JailSandbox(Sandbox):
     is no network unless asked for, and none of the host's environment but the variables named in
     `pass_env`. `python_packages` and `venv` bring the host's Python packages, and `preload` names
     modules to have imported already in `run_code`.
+
+    `confinement` is by default the first of the two that works here. "landlock" needs no install
+    and works in an ordinary container, but its working directory is a temporary folder that stands
+    for /workspace, and its mounts are copies.
     """
 
     def __init__(
@@ -53,6 +59,7 @@ class JailSandbox(Sandbox):
         python_packages: Iterable[str] = (),
         venv: HostPath | None = None,
         preload: Iterable[str] = (),
+        confinement: Confinement | None = None,
     ) -> None:
         if sys.platform != "linux":
             raise SandboxUnavailable("the jail needs Linux; use the memory or docker runtime")
@@ -83,11 +90,50 @@ class JailSandbox(Sandbox):
         )
         paths = {path: path for path in system.outermost(shown)}
         plan = Plan(memory, disk, processes, network is True, paths)
-        super().__init__(_in_namespaces(plan, setup, packages), files=files, functions=functions)
+        self.confinement, why = _choose(confinement)
+        """Which of the two confines it."""
+        if self.confinement == "bubblewrap":
+            runtime = _in_namespaces(plan, setup, packages)
+        else:
+            runtime = _under_landlock(plan, setup, why)
+        super().__init__(runtime, files=files, functions=functions)
+
+
+def _choose(wanted: Confinement | None) -> tuple[Confinement, str]:
+    """Also why it is not bubblewrap, if that was passed over."""
+    if wanted not in (None, *get_args(Confinement)):
+        raise ValueError(f'confinement is "bubblewrap" or "landlock", not {wanted!r}')
+    why = ""
+    if wanted != "landlock":
+        try:
+            bubblewrap.require()
+            return "bubblewrap", ""
+        except SandboxUnavailable as error:
+            if wanted:
+                raise
+            why = f"\n{error}"
+    from .landlock import transport
+
+    if obstacle := transport.obstacle():
+        raise SandboxUnavailable(obstacle + why)
+    return "landlock", why
+
+
+def _under_landlock(plan: Plan, setup: Setup, why: str) -> ProcessRuntime:
+    from .landlock.transport import LandlockJail
+
+    wishes = [f"work in {setup.workdir}"] * (setup.workdir != WORKSPACE)
+    for mount in setup.mounts:
+        wishes += [f"share {mount.source} for writing"] * (mount.mode == "read-write")
+        wishes += [f"mount outside {WORKSPACE}"] * (not is_within(mount.target, WORKSPACE))
+    if wishes:
+        raise Unsupported(
+            f"a jail on Landlock cannot {wishes[0]}; one on bubblewrap can, as can docker{why}"
+        )
+    return ProcessRuntime(LandlockJail(plan), setup._replace(workdir=None, in_place=()))
 
 
 def _in_namespaces(plan: Plan, setup: Setup, packages: LinkedPackages | None) -> ProcessRuntime:
-    bubblewrap.find()
     links = {}
     for mount in setup.mounts if packages and packages.venv else ():
         assert packages is not None

@@ -47,7 +47,7 @@ class _Link:
 
     def __init__(self, transport: Transport, setup: Setup) -> None:
         self.transport, self.setup = transport, setup
-        self.workdir: str | None = None
+        self.workdir = transport.workdir
         self.current: Driver | None = None
         self._lock = Lock()
         self._owner = os.getpid()
@@ -111,7 +111,7 @@ class _Link:
         facts = handshake.greet(transport, channel, setup, self.workdir)
         self.workdir = facts.workdir
         abandoned = [facts.workdir] if setup.workdir is None and transport.is_host else []
-        env = setup.env
+        env = {**transport.env, **setup.env}
         if setup.provision is not None:
             env = env | setup.provision.env(self._python_root(facts), env.get("PATH", facts.path))
         if not (with_helper and facts.python):
@@ -128,6 +128,7 @@ class _Link:
             "env": env,
             "preload": setup.preload,
             "abandoned": abandoned,
+            "supervised": transport.supervised,
             "limits": transport.helper_limits,
             "gateway": self.proxy and self.proxy.settings(),
         }
@@ -202,6 +203,8 @@ class ProcessRuntime(Runtime):
         ]
         entries = host_tree.read_tree(mount.source)
         unhidden = (it for it in entries if not any(is_within(it.path, path) for path in inner))
+        if mount.mode == "read-only":
+            unhidden = (it._replace(mode=it.mode & ~0o222) for it in unhidden)
         self.write_tree(mount.target, unhidden)
 
     def _warm_up(self) -> None:

@@ -46,6 +46,12 @@ class Transport(ABC):
     """The interpreter for the helper."""
     helper_limits: tuple[int, int, str] | None = None
     """Memory, processes and what counts those, if it falls to the helper to enforce them."""
+    supervised = False
+    """Something outside cleans up after a helper that is killed."""
+    workdir: str | None = None
+    """The temporary working directory, if the place makes it."""
+    env: Mapping[str, str] = {}
+    """For commands, below the caller's own variables."""
     python_root = ""
     """Where our virtual environment goes. By default, in the scratch folder."""
     hints: Mapping[bytes, str] = {}

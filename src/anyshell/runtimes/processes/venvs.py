@@ -85,7 +85,9 @@ def skeleton(root: str, python: Interpreter, *, system_site: bool, pip: bool) ->
         f"include-system-site-packages = {str(system_site).lower()}\nversion = {python.version}\n"
     )
     layout: Layout = {"venv/pyvenv.cfg": settings.encode(), "venv/lib64": Link("lib")}
-    layout[f"{site_packages(python)}/.keep"] = b""
+    # A folder that changed when bytecode was first written would make a warm Python seem stale.
+    for folder in (site_packages(python), PACKAGES):
+        layout[f"{folder}/__pycache__/.keep"] = b""
     for suffix in ("", "3", python.version):
         layout[f"{COMMANDS}/python{suffix}"] = Link(python.executable)
         if pip:
