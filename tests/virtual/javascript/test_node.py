@@ -12,6 +12,25 @@ FILES = {
     "lib/helper.js": "exports.twice = (n) => 2 * n; exports.where = __dirname;",
     "lib/index.js": "const { twice } = require('./helper'); module.exports = { twice, x: 1 };",
     "lib/modern.mjs": "export const answer = 42; export default import.meta.url;",
+    "lib/lazy.js": "module.exports = import('./modern.mjs').then((m) => [m.answer, 'import(1)']);",
+    "node_modules/both/package.json": '{"exports": {".": {"import": "./m.mjs", "default": "./c.js"}, "./part/*": "./*.js"}}',
+    "node_modules/both/m.mjs": "export default 'module';",
+    "node_modules/both/c.js": "module.exports = 'common';",
+    "node_modules/both/a.js": "module.exports = 'part';",
+    "sum.test.js": """
+const { test, describe, it, before, after, beforeEach, mock } = require('node:test'), assert = require('assert');
+let steps = [];
+test('one', () => console.log('hi')); test('two', () => assert.strictEqual(1, 2));
+test('skipped', { skip: 'why' }, () => {}); test.todo('later'); test('calls back', (t, done) => setTimeout(done, 1));
+describe('suite', () => {
+  before(() => steps.push('b')); beforeEach(() => steps.push('e')); after(() => steps.push('a'));
+  it('inner', async () => steps.push(1)); it('bad', () => { throw new Error('x'); });
+});
+test('parent', async (t) => { await t.test('child', () => assert.deepEqual(steps, ['b', 'e', 1, 'e', 'a'])); t.diagnostic('note'); });
+test('mocks', (t) => { const f = mock.fn((n) => n + 1); f(1); assert.deepEqual([f.mock.callCount(), f.mock.calls[0].result], [1, 2]); });
+test('late', () => new Promise(() => setTimeout(() => { throw new Error('late'); })));
+""",
+    "test/module.mjs": "import test from 'node:test'; test('in a module', () => {});",
     "node_modules/pkg/package.json": '{"main": "src/main"}',
     "node_modules/pkg/src/main.js": "module.exports = 'pkg';",
 }
@@ -93,6 +112,41 @@ failing().catch(() => console.log('caught')); Promise.allSettled([failing()]).th
     "an unhandled rejection": "[1].forEach(async () => { await 0; null.x; }); console.log('on');",
     "a rejection's handler": "process.on('unhandledRejection', (e) => console.log(e)); Promise.reject({ a: 'b' + 1 });",
     "an exception": "console.log(1); setTimeout(() => { throw 'text'; }); setTimeout(console.log, 50, 2);",
+    "streams": """
+const fs = require('fs'), { Readable, Writable, Transform, PassThrough, pipeline } = require('stream');
+const promised = require('node:stream/promises'), readline = require('readline');
+const upper = () => new Transform({ transform(chunk, _, done) { done(null, String(chunk).toUpperCase()); }, flush(done) { done(null, '!'); } });
+(async () => {
+  await promised.pipeline(fs.createReadStream('text.txt'), upper(), fs.createWriteStream('out'));
+  console.log(fs.readFileSync('out', 'utf8'), await fs.createReadStream('data.json', { start: 2, end: 6, encoding: 'utf8' }).toArray());
+  let total = 0;
+  const slow = new Writable({ objectMode: true, highWaterMark: 2, write(n, _, done) { total += n; setImmediate(done); } });
+  await promised.pipeline(Readable.from(Array(300).keys()), async function* (numbers) { for await (const n of numbers) yield n * 2; }, slow);
+  console.log(total, slow.writableFinished);
+  await promised.pipeline(fs.createReadStream('nope'), upper(), new PassThrough()).catch((e) => console.log(e.code));
+  const broken = new Transform({ transform: (_, __, done) => done(new Error('bad')) });
+  await new Promise((done) => pipeline(Readable.from(['a']), broken, new PassThrough(), (e) => done(console.log(e.message))));
+  let n = 0; const counting = new Readable({ read() { this.push(n < 3 ? `${n++}\\n` : null); } });
+  for await (const line of readline.createInterface({ input: counting })) console.log('line', line);
+  const cut = new PassThrough({ encoding: 'utf8' }); cut.write(Buffer.from([0xc3])); cut.end(Buffer.from([0xa9]));
+  console.log(await cut.toArray());
+  const big = Readable.from(function* () { for (let i = 0; i < 200; i++) yield 'x'.repeat(1000); }());
+  await promised.pipeline(big, upper(), new PassThrough(), fs.createWriteStream('big')); console.log(fs.statSync('big').size);
+  let text = ''; process.stdin.on('readable', () => { for (let c; (c = process.stdin.read()) !== null;) text += c; });
+  process.stdin.on('end', () => Readable.from([text.length + '\\n']).pipe(upper()).pipe(process.stdout));
+})();
+""",
+    "addresses": """
+const show = (...given) => { try { const u = new URL(...given); console.log(u.href, u.origin, u.host, u.pathname, u.search, u.hash, u.username); } catch (e) { console.log(e.code); } };
+for (const text of ['HTTPS://me:p@ss@Example.COM:443/a/./b/../c d?q=é "#x y', 'http://h:8080', 'http:\\\\h\\\\a', 'mailto:a@b?x', 'file:///tmp/a%20b', 'git+ssh://git@h:22/r.git', 'http://[::1]:3/', 'http://bücher.example/', 'nope', 'http://', 'http://h:99999', 'redis://h', 'http://h/a/..', 'http://h/?#']) show(text);
+for (const text of ['', 'x', '../x?y', '/x', '//o/x', '?q', '#f', '.', 'https:x']) show(text, 'https://h/a/b/c?p#g');
+const u = new URL('http://h/?a=1&b=x+y&a=%C3%A9&c'); console.log(u, [...u.searchParams], u.searchParams.getAll('a'));
+u.searchParams.set('a', 'p q&~'); u.searchParams.delete('c'); u.searchParams.append('A', 1); u.searchParams.sort(); u.port = 81; u.pathname = 'n é'; u.hash = 'h'; u.protocol = 'https';
+console.log(JSON.stringify(u), String(new URLSearchParams({ k: [1, 2] })), URL.canParse('x'), Object.fromEntries(u.searchParams));
+const { pathToFileURL, fileURLToPath } = require('url'); console.log(fileURLToPath(pathToFileURL('a #b%.txt')), require('fs').readFileSync(new URL('data.json', pathToFileURL(__filename)), 'utf8'));
+""",
+    "an import beside its file": "require('./lib/lazy').then(console.log)",
+    "conditional exports": "console.log(require('both'), require('both/part/a')); import('both').then((m) => console.log(m.default))",
     "an exit": "try { process.exit(4); } finally { console.log('never'); }",
 }
 
@@ -103,6 +157,11 @@ SCRIPTS = [
     '.on("data", (c) => s += c).on("end", () => process.stdout.write(s))\' | md5sum',
     'echo \'import { readFile } from "fs/promises"; import { twice } from "./lib/index.js";'
     'console.log(twice((await readFile("data.json")).length))\' > m.mjs; node m.mjs',
+    "node --test | grep -E '^ *(ok|not ok|1[.]|# [^d])'; echo ${PIPESTATUS[0]}",
+    "node sum.test.js >/dev/null; echo $?; node --test test | grep '^# pass'; echo 'throw 1' > b.test.js; node --test b.test.js | grep '^# fail'",
+    "node --test --test-name-pattern='^(one|inner)$' sum.test.js | grep -E '^# (pass|fail)'",
+    "echo 'console.log(1)' > a.js; node -c a.js; echo $?; echo 'import x from \"no\"; console.log(await x)' > m.mjs; node --check m.mjs; echo $?; echo ')' | tee -a a.js >> m.mjs; node -c a.js; echo $?; node -c m.mjs; echo $?",
+    "echo 'globalThis.x = 5' > p.js; node -r ./p.js -p x",
     "echo 'await new Promise(() => {})' > m.mjs; node m.mjs; echo $?",
     "echo 'await 0; throw 1' > m.mjs; node m.mjs; echo $?; node nope.js; echo $?; node -e '('; echo $?",
     "printf '#!/usr/bin/env node\\nconsole.log(process.argv[2])' > s; chmod +x s; ./s -x",

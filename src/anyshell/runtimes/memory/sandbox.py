@@ -83,6 +83,8 @@ class MemorySandbox(Sandbox):
         if limits is not None:
             limits.require("memory", "memory", "disk", "processes")
         notes: list[str] = []
+        if javascript:
+            notes.append("node is QuickJS with Node's everyday modules; it has no npm or network.")
         options: dict[str, object] = {"network": None, "notes": notes}
         mounted = check_mounts(mounts)
         if python_packages or venv is not None:

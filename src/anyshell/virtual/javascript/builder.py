@@ -21,7 +21,10 @@ from anyshell.virtual.wasm.writer import Writer, call_to_host, signed
 
 from .realm import CALLS, NAMES, Realm
 
-_LIBRARY = ("core", "inspect", "buffer", "path", "files", "library", "process", "loader")
+_LIBRARY = (
+    *("core", "inspect", "buffer", "path", "streams", "url", "files", "library", "process"),
+    *("testing", "loader"),
+)
 _TRACKER = Signature(b"\x7f\x7e\x7e\x7f\x7f", b"")
 # `tracker = rt->host_promise_rejection_tracker; if (!tracker)`, shortly before `rt->..._opaque`.
 _READS_TRACKER = re.compile(

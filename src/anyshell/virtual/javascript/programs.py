@@ -10,7 +10,7 @@ from anyshell.virtual.lib.options import Options, command
 _VERSION = "v20.0.0"
 _DIFFERENCES = (
     "it is QuickJS with the everyday parts of assert, buffer, child_process, crypto, events, fs, "
-    "os, path, readline, timers and util; it has no network, streams, Intl or time zones."
+    "os, path, readline, stream, test, timers, url and util; it has no network, Intl or time zones."
 )
 
 
@@ -28,9 +28,11 @@ def _spell_out(words: list[str]) -> list[str]:
         "-p --print=CODE": "run CODE and print its value",
         "-v": "print the version of Node that it follows",
         "--input-type=TYPE": "take CODE or standard input for a module or for commonjs",
-        "-c --check": None,
-        "-r --require=MODULE": None,
-        "--test": None,
+        "-c --check": "check the syntax, and run nothing",
+        "-r --require=MODULE": "load MODULE first",
+        "--test": "run the test files that are named, or those found in the folders",
+        "--test-name-pattern=REGEX": "run only the tests whose names match",
+        "--test-reporter=NAME": "tap, which is the only one",
     },
     usage_status=9,
     stop_at_operand=True,
@@ -43,7 +45,29 @@ def node(process: Process, options: Options) -> int:
         return 0
     is_module = options.choice("input-type", {"module": True, "commonjs": False})
     code = options.get("print", options.get("eval"))
-    return _run(process, code, options.operands, is_module, prints="print" in options)
+    if options.get("test-reporter", "tap") != "tap":
+        process.report("only the tap reporter is in this sandbox, and it is used instead")
+    extras: dict[str, Any] = {
+        "prints": "print" in options,
+        "checks": "check" in options,
+        "preloads": options.all("require"),
+    }
+    if "test" in options:
+        extras |= {"tests": _tests(process, options), "pattern": options.get("test-name-pattern")}
+        code = ""
+    return _run(process, code, options.operands, is_module, **extras)
+
+
+def _tests(process: Process, options: Options) -> list[str]:
+    from .modules import test_files
+
+    found: list[str] = []
+    for name in options.operands or ["."]:
+        if not process.exists(name):
+            raise Failure(f"Could not find '{name}'")
+        path = process.realpath(name)
+        found += test_files(process, path, name != ".") if process.is_dir(path) else [path]
+    return found
 
 
 @command(
@@ -64,8 +88,7 @@ def _run(
     code: str | None,
     operands: list[str],
     is_module: bool | None,
-    *,
-    prints: bool = False,
+    **extras: Any,
 ) -> int:
     from .installation import image_for
     from .modules import resolve, text_of
@@ -75,7 +98,7 @@ def _run(
     is_file = code is None and operands[:1] not in ([], ["-"])
     if is_file:
         given = operands[0] if operands[0].startswith("/") else f"./{operands[0]}"
-        found = given if given.startswith("/dev/") else resolve(process, path, given)
+        found = given if given.startswith("/dev/") else resolve(process, path, given, "require")
         if found is None:
             raise Failure(f"cannot find module '{operands[0]}'")
         code = text_of(process.read_file(found))
@@ -88,7 +111,9 @@ def _run(
         "code": code,
         "isFile": is_file,
         "isModule": is_module,
-        "prints": prints,
+        "checks": False,
+        "preloads": [],
+        **extras,
         "argv": ["/usr/bin/node", *argv],
         "env": process.env,
         "pid": process.pid,

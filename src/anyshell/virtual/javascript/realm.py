@@ -9,6 +9,7 @@ import struct
 from collections.abc import Callable
 from time import monotonic_ns, time_ns
 from typing import Any
+from urllib.parse import quote
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.kernel.signals import SIGPIPE
@@ -31,6 +32,7 @@ class Realm:
         self.rejections: dict[int, int] = {}
         """The reason of each rejected promise that has no handler yet, as raw values."""
         self.main: tuple[str, str] = ("", "")
+        self.only_checks = False
         self.builtins: dict[str, list[str]] = {}
 
     def start(self, thread: Thread) -> None:
@@ -146,29 +148,35 @@ def host_module_normalize(
     thread: Thread, importer: int, importer_size: int, address: int, size: int, result: int
 ) -> int:
     realm, name = _realm(thread), _text(thread, address, size)
-    if name.removeprefix("node:") in realm.builtins:
+    if name == realm.main[0] or realm.only_checks:
+        return _give_text(thread, name if name == realm.main[0] else None, result)
+    if name in realm.builtins or name.removeprefix("node:") in realm.builtins:
         return _give_text(thread, "node:" + name.removeprefix("node:"), result)
-    if name == realm.main[0]:
-        return _give_text(thread, name, result)
     base = _text(thread, importer, importer_size)
-    found = _with_turn(thread, lambda: modules.resolve(thread.process, base, name))
+    found = _with_turn(thread, lambda: modules.resolve(thread.process, base, name, "import"))
     return _give_text(thread, found, result)
 
 
 def host_module_load(thread: Thread, address: int, size: int, result: int) -> int:
     realm, path = _realm(thread), _text(thread, address, size)
     if path.startswith("node:"):
-        source = modules.as_module(path, realm.builtins.get(path.removeprefix("node:"), []))
+        exports = realm.builtins.get(path) or realm.builtins.get(path.removeprefix("node:"), [])
+        source = modules.as_module(path, exports)
         return _give_text(thread, source, result)
     if path == realm.main[0]:
-        source = realm.main[1]
+        # A module is parsed before its imports are looked for, and this one stops it there.
+        source = realm.main[1] + '\n;import "nothing";' * realm.only_checks
     else:
         source = modules.text_of(_with_turn(thread, lambda: thread.process.read_file(path)))
         if not modules.is_module(path, source):
             return _give_text(
                 thread, modules.as_module(path, modules.exported_names(source)), result
             )
-    meta = {"url": f"file://{path}", "filename": path, "dirname": path.rpartition("/")[0] or "/"}
+    meta = {
+        "url": f"file://{quote(path)}",
+        "filename": path,
+        "dirname": path.rpartition("/")[0] or "/",
+    }
     prologue = f"Object.assign(import.meta, {json.dumps(meta)});" if "import.meta" in source else ""
     return _give_text(
         thread, prologue + ("//" if source.startswith("#!") else "") + source + "\n", result
@@ -220,6 +228,7 @@ def run_program(process: Process, image: Image, settings: dict[str, Any]) -> int
         realm = _realm(thread)
         realm.start(thread)
         realm.main = settings["path"], settings["code"]
+        realm.only_checks = settings["checks"]
         realm.builtins = realm.evaluate("__runtime.builtins")
         settings["seed"] = struct.unpack("<4i", os.urandom(16))
         realm.evaluate(f"__runtime.start({json.dumps(settings)})")

@@ -135,8 +135,11 @@ class Services:
         self._process.fd(number).write(content)
         return len(content)
 
-    def resolve(self, importer: str, name: str) -> str | None:
-        return modules.resolve(self._process, importer, name)
+    def resolve(self, importer: str, name: str, condition: str) -> str | None:
+        return modules.resolve(self._process, importer, name, condition)
+
+    def punycode(self, name: str) -> str:
+        return name.encode("idna").decode()
 
     def is_module(self, path: str, source: str) -> bool:
         return modules.is_module(path, source)

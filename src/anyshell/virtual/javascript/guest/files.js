@@ -1,6 +1,7 @@
 // Node's `fs`: each operation once, and from it the callback and promise forms.
 
 function onPath(syscall, service, name, ...rest) {
+  if (name instanceof URL) name = builtins.url.fileURLToPath(name);
   if (typeof name !== "string" && typeof name !== "number") {
     throw failure(
       TypeError,
@@ -180,96 +181,54 @@ for (const name of ["rename", "link", "symlink", "chmod"]) {
   operations[name] = (first, second) => void onPath(name, name, first, second);
 }
 
-// What standard input and `createReadStream` give: events or iteration, a chunk at a time.
-class Reader extends EventEmitter {
+// What standard input and `createReadStream` give.
+class Reader extends Readable {
   #open;
   #descriptor;
-  #encoding;
-  #flowing = false;
-  #pending = new Buffer(0);
-  constructor(open, encoding) {
-    super();
-    this.#open = open;
-    this.#encoding = encoding;
+  #left;
+  constructor(open, encoding, length = Infinity) {
+    super({ encoding, highWaterMark: 65536 });
+    [this.#open, this.#left] = [open, length];
   }
-  setEncoding(encoding) {
-    this.#encoding = encoding;
-    return this;
-  }
-  // Null at the end. Text is cut only between characters.
-  take() {
-    const chunk = host("read", (this.#descriptor ??= this.#open()), 65536, null);
-    if (!chunk.length && !this.#pending.length) {
-      if (this.#descriptor > 2) host("close", this.#descriptor);
-      return null;
-    }
-    if (!this.#encoding) return chunk;
-    const bytes = Buffer.concat([this.#pending, chunk]);
-    let end = bytes.length;
-    if (chunk.length && bytes[end - 1] >= 0x80) {
-      do end--;
-      while (end > 0 && bytes.length - end < 4 && bytes[end] >> 6 === 2);
-    }
-    this.#pending = bytes.subarray(end);
-    return bytes.toString(this.#encoding, 0, end);
-  }
-  on(name, ...rest) {
-    super.on(name, ...rest);
-    if (name === "readable") unsupported("the 'readable' event");
-    return name === "data" ? this.resume() : this;
-  }
-  pause() {
-    this.#flowing = false;
-    return this;
-  }
-  resume() {
-    const flow = () => {
-      if (!this.#flowing) return;
-      let chunk;
+  _read(size) {
+    tasks.push(() => {
+      if (this.destroyed) return;
       try {
-        chunk = this.take();
+        const wanted = Math.min(size, this.#left);
+        const chunk = onPath("read", "read", (this.#descriptor ??= this.#open()), wanted, null);
+        this.#left -= chunk.length;
+        this.push(chunk.length ? chunk : null);
       } catch (error) {
-        return this.emit("error", error);
+        this.destroy(error);
       }
-      if (chunk === null) return ["end", "close"].forEach((name) => this.emit(name));
-      tasks.push(flow);
-      if (chunk.length) this.emit("data", chunk);
-    };
-    if (!this.#flowing) tasks.push(flow);
-    this.#flowing = true;
-    return this;
+    });
   }
-  pipe(writer) {
-    this.on("data", (chunk) => writer.write(chunk)).on("end", () => writer.fd > 2 && writer.end());
-    return writer;
-  }
-  async *[Symbol.asyncIterator]() {
-    for (let chunk; (chunk = this.take()) !== null;) yield chunk;
+  _destroy(error, done) {
+    if (this.#descriptor > 2) host("close", this.#descriptor);
+    done(error);
   }
 }
 
-class Writer extends EventEmitter {
+// It writes at once, so that nothing is left over when the program exits.
+class Writer extends Writable {
   constructor(fd) {
     super();
     this.fd = fd;
   }
   write(data, ...rest) {
+    if (this.writableEnded && this.fd > 2) return super.write(data, ...rest);
     const done = rest.find((item) => typeof item === "function");
-    onPath(
-      "write",
-      "write",
-      this.fd,
-      contentOf(data, typeof rest[0] === "string" ? rest[0] : undefined),
-    );
+    const content = contentOf(data, typeof rest[0] === "string" ? rest[0] : undefined);
+    onPath("write", "write", this.fd, content);
     if (done) ticks.push(done);
     return true;
   }
-  end(...rest) {
-    if (typeof rest.at(-1) === "function") this.once("finish", rest.pop());
-    if (rest.length) this.write(...rest);
+  _destroy(error, done) {
     if (this.fd > 2) host("close", this.fd);
-    tasks.push(() => ["finish", "close"].forEach((name) => this.emit(name)));
-    return this;
+    done(error);
+  }
+  close(done) {
+    this.end(done);
   }
 }
 
@@ -284,9 +243,13 @@ const fs = {
     }
   },
   createReadStream(name, options) {
-    const { encoding, start, end } = optionsOf(options);
-    if (start !== undefined || end !== undefined) unsupported("a range for createReadStream");
-    return new Reader(() => operations.open(name), encoding);
+    const { encoding, start = 0, end = Infinity } = optionsOf(options);
+    const open = () => {
+      const descriptor = operations.open(name);
+      if (start) host("seek", descriptor, start, 0);
+      return descriptor;
+    };
+    return new Reader(open, encoding, end - start + 1);
   },
   createWriteStream: (name, options) => new Writer(operations.open(name, options?.flags ?? "w")),
 };

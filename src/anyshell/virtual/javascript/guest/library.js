@@ -81,6 +81,10 @@ function asserter(strict) {
     fail: (message) => check(false, message, () => "Failed"),
     match: (text, pattern, message) =>
       check(pattern.test(text), message, () => `${inspect(text)} does not match ${pattern}`),
+    doesNotMatch: (text, pattern, message) =>
+      check(!pattern.test(text), message, () => `${inspect(text)} matches ${pattern}`),
+    ifError: (value) => check(value === undefined || value === null, value, () => inspect(value)),
+    doesNotReject: async (action) => void (await (typeof action === "function" ? action() : action)),
     doesNotThrow: (action) => void action(),
     throws(action, expected, message) {
       try {
@@ -139,39 +143,48 @@ globalThis.structuredClone = (value) => structuredClone(value);
 class Interface extends EventEmitter {
   #input;
   #output;
+  #rest = "";
   #lines = [];
   #next = 0;
-  #rest = "";
+  #isOver = false;
   #closed = false;
   #answer;
-  #iterated = false;
+  #wake;
   constructor({ input, output }) {
     super();
-    this.#input = input.setEncoding("utf8");
-    this.#output = output;
-    const flow = () => {
-      if (this.#iterated || this.#closed) return;
-      const line = this.#line();
-      if (line === null) return this.close();
-      tasks.push(flow);
+    [this.#input, this.#output] = [input, output];
+    const decoder = new StringDecoder();
+    input.on("data", (chunk) => this.#receive(decoder.write(chunk)));
+    input.on("end", () => this.#receive(decoder.end(), true));
+    input.on("error", (error) => (this.#wake ? this.#wake(Promise.reject(error)) : this.emit("error", error)));
+  }
+  #receive(text, isLast = false) {
+    const lines = (this.#rest + text).split("\n");
+    this.#rest = isLast && lines.at(-1) ? "" : lines.pop();
+    const wasIdle = this.#next === this.#lines.length;
+    this.#lines = wasIdle ? lines : this.#lines.slice(this.#next).concat(lines);
+    [this.#next, this.#isOver] = [0, isLast];
+    this.#input.pause();
+    if (this.#wake) this.#wake();
+    else if (wasIdle) this.#flow();
+  }
+  // Undefined if the next line has yet to come.
+  #line() {
+    if (this.#next < this.#lines.length) return this.#lines[this.#next++].replace(/\r$/, "");
+    if (this.#isOver) this.close();
+    else this.#input.resume();
+  }
+  // After an answer, promise jobs get their turn to ask the next question.
+  #flow() {
+    for (let line; !this.#closed && (line = this.#line()) !== undefined; ) {
       const answer = this.#answer;
       this.#answer = undefined;
-      if (answer) answer(line);
-      else this.emit("line", line);
-    };
-    tasks.push(flow);
-  }
-  #line() {
-    while (this.#next === this.#lines.length) {
-      if (this.#rest === null) return null;
-      const chunk = this.#input.take();
-      this.#lines = (this.#rest + (chunk ?? "")).split("\n");
-      this.#next = 0;
-      this.#rest = chunk !== null || !this.#lines.at(-1) ? this.#lines.pop() : null;
-      if (chunk === null) this.#rest = null;
+      if (!answer) this.emit("line", line);
+      else {
+        tasks.push(() => this.#flow());
+        return answer(line);
+      }
     }
-    const line = this.#lines[this.#next++];
-    return line.endsWith("\r") ? line.slice(0, -1) : line;
   }
   question(prompt, answer) {
     this.#output?.write(prompt);
@@ -181,12 +194,16 @@ class Interface extends EventEmitter {
   close() {
     if (this.#closed) return;
     this.#closed = true;
+    this.#input.pause();
     this.emit("close");
   }
   async *[Symbol.asyncIterator]() {
-    this.#iterated = true;
-    for (let line; !this.#closed && (line = this.#line()) !== null;) yield line;
-    this.close();
+    this.#wake = () => {};
+    while (!this.#closed) {
+      const line = this.#line();
+      if (line !== undefined) yield line;
+      else if (!this.#closed) await new Promise((resolve) => (this.#wake = resolve));
+    }
   }
 }
 builtins.readline = builtins["readline/promises"] = {

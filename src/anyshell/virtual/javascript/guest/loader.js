@@ -33,19 +33,19 @@ Error.prepareStackTrace = (error, frames) => {
 
 function requireFrom(importer) {
   const resolve = (name) => {
-    const found = host("resolve", importer, name);
+    const found = host("resolve", importer, name, "require");
     if (found) return found;
     if (
       name.startsWith("node:") ||
-      /^(https?|net|stream|zlib|worker_threads|vm|dns|tls)$/.test(name)
+      /^(https?|net|zlib|worker_threads|vm|dns|tls)$/.test(name)
     ) {
       unsupported(`the module ${name}`);
     }
     throw failure(Error, "MODULE_NOT_FOUND", `Cannot find module '${name}'`);
   };
   const require = (name) => {
-    const builtin = name.replace(/^node:/, "");
-    if (Object.hasOwn(builtins, builtin)) return builtins[builtin];
+    const builtin = [name, name.replace(/^node:/, "")].find((it) => Object.hasOwn(builtins, it));
+    if (builtin) return builtins[builtin];
     const file = resolve(name);
     if (!cache[file]) {
       const code = operations.readFile(file, "utf8").replace(/^\ufeff/, "");
@@ -60,14 +60,30 @@ function requireFrom(importer) {
 }
 builtins.module = { createRequire: (url) => requireFrom(builtins.url.fileURLToPath(url)) };
 
-function compile(file, code) {
-  const source = code.replace(/^#!/, "//");
-  const body = evaluateFile(
-    file,
-    source,
-    "(function (exports, require, module, __filename, __dirname) {",
-    "\n})",
+const WRAPPER = ["(function (exports, require, module, __filename, __dirname, $mport) {", "\n})"];
+
+// Evaluated code does not know its file, so each `import(` becomes a call of a function that does.
+// The engine tells one in code from one in a string: only there is nonsense in its place an error.
+function withOwnImports(source) {
+  const parses = (at, word) => {
+    try {
+      return Boolean(evaluate(WRAPPER.join(source.slice(0, at) + word + source.slice(at + 6))));
+    } catch {
+      return false;
+    }
+  };
+  return source.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>
+    !parses(at, "@@") && parses(at, "(0)") ? "$mport" : word,
   );
+}
+
+const importFrom = (file) => async (given) => {
+  const name = String(given);
+  return import(host("resolve", file, name, "import") ?? name);
+};
+
+function compile(file, code) {
+  const body = evaluateFile(file, withOwnImports(code.replace(/^#!/, "//")), ...WRAPPER);
   return (isMain = false) => {
     const module = (cache[file] = { id: file, filename: file, exports: {} });
     if (isMain) mainModule = module;
@@ -79,6 +95,7 @@ function compile(file, code) {
         module,
         file,
         path.dirname(file),
+        importFrom(file),
       );
     } catch (error) {
       delete cache[file];
@@ -87,7 +104,9 @@ function compile(file, code) {
   };
 }
 
-function runMain({ path: file, code, isFile, isModule, prints }) {
+function runMain({ path: file, code, isFile, isModule, prints, checks, preloads, tests, pattern }) {
+  if (tests) return runTestFiles(tests, pattern);
+  preloads.forEach(requireFrom(`${process.cwd()}/[preload]`));
   if (prints) return log(evaluateFile(file, code));
   let program;
   if (!(isModule ?? file.endsWith(".mjs"))) {
@@ -98,13 +117,13 @@ function runMain({ path: file, code, isFile, isModule, prints }) {
       if (isModule === false || file.endsWith(".cjs") || !mayBeModule) throw error;
     }
   }
-  if (program) return program(isFile);
+  if (program) return checks || program(isFile);
   isMainPending = true;
   import(file).then(
     () => (isMainPending = false),
     (error) => {
       isMainPending = false;
-      uncaught(error);
+      if (!checks || error instanceof SyntaxError) uncaught(error);
     },
   );
 }
@@ -114,6 +133,14 @@ function uncaught(error) {
   groupIndent = "";
   warn(error instanceof Error ? error : `Uncaught ${inspect(error)}`);
   process.exit(1);
+}
+
+// The listeners of `beforeExit` may give the loop more to do.
+let isIdle = false;
+function windDown() {
+  if (isIdle || !process.listenerCount("beforeExit")) process.exit(isMainPending ? 13 : undefined);
+  isIdle = true;
+  process.emit("beforeExit", process.exitCode ?? 0);
 }
 
 // Gives what the host takes for "go on".
@@ -159,7 +186,10 @@ Object.defineProperty(globalThis, "__runtime", {
         delete globalThis.__reason;
         if (!process.emit("unhandledRejection", reason)) throw reason;
       }),
-    step: () =>
-      guarded(ticks.shift() ?? nextTask() ?? (() => process.exit(isMainPending ? 13 : undefined))),
+    step() {
+      const next = ticks.shift() ?? nextTask();
+      isIdle &&= !next;
+      return guarded(next ?? windDown);
+    },
   }),
 });

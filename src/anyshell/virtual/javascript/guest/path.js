@@ -66,6 +66,3 @@ const path = {
   },
 };
 builtins.path = path.posix = path;
-builtins.url = {
-  fileURLToPath: (url) => decodeURIComponent(String(url).replace(/^file:\/\//, "")),
-};
