@@ -104,3 +104,20 @@ def test_failure_names_its_cause(script, cause):
     outcome = ours(script, FILES)
     assert outcome.exit_code == 1
     assert cause in outcome.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (b"id;name\n1;a\n", "try -d ';'"),
+        (b"id\tname\n1\ta\n", "another separator"),
+        (b"id, Name\n1,a\n", "There is ' Name'"),
+        (b"Sales 2020,\nid,name\n1,a\n", "'Sales 2020', is a title"),
+        ("id,name\n".encode("utf-16"), "UTF-16"),
+        (b"id,team\n1,a\n", "The columns are: id, team."),
+    ],
+)
+@pytest.mark.parametrize("words", ["select name", "filter 'name eq \"a\"'"])
+def test_a_missing_column_gets_its_likely_cause(table, cause, words):
+    outcome = ours(f"xan {words} f.csv", {"f.csv": table})
+    assert outcome.exit_code == 1 and cause in outcome.stderr.decode()

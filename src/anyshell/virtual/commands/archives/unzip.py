@@ -12,13 +12,21 @@ from anyshell.virtual.lib.archives.unzipping import (
     Reading,
     each_archive,
 )
-from anyshell.virtual.lib.archives.zipfiles import DAMAGE, content, mode_of, percent_saved, time_of
+from anyshell.virtual.lib.archives.zipfiles import (
+    DAMAGE,
+    FAT,
+    content,
+    mode_of,
+    percent_saved,
+    time_of,
+)
 from anyshell.virtual.lib.dates import NANOSECONDS
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.paths import directory_name, join
 from anyshell.virtual.lib.streams import decode, encode
 
 _DAMAGED, _CANNOT_WRITE, _BAD_PASSWORD = 2, 50, 82
+_DOS_READ_ONLY, _DOS_KINDS = 0x01, 0x11
 _LONGEST_LINK = 4096
 
 
@@ -125,6 +133,7 @@ class _Extractor:
         self._links: list[tuple[str, str]] = []
         self._directories: list[tuple[str, ZipInfo]] = []
         self._status = 0
+        self._has_backslashes = False
         if "P" in options:
             reading.archive.setpassword(encode(options["P"]))
 
@@ -155,13 +164,14 @@ class _Extractor:
             except RuntimeError as error:
                 if isinstance(error, NotImplementedError):
                     self._fail(
-                        f"   skipping: {name:22}  unsupported compression method", _BAD_PASSWORD - 1
+                        f"   skipping: {_padded(name)}  unsupported compression method",
+                        _BAD_PASSWORD - 1,
                     )
                 else:
                     reason = "incorrect password" if "P" in options else "unable to get password"
-                    self._fail(f"   skipping: {name:22}  {reason}", _BAD_PASSWORD)
+                    self._fail(f"   skipping: {_padded(name)}  {reason}", _BAD_PASSWORD)
             except DAMAGE:
-                self._fail(f"{name:22}  bad CRC or invalid compressed data", _DAMAGED)
+                self._fail(f"{_padded(name)}  bad CRC or invalid compressed data", _DAMAGED)
             except OSError as error:
                 self._fail(f"error:  cannot create {name}\n        {error.strerror}", _CANNOT_WRITE)
             self._process.check()
@@ -184,15 +194,21 @@ class _Extractor:
     def _read(self, name: str, entry: ZipInfo) -> None:
         if "t" in self._options:
             self._copy(entry, len)
-            self._say(f"    testing: {name:22}   OK")
+            self._say(f"    testing: {_padded(name)}   OK")
         else:
             self._say(_progress(name, entry))
             self._copy(entry, self._reading.output.write)
             self._say("")
 
     def _extract(self, name: str, entry: ZipInfo) -> None:
+        if entry.create_system == FAT and "\\" in name and "/" not in name:
+            name = name.replace("\\", "/")
+            if not self._has_backslashes:
+                problem = f"{self._reading.path} appears to use backslashes as path separators"
+                self._fail(f"warning:  {problem}", WARNING)
+            self._has_backslashes = True
         process, path = self._process, self._path_for(name)
-        if entry.is_dir():
+        if name.endswith("/"):
             if (
                 path
                 and "j" not in self._options
@@ -213,7 +229,7 @@ class _Extractor:
                 # Made last, so that no later entry is written through it.
                 target = decode(b"".join(content(process, self._reading.archive, entry)))
                 self._links.append((path, target))
-                self._say(f"    linking: {path:22}  -> {target} ")
+                self._say(f"    linking: {_padded(path)}  -> {target} ")
                 return
             self._copy(entry, file.write)
         self._say(_progress(path, entry))
@@ -251,6 +267,8 @@ class _Extractor:
     def _set_attributes(self, path: str, entry: ZipInfo, with_time: bool) -> None:
         if mode := mode_of(entry) & 0o777:
             self._process.chmod(path, mode)
+        elif entry.external_attr & _DOS_KINDS == _DOS_READ_ONLY:
+            self._process.chmod(path, 0o444 & ~self._process.umask)
         if with_time:
             self._process.utime(path, (time_of(entry, self._reading.zone) * NANOSECONDS,) * 2)
 
@@ -261,7 +279,7 @@ class _Extractor:
             for path, target in self._links:
                 self._process.unlink(path)
                 self._process.symlink(target, path)
-                self._say(f"  {path:22} -> {target}")
+                self._say(f"  {_padded(path)} -> {target}")
             for path, entry in reversed(self._directories):
                 self._set_attributes(path, entry, "D" not in self._options)
         except OSError as error:
@@ -269,4 +287,9 @@ class _Extractor:
 
 
 def _progress(name: str, entry: ZipInfo) -> str:
-    return f"{' extracting' if entry.compress_type == ZIP_STORED else '  inflating'}: {name:22}  "
+    verb = " extracting" if entry.compress_type == ZIP_STORED else "  inflating"
+    return f"{verb}: {_padded(name)}  "
+
+
+def _padded(name: str) -> str:
+    return name + " " * (22 - len(encode(name)))

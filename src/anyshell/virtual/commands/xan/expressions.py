@@ -13,6 +13,7 @@ from anyshell.virtual.lib.limits import check_budget
 
 from .cells import number, text
 from .functions import FUNCTIONS, regex
+from .selection import likely_cause
 from .table import Row
 
 Node = tuple[Any, ...]
@@ -177,7 +178,7 @@ def _position(header: list[str], column: Any) -> int:
     if type(column) is int and -len(header) <= column < len(header):
         return column
     if column not in header:
-        raise Failure(f'cannot find column "{text(column)}"')
+        raise Failure(f'cannot find column "{text(column)}"' + likely_cause(text(column), header))
     return header.index(column)
 
 

@@ -8,6 +8,21 @@ _NAME = r'(?:"(?:[^"]|"")*+"|[^,:"\[]*+)(?:\[-?\d{1,9}\])?'
 _ITEM = re.compile(rf"({_NAME})(?:(:)({_NAME}))?(?:,|\Z)")
 
 
+def likely_cause(name: str, header: list[str]) -> str:
+    """Why a column is not among these, as a line to add to the message."""
+    for each in header:
+        if each.strip().casefold() == name.strip().casefold():
+            return f"\nThere is '{each}': letter case and spaces count."
+    for separator, flag in ((";", "';'"), ("\t", "'\\t'"), ("|", "'|'"), (",", ",")):
+        if any(name in map(str.strip, each.replace('"', "").split(separator)) for each in header):
+            return f"\nThe file seems to have another separator: try -d {flag}."
+    if any("\0" in each for each in header):
+        return "\nThe file seems to be UTF-16: try iconv -f utf-16 -t utf-8 first."
+    if sum(map(bool, header)) == 1 or (len(header) > 2 and not all(header[1:])):
+        return f"\nIf the first row, '{header[0][:60]}', is a title, skip it with tail -n +2."
+    return f"\nThe columns are: {', '.join(header[:20])}{', ...' * (len(header) > 20)}."
+
+
 def _column(text: str, header: list[str]) -> int:
     if re.fullmatch(r"-?[0-9]{1,9}", text):
         if not -len(header) <= int(text) < len(header):
@@ -26,6 +41,7 @@ def _column(text: str, header: list[str]) -> int:
     if not found:
         raise Failure(
             f"Selector name '{name}' does not exist as a named header in the given CSV data."
+            + likely_cause(name, header)
         )
     if not -len(found) <= occurrence < len(found):
         raise Failure(f"Selector index '{occurrence}' for name '{name}' is out of bounds.")

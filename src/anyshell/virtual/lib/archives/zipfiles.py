@@ -13,9 +13,9 @@ from anyshell.virtual.kernel import CHUNK, OpenFile, Process
 from anyshell.virtual.lib.dates import Zone
 from anyshell.virtual.lib.streams import decode, encode
 
-UNIX = 3
+FAT, UNIX = 0, 3
 _UTF8_NAME = 0x800
-_TIMESTAMP = b"UT"
+_TIMESTAMP, _UNICODE_NAME = b"UT", b"up"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, struct.error, NotImplementedError)
 """What `zipfile` raises for an archive that it cannot read."""
 
@@ -56,7 +56,17 @@ def open_zip(file: OpenFile, mode: Literal["r", "w"]) -> ZipFile:
     return ZipFile(cast(IO[bytes], _Adapter(file)), mode)
 
 
+def _extra_fields(entry: ZipInfo) -> dict[bytes, bytes]:
+    fields, extra = {}, entry.extra
+    while len(extra) >= 4:
+        end = 4 + int.from_bytes(extra[2:4], "little")
+        fields[extra[:2]], extra = extra[4:end], extra[end:]
+    return fields
+
+
 def name_of(entry: ZipInfo) -> str:
+    if _UNICODE_NAME in entry.extra and (field := _extra_fields(entry).get(_UNICODE_NAME)):
+        return decode(field[5:]) or entry.filename
     if entry.flag_bits & _UTF8_NAME or entry.create_system != UNIX:
         return entry.filename
     try:
@@ -71,11 +81,9 @@ def mode_of(entry: ZipInfo) -> int:
 
 
 def time_of(entry: ZipInfo, zone: Zone) -> int:
-    extra = entry.extra
-    while len(extra) >= 9:
-        if extra[:2] == _TIMESTAMP and extra[4] & 1:
-            return int.from_bytes(extra[5:9], "little")
-        extra = extra[4 + int.from_bytes(extra[2:4], "little") :]
+    field = _extra_fields(entry).get(_TIMESTAMP, b"")
+    if len(field) >= 5 and field[0] & 1:
+        return int.from_bytes(field[1:5], "little")
     return zone.timestamp(*entry.date_time)
 
 
