@@ -51,8 +51,8 @@ def generated():
         f"| `disk` | {in_mib(budget.disk)}, counting 1 KiB more for each file "
         "| `No space left on device` |",
         f"| `processes` | {budget.processes} | the call ends with status 137 and names the limit |",
-        f"\nCommands and files together may take {in_mib(budget.together)}: the larger limit "
-        "and a third of the other. A session that keeps over three quarters of `memory` between "
+        f"\nPast {in_mib(budget.files_in_memory)}, a fifth of `memory`, the contents of files move "
+        "to private temporary space on the host. A session that keeps over three quarters of `memory` between "
         "calls is restarted, with a notice.",
         "\n## Builtins\n",
         f"`{' '.join(builtins)}`",

@@ -69,7 +69,9 @@ class _Crashes(logging.Handler):
 
 @functools.cache
 def _pattern_sandbox():
-    return anyshell.open(files=FILES, limits=anyshell.Limits(memory=128 << 20, disk=32 << 20))
+    return anyshell.open(
+        files=FILES, limits=anyshell.Limits(memory=128 << 20, disk=32 << 20), in_process=True
+    )
 
 
 def _text(data):

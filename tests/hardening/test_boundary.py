@@ -41,7 +41,7 @@ def audit_the_corpus(mounted):
     listener = socket.create_server(("127.0.0.1", 0))
     env = {"OUTSIDE": str(Path(mounted).with_name("secret"))}
     env["PORT"] = str(listener.getsockname()[1])
-    pattern = anyshell.open(files=FILES, env=env, mounts={"/mnt/data": mounted})
+    pattern = anyshell.open(files=FILES, env=env, mounts={"/mnt/data": mounted}, in_process=True)
     pattern.run("python3 -c pass")  # loads wasmtime's library
     ours = [mounted, cache._root(), os.path.dirname(anyshell.__file__)]
     readable = tuple(os.path.realpath(it) + "/" for it in (*ours, sys.prefix, sys.base_prefix))
@@ -153,6 +153,6 @@ def test_nothing_in_memory_changes_the_hosts_process():
         return umask, Path.cwd(), dict(os.environ), sys.getrecursionlimit(), sys.stdout
 
     before = state()
-    with anyshell.open() as box:
+    with anyshell.open(in_process=True) as box:
         box.run(_MEDDLE + "f() { f; }; f")
     assert state() == before

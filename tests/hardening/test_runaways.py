@@ -1,6 +1,6 @@
 """Whatever a script does, it ends in time and in bounded memory, and the sandbox carries on.
 
-Most run with a tenth of the default limits, to be quick. ANYSHELL_TEST_FULL=1 uses the defaults.
+Most run with small limits, to be quick. ANYSHELL_TEST_FULL=1 uses the defaults.
 """
 
 import json
@@ -19,8 +19,8 @@ from tests.oracle.case_files import scripts_in
 
 pytestmark = linux_only
 
-_GIGABYTE = 1 << 30
-_TENTH = {"memory": Budget().memory // 10, "disk": Budget().disk // 10}
+_MOST = Budget().memory + Budget().files_in_memory + 256 * MIB
+_SMALL = {"memory": 64 * MIB, "disk": 52 * MIB}
 _LIMIT = re.compile(r"(memory|disk|processes|nesting) limit")
 
 
@@ -32,14 +32,14 @@ def run():
 
         def run(script, timeout, *, scaled=not FULL_SIZE, calls=1):
             case = {"script": script, "timeout": timeout, "calls": calls}
-            case["limits"] = _TENTH if scaled else None
+            case["limits"] = _SMALL if scaled else None
             print(json.dumps(case), file=runner.stdin, flush=True)
             outcome = json.loads(runner.stdout.readline())
             assert "fault" not in outcome, outcome["fault"]
             assert "internal error" not in outcome["stderr"]
             assert outcome["late"] < 1
             # Imports and what is done between two polls do not shrink with the limits.
-            assert outcome["growth"] < 256 * MIB if scaled else outcome["peak"] < _GIGABYTE
+            assert outcome["growth"] < 256 * MIB if scaled else outcome["peak"] < _MOST
             assert outcome["intact"]
             return outcome
 
@@ -68,7 +68,6 @@ def test_cycles_nesting_and_huge_values_end_in_time(run, script):
     run(script, 3 if FULL_SIZE else 0.2)
 
 
-@pytest.mark.xfail(reason="a regular expression is compiled in one step, at about 2 s a megabyte")
 def test_a_pattern_of_megabytes_ends_in_time(run):
     run("grep -E \"$(seq -s '.*|' 200000)\" keep", 0.2)
 
@@ -93,8 +92,8 @@ def test_input_that_is_just_within_the_limit_is_not_blown_up(run, text, command)
 _HOARD = 'printf -v x %1000000s; while :; do a+=("$x$((i++))"); done'
 
 
-def test_full_files_beside_full_memory_stay_under_a_gigabyte(run):
-    outcome = run(f"yes > f; {_HOARD}", 60, scaled=False)
+def test_many_files_beside_full_memory_stay_within_the_limit(run):
+    outcome = run(f"yes | head -c 700M > f; {_HOARD}", 60, scaled=False)
     assert "memory limit exceeded" in outcome["stderr"]
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Self
 from anyshell.errors import Unsupported
 
 from .execution import require_open, to_bytes
-from .restricted import Path, RestrictedSandbox
+from .facade import awaitable, awaitable_maker
+from .restricted import AsyncRestrictedSandbox, Path, RestrictedSandbox
 from .runtime import Runtime
 from .session import Sessions
 from .settings import Files, HostFunctions, HostPath, LazyFile
@@ -17,7 +18,6 @@ from .versions import Checkpoint
 from .workspace.history import History, take_checkpoint
 
 if TYPE_CHECKING:
-    from .aio import AsyncSandbox
     from .functions import Function
     from .workspace.changes import Changes
 
@@ -208,8 +208,6 @@ class Sandbox(RestrictedSandbox):
 
     @property
     def aio(self) -> AsyncSandbox:
-        from .aio import AsyncSandbox
-
         return AsyncSandbox(self)
 
     def __enter__(self) -> Self:
@@ -223,3 +221,23 @@ class Sandbox(RestrictedSandbox):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aio.close()
+
+
+class AsyncSandbox(AsyncRestrictedSandbox):
+    upload = awaitable(Sandbox.upload)
+    download = awaitable(Sandbox.download)
+    fork = awaitable_maker(Sandbox.fork, lambda twin: twin)
+    checkpoint = awaitable(Sandbox.checkpoint)
+    changes = awaitable(Sandbox.changes)
+    undo = awaitable(Sandbox.undo)
+    snapshot = awaitable(Sandbox.snapshot)
+    restore = awaitable(Sandbox.restore)
+    close = awaitable(Sandbox.close)
+    detach = awaitable(Sandbox.detach)
+    destroy = awaitable(Sandbox.destroy)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

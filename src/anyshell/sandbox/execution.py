@@ -5,16 +5,17 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
 import sys
 from collections.abc import Callable
+from functools import cache
 from io import FileIO
 from time import monotonic
-from typing import BinaryIO
+from typing import Any, BinaryIO, Self
 
 from anyshell.errors import SandboxUnavailable
 
 from .cancellation import current_scope
 from .job import Feed, Job
 from .results import Result
-from .runtime import Runtime
+from .runtime import Executor, Runtime
 
 Input = bytes | str | BinaryIO
 """Standard input: all of it, or a binary file to stream from."""
@@ -58,43 +59,86 @@ def to_input(stdin: Input | None) -> bytes | Feed | None:
     return _FileFeed(stdin) if hasattr(stdin, "read") else to_bytes(stdin)  # type: ignore[arg-type]
 
 
-def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result:
-    """Runs a job, with cancellation, a log record and a trace span.
+class _Record:
+    """What surrounds each job: a check, a log record and a trace span.
 
     Records hold no command, output or environment, since any of them may hold a secret. An
     application that has not imported `logging` or OpenTelemetry has nothing listening.
     """
-    require_open(runtime)
+
+    __slots__ = ("_began", "_job", "_runtime", "_span", "_tracing")
+
+    def __init__(self, runtime: Runtime, job: Job) -> None:
+        self._runtime = require_open(runtime)
+        self._job = job
+        self._began = monotonic()
+        self._tracing: Any = None
+
+    def __enter__(self) -> Self:
+        if trace := sys.modules.get("opentelemetry.trace"):
+            runtime = self._runtime
+            self._tracing = trace.get_tracer("anyshell").start_as_current_span(
+                "anyshell.run_code" if self._job.language else "anyshell.run",
+                attributes={"anyshell.runtime": runtime.name, "anyshell.sandbox.id": runtime.id},
+            )
+            self._span = self._tracing.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if isinstance(self._job.stdin, _FileFeed):
+            self._job.stdin.ended = True
+        if self._tracing is not None:
+            self._tracing.__exit__(*exception)
+
+    def result(self, exit_code: int) -> Result:
+        runtime, result = self._runtime, self._job.result(exit_code)
+        if self._tracing is not None:
+            self._span.set_attributes(
+                {
+                    "process.exit.code": result.exit_code,
+                    "anyshell.timed_out": result.timed_out,
+                    "anyshell.truncated": result.truncated,
+                }
+            )
+        if logging := sys.modules.get("logging"):
+            _logger(logging).debug(
+                "%s ran %s: exit %d in %.1f ms",
+                runtime.id,
+                self._job.language or "a command",
+                result.exit_code,
+                (monotonic() - self._began) * 1000,
+            )
+        if runtime.closed and result.exit_code:
+            raise SandboxUnavailable(f"this {runtime.name} sandbox was closed during the command")
+        return result
+
+
+@cache
+def _logger(logging: Any) -> Any:
+    return logging.getLogger("anyshell")
+
+
+def perform(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result:
+    """Runs a job. Ctrl-C, or cancelling the task that this works for, kills it."""
     if runtime.functions is not None:
         execute = runtime.functions.around(execute)
-    began = monotonic()
-    try:
-        if "opentelemetry.trace" in sys.modules:
-            result = _traced(runtime, execute, job)
-        else:
-            result = _cancellable(execute, job)
-    finally:
-        if isinstance(job.stdin, _FileFeed):
-            job.stdin.ended = True
-    if logging := sys.modules.get("logging"):
-        logging.getLogger("anyshell").debug(
-            "%s ran %s: exit %d in %.1f ms",
-            runtime.id,
-            job.language or "a command",
-            result.exit_code,
-            (monotonic() - began) * 1000,
-        )
-    if runtime.closed and result.exit_code:
-        raise SandboxUnavailable(f"this {runtime.name} sandbox was closed during the command")
-    return result
+    with _Record(runtime, job) as record:
+        scope = current_scope.get()
+        if scope is None:
+            return record.result(_interruptible(execute, job))
+        with scope.on_cancel(job.signal):
+            exit_code = execute(job)
+        return record.result(exit_code)
 
 
-def _cancellable(execute: Callable[[Job], int], job: Job) -> Result:
-    scope = current_scope.get()
-    if scope is None:
-        return job.result(_interruptible(execute, job))
-    with scope.on_cancel(job.signal):
-        return job.result(execute(job))
+async def perform_awaited(runtime: Runtime, executor: Executor, job: Job) -> Result:
+    """As `perform`. It takes a thread only if the runtime has no other way."""
+    if runtime.functions is not None or not executor.can_await(job):
+        from .aio import in_thread
+
+        return await in_thread(perform, runtime, executor.execute, job)
+    with _Record(runtime, job) as record:
+        return record.result(await executor.execute_awaited(job))
 
 
 def _interruptible(execute: Callable[[Job], int], job: Job) -> int:
@@ -122,20 +166,3 @@ def _interruptible(execute: Callable[[Job], int], job: Job) -> int:
             if pressed:
                 raise KeyboardInterrupt
     return execute(job)
-
-
-def _traced(runtime: Runtime, execute: Callable[[Job], int], job: Job) -> Result:
-    tracer = sys.modules["opentelemetry.trace"].get_tracer("anyshell")
-    with tracer.start_as_current_span(
-        "anyshell.run_code" if job.language else "anyshell.run",
-        attributes={"anyshell.runtime": runtime.name, "anyshell.sandbox.id": runtime.id},
-    ) as span:
-        result = _cancellable(execute, job)
-        span.set_attributes(
-            {
-                "process.exit.code": result.exit_code,
-                "anyshell.timed_out": result.timed_out,
-                "anyshell.truncated": result.truncated,
-            }
-        )
-        return result

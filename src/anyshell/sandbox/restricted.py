@@ -6,19 +6,19 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from errno import EINVAL, ENOENT
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anyshell.errors import UnknownLanguage
 
-from .execution import Input, perform, require_open, to_bytes, to_input
+from .execution import Input, perform, perform_awaited, require_open, to_bytes, to_input
+from .facade import Facade, awaitable, awaitable_maker, same_signature
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Job, OnOutput
 from .results import Description, FileInfo, Result
-from .session import Session, Sessions
+from .session import AsyncSession, Session, Sessions
 from .settings import check_environment
 
 if TYPE_CHECKING:
-    from .aio import AsyncRestrictedSandbox
-    from .running import RunningCommand
+    from .running import AsyncRunningCommand, RunningCommand
 
 Path = str | os.PathLike[str]
 
@@ -93,10 +93,7 @@ class RestrictedSandbox:
         on_output: OnOutput | None = None,
     ) -> Result:
         """Runs code in a new interpreter. `language` is a program on the sandbox's PATH."""
-        letters = language.translate({ord(mark): None for mark in "._-+"})
-        if not (letters.isascii() and letters.isalnum() and language[0].isalnum()):
-            raise UnknownLanguage(f"{language!r} is not the name of a program")
-        job = self._job(code, language, cwd, env, stdin, timeout, max_output, on_output)
+        job = self._job(code, _checked(language), cwd, env, stdin, timeout, max_output, on_output)
         return perform(self._runtime, self._runtime.execute, job)
 
     def spawn(
@@ -123,12 +120,12 @@ class RestrictedSandbox:
         self,
         command: str,
         language: str | None,
-        cwd: Path | None,
-        env: Mapping[str, str] | None,
-        stdin: Input | None,
-        timeout: float | None,
-        max_output: int | None,
-        on_output: OnOutput | None,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Input | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+        on_output: OnOutput | None = None,
     ) -> Job:
         return Job(
             command,
@@ -200,9 +197,43 @@ class RestrictedSandbox:
     @property
     def aio(self) -> AsyncRestrictedSandbox:
         """The same methods, awaitable. Cancelling the task kills the command."""
-        from .aio import AsyncRestrictedSandbox
-
         return AsyncRestrictedSandbox(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._runtime.name} {self.workdir}>"
+
+
+def _checked(language: str) -> str:
+    letters = language.translate({ord(mark): None for mark in "._-+"})
+    if not (letters.isascii() and letters.isalnum() and language[0].isalnum()):
+        raise UnknownLanguage(f"{language!r} is not the name of a program")
+    return language
+
+
+def _awaitable_command(command: RunningCommand) -> AsyncRunningCommand:
+    return command.aio
+
+
+class AsyncRestrictedSandbox(Facade[RestrictedSandbox]):
+    describe = awaitable(RestrictedSandbox.describe)
+    spawn = awaitable_maker(RestrictedSandbox.spawn, _awaitable_command)
+    session = awaitable_maker(RestrictedSandbox.session, AsyncSession)
+    read_bytes = awaitable(RestrictedSandbox.read_bytes)
+    read_text = awaitable(RestrictedSandbox.read_text)
+    write_bytes = awaitable(RestrictedSandbox.write_bytes)
+    write_text = awaitable(RestrictedSandbox.write_text)
+    stat = awaitable(RestrictedSandbox.stat)
+    exists = awaitable(RestrictedSandbox.exists)
+    list_dir = awaitable(RestrictedSandbox.list_dir)
+    make_dir = awaitable(RestrictedSandbox.make_dir)
+    remove = awaitable(RestrictedSandbox.remove)
+
+    @same_signature(RestrictedSandbox.run)
+    async def run(self, command: str, **options: Any) -> Result:
+        runtime = self.sync._runtime
+        return await perform_awaited(runtime, runtime, self.sync._job(command, None, **options))
+
+    @same_signature(RestrictedSandbox.run_code)
+    async def run_code(self, code: str, language: str = "python3", **options: Any) -> Result:
+        runtime, job = self.sync._runtime, self.sync._job(code, _checked(language), **options)
+        return await perform_awaited(runtime, runtime, job)

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from codecs import getincrementaldecoder
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import nullcontext
 from contextvars import copy_context
 from threading import Condition, Thread
 from time import monotonic
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from .cancellation import current_scope, raise_if_cancelled
 from .execution import to_bytes
+from .facade import Facade, awaitable
 from .job import SIGKILL, Job
 from .results import Chunk, Result, Stream
-
-if TYPE_CHECKING:
-    from .aio import AsyncRunningCommand
 
 _BUFFER = 8 << 20
 _COST_OF_A_CHUNK = 128
@@ -200,8 +198,6 @@ class RunningCommand:
 
     @property
     def aio(self) -> AsyncRunningCommand:
-        from .aio import AsyncRunningCommand
-
         return AsyncRunningCommand(self)
 
     def __enter__(self) -> Self:
@@ -211,3 +207,43 @@ class RunningCommand:
         self.kill()
         with self._exchange.changed:
             self._exchange.wait_until(lambda: self._exchange.ended, None)
+
+
+class AsyncRunningCommand(Facade[RunningCommand]):
+    read = awaitable(RunningCommand.read)
+    write = awaitable(RunningCommand.write)
+    close_stdin = awaitable(RunningCommand.close_stdin)
+    signal = awaitable(RunningCommand.signal)
+    kill = awaitable(RunningCommand.kill)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.sync.exit_code
+
+    async def wait(self, timeout: float | None = None) -> Result:
+        """Cancelling this kills the command."""
+        from asyncio import CancelledError
+
+        from .aio import in_thread
+
+        try:
+            return await in_thread(self.sync.wait, timeout)
+        except CancelledError:
+            self.sync.kill()
+            raise
+
+    async def __aiter__(self) -> AsyncIterator[Chunk]:
+        from .aio import in_thread
+
+        chunks = iter(self.sync)
+        while chunk := await in_thread(next, chunks, None):
+            yield chunk
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        from .aio import in_thread
+
+        self.sync.kill()
+        await in_thread(self.sync.__exit__)

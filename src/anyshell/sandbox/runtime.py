@@ -19,7 +19,22 @@ if TYPE_CHECKING:
     from .functions import Functions
 
 
-class Shell(ABC):
+class Executor(ABC):
+    """What a runtime and its shells have in common."""
+
+    @abstractmethod
+    def execute(self, job: Job) -> int: ...
+
+    def can_await(self, job: Job) -> bool:
+        """Whether `execute_awaited` can run this job, which spares it a thread."""
+        return False
+
+    async def execute_awaited(self, job: Job) -> int:
+        """As `execute`, without blocking the event loop. Cancelling it kills the command."""
+        raise NotImplementedError
+
+
+class Shell(Executor):
     """A persistent shell. It is given one job at a time, with no `cwd`, `env` or `language`."""
 
     @abstractmethod
@@ -35,7 +50,7 @@ class Shell(ABC):
         return None
 
 
-class Runtime(ABC):
+class Runtime(Executor):
     """A place that runs programs and keeps files.
 
     Methods block, and are called from several threads at once. Paths are absolute. A failed file

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 from anyshell.errors import SandboxUnavailable
 
 from .cancellation import acquire
-from .execution import Input, perform, require_open, to_input
+from .execution import Input, perform, perform_awaited, require_open, to_input
+from .facade import Facade, awaitable, same_signature
 from .job import DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, SIGKILL, Job, OnOutput
 from .results import Result
 from .runtime import Runtime, Shell
 from .settings import check_environment
 
 if TYPE_CHECKING:
-    from .aio import AsyncSession
     from .shell_state import ShellState
 
 
@@ -108,34 +108,58 @@ class Session:
         on_output: OnOutput | None = None,
     ) -> Result:
         """As `Sandbox.run`. `cwd` is a `cd` first, so it stays; `env` is for this command only."""
+        return self._run(self._job_for(command, cwd, env, stdin, timeout, max_output, on_output))
+
+    def _job_for(
+        self,
+        command: str,
+        cwd: str | os.PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Input | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        max_output: int | None = DEFAULT_MAX_OUTPUT,
+        on_output: OnOutput | None = None,
+    ) -> Job:
         if cwd is not None or env:
             command = _within(
                 command, None if cwd is None else os.fspath(cwd), check_environment(env)
             )
-        job = Job(
+        return Job(
             command,
             stdin=to_input(stdin),
             timeout=timeout,
             max_output=max_output,
             on_output=on_output,
         )
+
+    def _run(self, job: Job) -> Result:
         try:
             acquire(self._lock)
-            shell = self._current_shell()
-            self._sessions.latest, self._job = self, job
-            if self._spill is not None:
-                spilt, self._spill = self._spill.result(0), None
-                job.stdout(spilt.stdout_bytes)
-                job.stderr(spilt.stderr_bytes)
-                job.notice = spilt.notice
-            return perform(self._sessions.runtime, shell.execute, job)
+            return perform(self._sessions.runtime, self._begin(job).execute, job)
         finally:
-            if self._job is job:
-                self._job = None
-            try:
-                self._lock.release()
-            except RuntimeError:
-                pass  # it was stopped while it waited
+            self._end(job)
+
+    def _ready_shell(self) -> Shell | None:
+        """The shell, if having it takes no call to the runtime."""
+        return self._shell if self._generation == self._sessions.generation else None
+
+    def _begin(self, job: Job) -> Shell:
+        shell = self._current_shell()
+        self._sessions.latest, self._job = self, job
+        if self._spill is not None:
+            spilt, self._spill = self._spill.result(0), None
+            job.stdout(spilt.stdout_bytes)
+            job.stderr(spilt.stderr_bytes)
+            job.notice = spilt.notice
+        return shell
+
+    def _end(self, job: Job) -> None:
+        if self._job is job:
+            self._job = None
+        try:
+            self._lock.release()
+        except RuntimeError:
+            pass  # it was stopped while it waited
 
     def signal(self, number: int) -> None:
         """From another thread: signals the command that is running, if there is one."""
@@ -181,8 +205,6 @@ class Session:
 
     @property
     def aio(self) -> AsyncSession:
-        from .aio import AsyncSession
-
         return AsyncSession(self)
 
     def __enter__(self) -> Self:
@@ -200,3 +222,32 @@ def _within(command: str, cwd: str | None, env: dict[str, str]) -> str:
     assignments = "".join(f"{name}={quote(value)} " for name, value in env.items())
     # Without `command`, a POSIX shell would keep the assignments and not export them.
     return f"{enter}{assignments}command eval {quote(command)}"
+
+
+class AsyncSession(Facade[Session]):
+    state = awaitable(Session.state)
+    restart = awaitable(Session.restart)
+    close = awaitable(Session.close)
+
+    @same_signature(Session.run)
+    async def run(self, command: str, **options: Any) -> Result:
+        session = self.sync
+        job = session._job_for(command, **options)
+        # The lock belongs to a thread, which every task of the loop shares.
+        if session._job is None and session._lock.acquire(False):
+            try:
+                if (shell := session._ready_shell()) is not None and shell.can_await(job):
+                    return await perform_awaited(
+                        session._sessions.runtime, session._begin(job), job
+                    )
+            finally:
+                session._end(job)
+        from .aio import in_thread
+
+        return await in_thread(session._run, job)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -83,7 +83,7 @@ def boot(
     budget: Budget, options: Mapping[str, Any], extra_programs: Mapping[str, str | Main]
 ) -> Kernel:
     files = _base().fork()
-    files.capacity = budget.disk
+    files.limit_to(budget.disk, budget.files_in_memory)
     _install(files, extra_programs)
     programs = {**PROGRAMS, **extra_programs} if extra_programs else PROGRAMS
     return Kernel(files, programs, budget, options)

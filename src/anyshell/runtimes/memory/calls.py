@@ -103,3 +103,6 @@ def run_job(job: Job, process: Process, terminal: Terminal, main: Main, *, stays
     finally:
         job.on_signal(None)
         job.timed_out = call.timed_out
+        if kernel.notices:
+            notices, kernel.notices = kernel.notices, []
+            job.notice = " ".join(filter(None, [job.notice, *notices]))

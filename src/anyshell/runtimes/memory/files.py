@@ -35,9 +35,9 @@ def open_regular(calls: Process, path: str) -> OpenFile:
 
 
 def content(file: OpenFile) -> Iterator[bytes]:
-    """A file in memory whole, as it is now. A mounted one in pieces, which need no turn."""
+    """The sandbox's own file as it is now, or a mounted one as it goes. Neither needs the turn."""
     if isinstance(file, MemoryFile):
-        return iter((file.read_all(),))
+        return file.files.current(file.node).chunks()
 
     def pieces() -> Iterator[bytes]:
         with file:

@@ -10,13 +10,16 @@ from time import time_ns
 from typing import Self
 
 from .budget import in_mib
+from .contents import BLOCK, Blocks, Content, in_memory
 from .faults import LimitExceeded, os_error
 from .filesystem import FileSystem
 from .nodes import USER_ID, Device, File, Node, Stat
-from .scheduler import Task, Turn
+from .scheduler import Task, Turn, this_thread
 from .stores import Stored
 
 CHUNK = 1 << 18
+_LARGEST_PIECE = 64 << 20
+"""A file that grows past this is kept in blocks."""
 _ACCESS = os.O_RDONLY | os.O_WRONLY | os.O_RDWR
 
 
@@ -187,7 +190,7 @@ class MemoryFile(NodeFile):
     def _size(self) -> int:
         return len(self.files.current(self.node).data)  # type: ignore[attr-defined]
 
-    def _data(self) -> bytes | bytearray:
+    def _data(self) -> Content:
         if self.flags & _ACCESS == os.O_WRONLY:
             raise os_error(EBADF)
         node = self.node
@@ -198,43 +201,63 @@ class MemoryFile(NodeFile):
     def read(self, size: int = CHUNK) -> bytes:
         start, node = self.offset, self.node
         is_ours = not self.flags and node.owner is self.files.token
-        chunk = (node.data if is_ours else self._data())[start : start + size]
+        data = node.data if is_ours else self._data()
+        if type(data) is Blocks:
+            size = min(size, BLOCK - start % BLOCK if size >= BLOCK else BLOCK)
+        chunk = data[start : start + size]
         self.offset = start + len(chunk)
         return chunk if type(chunk) is bytes else bytes(chunk)
 
     def read_all(self) -> bytes:
-        data = self._data()
-        if not self.offset:
+        data, start = self._data(), self.offset
+        if isinstance(data, Blocks):
+            if this_thread.turn is self.turn:
+                self._reserve(len(data) - start)
+        elif not start:
             data = self.node.data = bytes(data)
-        return self.read(len(data))
+        rest = bytes(data[start:])
+        self.offset = start + len(rest)
+        return rest
 
     def read_until(self, delimiter: bytes = b"\n") -> bytes:
         data, start = self._data(), self.offset
+        if isinstance(data, Blocks):
+            return super().read_until(delimiter)
         line = data[start : data.find(delimiter, start) + 1 or len(data)]
         self.offset = start + len(line)
         return line if type(line) is bytes else bytes(line)
 
-    def _grow_to(self, size: int) -> File:
-        """Our own version of the file, paid for up to `size` bytes."""
+    def _own(self) -> File:
+        """Our own version of the file."""
         if self.flags & _ACCESS == os.O_RDONLY:
             raise os_error(EBADF)
-        node, files = self.node, self.files
-        if node.owner is not files.token:
-            node = self.node = files.writable(node)  # type: ignore[assignment]
+        if self.node.owner is not self.files.token:
+            self.node = self.files.writable(self.node)  # type: ignore[assignment]
+        return self.node
+
+    def _pay(self, node: File, growth: int) -> None:
         if node.nlink:
-            files.charge(size - len(node.data))
-        elif size > files.capacity:
-            raise LimitExceeded("disk", in_mib(files.capacity))
+            self.files.charge(growth)
+        elif len(node.data) + growth > self.files.capacity:
+            raise LimitExceeded("disk", in_mib(self.files.capacity))
         node.mtime = node.ctime = time_ns()
-        return node
 
     def write(self, data: bytes) -> None:
         if not data:
             return
-        size = self._size()
+        node, files = self._own(), self.files
+        size = len(node.data)
         start = size if self.flags & os.O_APPEND else self.offset
         end = start + len(data)
-        node = self._grow_to(end if end > size else size)
+        growth = end - size if end > size else 0
+        if (
+            type(node.data) is Blocks
+            or files.held + growth > files.most_held
+            or (size + growth > _LARGEST_PIECE and (size or start))
+        ):
+            return self._write_blocks(data)
+        self._pay(node, growth)
+        files.held += growth
         if not size and not start:
             node.data = data
         else:
@@ -242,32 +265,73 @@ class MemoryFile(NodeFile):
             if not isinstance(content, bytearray):
                 content = node.data = bytearray(content)
             if start > size:
-                _pad(content, start)
+                content += bytes(start - size)
             content[start:end] = data
         self.offset = end
 
+    def _blocks(self, start: int | None, length: int) -> tuple[File, Blocks, int]:
+        """The content ready for a change at `start`, or at its end; and where that is."""
+        while True:
+            node = self._own()
+            if not isinstance(blocks := node.data, Blocks):
+                blocks = node.data = Blocks(blocks)
+            at = len(blocks) if start is None else start
+            if not blocks.borrowed or not (fetched := blocks.fetch(at, at + length)):
+                return node, blocks, at
+            self.files.held += fetched
+            self.files.used += fetched if node.nlink else 0
+
+    def _write_blocks(self, data: bytes) -> None:
+        files = self.files
+        node, blocks, start = self._blocks(
+            None if self.flags & os.O_APPEND else self.offset, len(data)
+        )
+        borrowed = blocks.borrowed
+        if start < borrowed:
+            files.require_room(len(data))
+        if files.held + len(data) > files.most_held:
+            files.make_room(len(data), blocks)
+        self._pay(node, max(0, start + len(data) - len(blocks)))
+        files.held += blocks.write(start, data, files.quota)
+        files.used += borrowed - blocks.borrowed if node.nlink else 0
+        self.offset = start + len(data)
+
     def replace(self, data: bytes) -> None:
-        """The whole content at once."""
-        self._grow_to(len(data)).data = data
+        """The whole content at once. If it fails, the old content stays."""
+        node, files = self._own(), self.files
+        borrowed = node.data.borrowed if isinstance(node.data, Blocks) else 0
+        growth = len(data) - len(node.data) + borrowed
+        content: Content = data
+        if data:
+            files.require_room(growth)
+            if files.held + len(data) > files.most_held:
+                files.make_room(len(data), content := Blocks(data))
+        self._pay(node, growth)
+        files.release_content(node)
+        node.data = content
+        files.held += in_memory(content)
 
     def truncate(self, size: int) -> None:
         if size < 0:
             raise os_error(EINVAL)
-        node = self._grow_to(size)
+        if not size:
+            return self.replace(b"")
+        node, files = self._own(), self.files
         content = node.data
-        if size and isinstance(content, bytearray):
+        if isinstance(content, Blocks) or size > len(content) + BLOCK:
+            node, content, _ = self._blocks(size, 0)
+            borrowed = content.borrowed
+            self._pay(node, size - len(content))
+            content.resize(size)
+            files.used += borrowed - content.borrowed if node.nlink else 0
+            return
+        self._pay(node, size - len(content))
+        files.held = max(0, files.held + size - len(content))
+        if isinstance(content, bytearray):
             del content[size:]
-            _pad(content, size)
-        elif size <= len(content):
-            node.data = content[:size]
+            content += bytes(size - len(content))
         else:
-            node.data = _pad(bytearray(content), size)
-
-
-def _pad(content: bytearray, size: int) -> bytearray:
-    while len(content) < size:
-        content += bytes(min(size - len(content), 1 << 24))
-    return content
+            node.data = content[:size].ljust(size, b"\0")
 
 
 class StoredFile(NodeFile):

@@ -23,12 +23,17 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from time import time_ns
 from typing import Any
 
-from .budget import in_mib
+from .budget import MIB, in_mib
+from .contents import Blocks, in_memory
 from .faults import os_error
-from .nodes import USER_ID, Directory, Inode, Node, Stat
+from .nodes import USER_ID, Directory, File, Inode, Node, Stat
+from .scratch import Quota
 from .stores import Store, Stored
 
 _NODE_COST = 1024
+_MOST_FILES = 1 << 19
+"""Names and attributes never leave memory. A disk limit over 4 GiB allows more in proportion."""
+_WORTH_PUTTING_AWAY = 1024
 _MAX_LINKS = 40
 _MAX_NAME = 255
 _MAX_PATH = 4096
@@ -44,9 +49,13 @@ class FileSystem:
         "_walked",
         "baselines",
         "capacity",
+        "held",
         "latest",
+        "most_held",
         "mount_points",
+        "names",
         "notes",
+        "quota",
         "root",
         "token",
         "used",
@@ -56,6 +65,11 @@ class FileSystem:
         self.root = root
         self.capacity = capacity
         self.used = 0
+        self.names = 0
+        self.held = 0
+        """About how many bytes of content are in memory."""
+        self.most_held = 256 * MIB
+        self.quota = Quota(2 * capacity)
         self.token = object()
         self.latest: dict[Node, Node] = {}
         """This filesystem's own version of each shared node that it has changed."""
@@ -73,7 +87,8 @@ class FileSystem:
     def fork(self) -> FileSystem:
         """An independent copy. Both sides give up their nodes, and copy one when they write it."""
         twin = FileSystem(self.root, self.capacity)
-        twin.used = self.used
+        twin.used, twin.names = self.used, self.names
+        twin.held, twin.most_held = self.held, self.most_held
         twin.latest = self.latest.copy()
         twin.baselines = self.baselines.copy()
         twin.mount_points = self.mount_points
@@ -200,6 +215,50 @@ class FileSystem:
         self.require_room(size)
         self.used += size
 
+    def limit_to(self, capacity: int, most_held: int) -> None:
+        self.capacity, self.most_held, self.quota = capacity, most_held, Quota(2 * capacity)
+
+    def make_room(self, size: int, content: Blocks | None = None) -> None:
+        """For when `size` more bytes of `content` would take `held` past `most_held`.
+
+        Without a disk to use, twice as much may stay in memory.
+        """
+        try:
+            if content is not None:
+                content.put_away(self.quota)
+            if self.held > self.most_held // 8:
+                self.put_away()
+        except OSError:
+            if self.held + size > 2 * self.most_held:
+                raise
+
+    def release_content(self, node: File) -> None:
+        self.held = max(0, self.held - in_memory(node.data))
+
+    def _hold(self, new: File) -> None:
+        if self.held + (size := in_memory(new.data)) > self.most_held:
+            self.make_room(size)
+        self.held += size
+
+    def put_away(self) -> None:
+        """Moves the contents of files to the host's disk. Forks that share a file gain too."""
+        Blocks(b"?").put_away(self.quota)  # fails before the walk, where the disk is of no use
+        pending, latest = [self.root], self.latest
+        while pending:
+            node = latest.get(origin := pending.pop(), origin)
+            if type(node) is Directory:
+                pending += filter(None, node.children.values())
+            elif type(node) is File and len(data := node.data) >= _WORTH_PUTTING_AWAY:
+                node.data = blocks = data if isinstance(data, Blocks) else Blocks(data)
+                blocks.put_away(self.quota)
+        self.held = 0
+
+    def _charge_name(self, size: int) -> None:
+        if self.names >= (most := max(_MOST_FILES, self.capacity >> 13)):
+            raise OSError(ENOSPC, f"No space left on device (the disk limit is {most} files)")
+        self.charge(_NODE_COST + size)
+        self.names += 1
+
     def writable(self, node: Node, *, with_content: bool = True) -> Inode | Stored:
         """The version of `node` to change: our own copy, or the node of a read-write mount."""
         origin = node.origin or node
@@ -215,12 +274,12 @@ class FileSystem:
             if not node.store.copy_on_write:
                 return node
             status = self._remember(node)
-            if with_content and node.kind == S_IFREG:
-                self.require_room(status.st_size)
             twin = node.copy(status, with_content=with_content)
             if origin in self.latest:  # a slow store let another task copy it first
                 return self.writable(origin)
-            self.used += _content_size(twin)
+            if type(twin) is File:
+                self._hold(twin)
+            self.charge(_content_size(twin))
             self._pin(node)
         twin.origin = origin
         twin.owner = self.token
@@ -282,7 +341,9 @@ class FileSystem:
             path = f"{directory.path}/{names[-1]}"
             directory.store.create(path, new)
             return Stored(directory.store, path, new.kind)
-        self.charge(_NODE_COST + _content_size(new))
+        if type(new) is File and new.data:
+            self._hold(new)
+        self._charge_name(_content_size(new))
         new.owner = self.token
         self._name(directory, names[-1], new)
         directory.nlink += new.kind == S_IFDIR
@@ -303,7 +364,7 @@ class FileSystem:
             directory.store.link(node.path, f"{directory.path}/{names[-1]}")
             return
         assert isinstance(node, Inode)
-        self.charge(_NODE_COST)
+        self._charge_name(0)
         node.nlink += 1
         node.ctime = time_ns()
         self._name(directory, names[-1], node)
@@ -345,6 +406,7 @@ class FileSystem:
         origin = node.origin or node
         if not isinstance(origin, Stored):
             self.used -= _NODE_COST
+            self.names -= 1
         last = node.nlink <= 1 or node.kind == S_IFDIR
         if not last or node.owner is self.token:
             node = self.writable(node)
@@ -353,6 +415,8 @@ class FileSystem:
         if last:
             self.latest.pop(origin, None)
             self.used -= _content_size(node)
+            if type(node) is File and node.owner is self.token:
+                self.release_content(node)
 
     def rename(self, source: Place, target: Place) -> None:
         old_parent, old_names, node = source
@@ -431,6 +495,8 @@ class FileSystem:
 
 
 def _content_size(node: Inode) -> int:
+    if type(node) is File and type(node.data) is Blocks:
+        return len(node.data) - node.data.borrowed
     return 0 if node.kind == S_IFDIR else node.size()
 
 

@@ -8,9 +8,11 @@ from sys import getsizeof
 from time import monotonic
 from types import FunctionType, MethodType, ModuleType
 
-from .budget import in_mib, resident_size
+from .budget import in_mib
+from .contents import Blocks, in_memory
 from .descriptors import MemoryFile, NodeFile, Outlet
 from .faults import LimitExceeded
+from .gauge import resident_size
 from .machine import Kernel
 from .process import Process
 from .scheduler import SLICE, Turn
@@ -28,6 +30,9 @@ def footprint(*roots: object) -> int:
         item = pending.pop()
         if isinstance(item, MemoryFile) and not item.node.nlink:
             item = item.node.data
+        if isinstance(item, Blocks):
+            total += in_memory(item)
+            continue
         if id(item) in seen or isinstance(item, _SHARED):
             continue
         seen.add(id(item))
@@ -72,7 +77,7 @@ class Footprint:
         if (held := footprint(*roots)) > kernel.modest_value:
             self._held = held
             kernel.memory_used += held
-        room = kernel.memory_room() * 3 // 4
+        room = kernel.budget.memory * 3 // 4
         if self._held > before and kernel.memory_used > room:
             raise LimitExceeded("memory", f"shells may keep {in_mib(room)} between calls")
 

@@ -14,6 +14,7 @@ from stat import S_IFDIR, S_IFLNK, S_IFREG
 from types import NoneType
 from typing import Any
 
+from .contents import Content
 from .descriptors import CHUNK, OpenFile
 from .faults import os_error
 from .filecalls import FileCalls
@@ -168,9 +169,9 @@ class Location:
         original = source._current()
         if type(original) is not File or not original.permits(os.R_OK):
             return False
-        return self.make_file(bytes(original.data), mode)
+        return self.make_file(original.shared_content(), mode)
 
-    def make_file(self, data: bytes, mode: int, times_ns: tuple[int, int] | None = None) -> bool:
+    def make_file(self, data: Content, mode: int, times_ns: tuple[int, int] | None = None) -> bool:
         """False if it would not be in memory. The umask does not apply."""
         place, new = self._place(), File(mode, data)
         if isinstance(place[0], Stored) and not place[0].store.copy_on_write:
@@ -319,8 +320,8 @@ class Locations:
         start = size = 0
         held: list[bytes] = []
         for node in self._nodes if self._plain else repeat(None, len(self)):
-            if type(node) is File and node.mode & 0o404 == 0o404 and type(node.data) is bytes:
-                data = node.data
+            if type(node) is File and node.mode & 0o404 == 0o404 and type(own := node.data) is bytes:
+                data = own
             else:
                 data = _first_chunk(node)
             if (length := len(data)) < CHUNK:

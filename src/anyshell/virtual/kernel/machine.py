@@ -7,16 +7,18 @@ from _thread import allocate_lock
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakSet
 
 from greenlet import getcurrent
 
-from .budget import Budget, MemoryGauge, in_mib
+from .budget import MIB, Budget, in_mib
 from .caches import forget_long_texts
 from .descriptors import DeviceFile, OpenFile
 from .faults import Killed, LimitExceeded
 from .fibres import Loop, this_thread
 from .filesystem import FileSystem
+from .gauge import MemoryGauge, return_free_memory
 from .nodes import Device, Directory
 from .pipes import Pipe
 from .process import Main, Process
@@ -33,6 +35,8 @@ _NULL = Device("null")
 _MAX_NOTICES = 8
 _FRESH = 0.001
 """Seconds for which a reading of the gauge will do."""
+_ALWAYS_ALLOWED = 32 * MIB
+"""What a sandbox may use even when all of them together have too much."""
 _loaded: dict[str, Main] = {}
 
 
@@ -43,47 +47,65 @@ class _MeteredHub(Hub):
         Hub.__init__(self, kernel.turn, loop)
         self.kernel = kernel
         self.memory = 0
+        """What the process has grown by while this hub ran, less what went into files."""
         self._gauge: MemoryGauge | None = None
 
     def measure(self) -> None:
         """The first time starts the gauge, which a short call is spared."""
         kernel = self.kernel
+        held = kernel.files.held
         if self._gauge is None:
-            self._gauge = MemoryGauge(kernel.files.used)
-            self._held = kernel.files.used
+            self._gauge = MemoryGauge(is_alone=self.loop is not None)
         else:
-            grown = max(self._gauge.take(kernel.files.used), -self.memory)
+            grown = max(self._gauge.take() - (held - self._held), -self.memory)
             self.memory += grown
             kernel.memory_used += grown
+        self._held: int = held
         self._read_at = monotonic()
 
     def measure_if_stale(self) -> None:
         if self._gauge is None or monotonic() > self._read_at + _FRESH:
             self.measure()
 
+    def require(self, size: int) -> None:
+        """As `Kernel.require_memory`, but what has been freed is first given back."""
+        try:
+            self.kernel.require_memory(size)
+        except LimitExceeded:
+            if self.loop is None:
+                raise
+            return_free_memory()
+            self.measure()
+            self.kernel.require_memory(size)
+
     def on_slice(self, task: Task) -> None:
-        kernel = self.kernel
+        before = self.memory
         self.measure()
-        before, self._held = self._held, self.memory + kernel.files.used
-        if self._held > before and task.process is not None:
+        if self.memory > before and task.process is not None:
             try:
-                kernel.require_memory(0)
+                self.require(0)
             except LimitExceeded as reason:
-                kernel.abort(task.process, reason)
+                self.kernel.abort(task.process, reason)
 
     def on_nap(self) -> None:
         if self._gauge is not None and self.turn.current.hub is self:
             self.on_slice(self.turn.current)
 
+    def on_leave(self) -> None:
+        self.measure()
+
     def on_resume(self) -> None:
         if self._gauge is not None:
-            self._gauge.take(self.kernel.files.used)  # what others did meanwhile
+            self._gauge.restart()
+            self._held = self.kernel.files.held
 
     def finish(self) -> None:
-        self.kernel.memory_used -= self.memory
-        self.kernel.hubs.discard(self)
-        if self.kernel.halted:
-            self.kernel.let_go()
+        kernel = self.kernel
+        Kernel.litter += self.memory
+        kernel.memory_used -= self.memory
+        kernel.hubs.discard(self)
+        if kernel.halted:
+            kernel.let_go()
         self.leave_turn()
         forget_long_texts()
 
@@ -143,6 +165,7 @@ class Call(_MeteredHub):
         self.take_turn()
         try:
             kernel.hubs.add(self)
+            kernel.called_at = monotonic()
             kernel.processes[process.pid] = process
             process.origin = self
             process.task = Task(self, body)
@@ -173,6 +196,15 @@ class Call(_MeteredHub):
 
 
 class Kernel:
+    in_worker: ClassVar[WeakSet[Kernel]] = WeakSet()
+    """Every machine of this process, if it is a worker."""
+    with_jobs: ClassVar[set[Kernel]] = set()
+    """Those of them that have had a background job since the worker last looked."""
+    shortage: ClassVar[str] = ""
+    """Set by the worker, while all sandboxes together have too much memory."""
+    litter: ClassVar[int] = 0
+    """About how much memory has been left to collect by calls and machines that have ended."""
+
     def __init__(
         self,
         files: FileSystem,
@@ -197,6 +229,11 @@ class Kernel:
         self.last_pid = 99
         self.memory_used = 0
         self.halted = False
+        self.called_at = 0.0
+        self.notices: list[str] = []
+        """For the next call to bring back."""
+        if this_thread.loop is not None:
+            Kernel.in_worker.add(self)
 
     def program(self, content: bytes) -> Main | None:
         """The program that an executable file with this content stands for."""
@@ -220,15 +257,11 @@ class Kernel:
         """`/dev/null`, open both ways."""
         return DeviceFile(self.turn, os.O_RDWR, _NULL)
 
-    def memory_room(self) -> int:
-        """What commands may use in all, given the files."""
-        return min(self.budget.memory, self.budget.together - self.files.used)
-
     def require_memory(self, size: int) -> None:
-        room = self.memory_room()
-        if self.memory_used + size > room:
-            beside = f" beside {in_mib(self.files.used)} of files" * (room < self.budget.memory)
-            raise LimitExceeded("memory", in_mib(room) + beside)
+        if self.memory_used + size > self.budget.memory:
+            raise LimitExceeded("memory", in_mib(self.budget.memory))
+        if Kernel.shortage and self.memory_used + size > _ALWAYS_ALLOWED:
+            raise LimitExceeded("memory", Kernel.shortage)
 
     def admit(self, process: Process, size: int) -> None:
         """Refuses a large value before it is made, since the gauge would see it too late."""
@@ -236,7 +269,9 @@ class Kernel:
             raise LimitExceeded("memory", f"one value may hold {in_mib(self.largest_value)}")
         if isinstance(hub := process.task.hub, _MeteredHub):
             hub.measure_if_stale()
-        self.require_memory(size)
+            hub.require(size)
+        else:
+            self.require_memory(size)
 
     def abort(self, process: Process, reason: LimitExceeded) -> None:
         """Ends the whole call that `process` belongs to: its loop or its siblings would go on."""
@@ -283,6 +318,7 @@ class Kernel:
             process.signal(SIGKILL)
         if hub.loop is not None:
             hub.loop.start(run, self.turn)
+            Kernel.with_jobs.add(self)
         elif not self._start_thread(hub, run):
             process.exit(128 + SIGKILL)
             raise LimitExceeded("processes", "the host has no more threads")
@@ -314,6 +350,7 @@ class Kernel:
     def let_go(self) -> None:
         """Frees a halted machine's files now. Cycles would keep them until a full collection."""
         if not self.hubs:
+            Kernel.litter += self.files.held
             self.files = FileSystem(Directory(0o755), 0)
             idle, self.processes = self.processes, {}
             for process in list(idle.values()):

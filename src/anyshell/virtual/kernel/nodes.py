@@ -9,6 +9,7 @@ from stat import S_IFCHR, S_IFDIR, S_IFIFO, S_IFLNK, S_IFREG, S_IFSOCK
 from time import time_ns
 from typing import NamedTuple, Self
 
+from .contents import Blocks, Content
 from .faults import os_error
 
 USER_ID = 1000
@@ -139,18 +140,26 @@ class File(Inode):
     __slots__ = ("data",)
     kind = S_IFREG
 
-    def __init__(self, mode: int, data: bytes = b"") -> None:
+    def __init__(self, mode: int, data: Content = b"") -> None:
         Inode.__init__(self, mode)
-        self.data: bytes | bytearray = data
+        self.data = data
 
     def size(self) -> int:
         return len(self.data)
 
     def chunks(self) -> Iterator[bytes]:
-        yield bytes(self.data)
+        data = self.shared_content()
+        return data.chunks() if isinstance(data, Blocks) else iter((data,))
+
+    def shared_content(self) -> bytes | Blocks:
+        """The content as it is now, without a copy where that can be helped."""
+        if isinstance(data := self.data, Blocks):
+            return data.copy()
+        self.data = data = bytes(data)
+        return data
 
     def copy(self) -> File:
-        return File(self.mode, bytes(self.data)).adopt(self.stat())
+        return File(self.mode, self.shared_content()).adopt(self.stat())
 
 
 class Directory(Inode):

@@ -50,13 +50,15 @@ class Turn(Share):
     Ctrl-C cannot leave it held: taking it undoes itself, and giving it back is one call into C.
     """
 
-    __slots__ = ("_guard", "_lock", "current", "waiting")
+    __slots__ = ("_guard", "_lock", "current", "hubs", "waiting")
     current: Task
 
     def __init__(self) -> None:
         self.time_used = 0.0
         self._guard = allocate_lock()
         self._lock: Any = RLock()  # not for re-entry: it knows its owner
+        self.hubs: dict[Hub, Task] = {}
+        """Those that are running or waiting, each with its first task."""
         self.waiting: list[LockType] = []
         """The tickets of the threads in line. Only the first is unlocked."""
 
@@ -95,6 +97,9 @@ class Turn(Share):
                 self._lock.release()
             raise
 
+    def try_acquire(self) -> bool:
+        return not self._lock._is_owned() and bool(self._lock.acquire(False))
+
     def release(self) -> None:
         self._lock.release()
 
@@ -105,7 +110,7 @@ class Turn(Share):
 class Task:
     """One line of execution. Processes that run in the foreground share their parent's."""
 
-    __slots__ = ("blocked", "body", "due", "greenlet", "hub", "pending", "process", "wake_at")
+    __slots__ = ("blocked", "body", "due", "greenlet", "hub", "overruns", "pending", "process", "wake_at")
 
     def __init__(self, hub: Hub, body: Callable[[], object], *, brief: bool = False) -> None:
         """A `brief` task, such as a pipeline's stage, hands its greenlet on to the next one."""
@@ -115,6 +120,8 @@ class Task:
         self.blocked = False
         self.due = 0.0
         """Once `time.monotonic()` passes this, call `pause`. Hot loops may test it inline."""
+        self.overruns = 0
+        """How often a worker has had to interrupt it since it last polled."""
         self.wake_at = NEVER
         self.pending: BaseException | None = None
         self.process: Any = None
@@ -124,6 +131,7 @@ class Task:
 
     def pause(self) -> None:
         """Lets other tasks run, and raises what a signal or the deadline has left pending."""
+        self.overruns = 0
         if self.pending is None:
             self.hub.ready.append(self)
             self.hub.greenlet.switch()
@@ -153,7 +161,7 @@ class Task:
     def suspend(self, until: float = NEVER) -> None:
         """As `block`, but deaf to signals."""
         hub = self.hub
-        self.blocked = True
+        self.blocked, self.overruns = True, 0
         if until != NEVER:
             self.wake_at = until
             hub.sleepers.add(self)
@@ -285,6 +293,9 @@ class Hub:
     def on_nap(self) -> None:
         """Runs before the hub waits, with every task blocked."""
 
+    def on_leave(self) -> None:
+        """Runs when others are to run though this hub's task is in mid-step."""
+
     def on_resume(self) -> None:
         """Runs when the hub goes on after others have run."""
 
@@ -302,8 +313,11 @@ class Hub:
         """Runs until every task has ended. The caller holds the turn."""
         outer, this_thread.turn = this_thread.turn, self.turn
         try:
+            if self.ready:
+                self.turn.hubs[self] = self.ready[0]
             self._run()
         finally:
+            self.turn.hubs.pop(self, None)
             this_thread.turn = outer
             while self._spares:
                 self._spares.pop().switch(True)

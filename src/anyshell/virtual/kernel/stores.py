@@ -7,6 +7,7 @@ from errno import ENOTDIR, EROFS
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import Protocol
 
+from .contents import BLOCK, Blocks
 from .faults import os_error
 from .nodes import Directory, Fifo, File, Inode, Node, Stat, Symlink
 
@@ -142,10 +143,16 @@ class Stored(Node):
         elif self.kind == S_IFLNK:
             twin = Symlink(self.read_link())
         elif self.kind == S_IFREG:
-            twin = File(0, b"".join(self.chunks()) if with_content else b"")
+            twin = File(0, self._content() if with_content else b"")
         else:
             twin = Fifo(0)
         return twin.adopt(status)
+
+    def _content(self) -> bytes | Blocks:
+        """A large file stays where it is, and stays open in case the host renames or removes it."""
+        if (size := self.length()) < 2 * BLOCK:
+            return b"".join(self.chunks())
+        return Blocks.borrowing(self.store.open(self.path, 0), size)
 
     def length(self) -> int:
         return self.store.length(self.path)

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, OpenFile, Process, os_error
 from anyshell.virtual.kernel.budget import MIB
+from anyshell.virtual.kernel.gauge import can_map, expect_growth
 from anyshell.virtual.kernel.scheduler import NEVER, Hub, Task
 from anyshell.virtual.kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
 
@@ -259,10 +260,15 @@ class Interpreter:
         kernel.require_memory(size)
         kernel.memory_used += size
         self._charged += size
+        expect_growth(size)
 
     def start_thread(self, entry: Callable[[Thread], object]) -> None:
         if len(self.threads) >= self.process.kernel.budget.processes:
             raise os_error(EAGAIN)
+        if not can_map(THREAD_STACK):
+            if self.threads:
+                raise os_error(EAGAIN)
+            raise LimitExceeded("processes", "the host has no room for another interpreter")
         thread = Thread(self)
         with _stack_size_lock:
             usual = _thread.stack_size(THREAD_STACK)
@@ -312,6 +318,7 @@ class Interpreter:
         finally:
             process.handlers = inherited
             process.kernel.memory_used -= self._charged
+            expect_growth(-self._charged)
             for cleanup in self.cleanups:
                 cleanup()
             if not self.threads:

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from contextvars import copy_context
-from functools import partial
+from contextvars import Context, copy_context
+from functools import cache, partial
+from time import monotonic
 from typing import Any, TypeVar, cast
 
 from anyshell.errors import SandboxUnavailable, Unsupported
-from anyshell.sandbox.job import Job
+from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import Result, Stream
-from anyshell.sandbox.runtime import Runtime, Shell
+from anyshell.sandbox.runtime import Executor, Runtime, Shell
 from anyshell.sandbox.settings import LazyFile
 from anyshell.sandbox.trees import TreeEntry
 from anyshell.sandbox.versions import Change, Checkpoint
 
 from ..identity import sandbox_numbers
 from .peer import CALL, Disconnected, outcome
-from .pool import Worker, choose_worker
+from .pool import CannotStart, Overdue, WatchfulChannel, Worker, choose_worker
 from .values import Loans, Proxy
 from .wire import SIGNAL
+
+_FITS_IN_A_SOCKET = 1 << 14
+_OVERDUE = "It was in a step that cannot be interrupted, and its output so far is lost."
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -35,14 +39,72 @@ def forwarded(method: Method) -> Method:
     return cast(Method, forward)
 
 
-def _deliver(job: Job, runs: list[tuple[Stream, bytes]]) -> None:
-    for stream, data in runs:
-        (job.stdout if stream == "stdout" else job.stderr)(data)
-    if job.gate is not None and job.gate.is_full():
-        job.gate.wait_for_room()
+class _Flight:
+    """One job, from when it is sent to a worker until its result is back."""
+
+    __slots__ = ("_job", "_number", "_remote", "_worker", "channel")
+
+    def __init__(self, executor: _Executor, job: Job) -> None:
+        self._worker, self._remote, self._job = executor.worker, executor.remote, job
+        self._number = next(executor.worker.job_numbers)
+        self.channel: WatchfulChannel | None = None
+
+    def send(self, context: Context | None) -> WatchfulChannel:
+        worker, job, number = self._worker, self._job, self._number
+        worker.running.add(number)
+        self.channel = channel = worker.take_channel()
+        request = (
+            *(self._remote._number, number, job.command, job.on_output is not None, context),
+            *(job.language, job.cwd, job.env, job.stdin, job.timeout, job.max_output),
+        )
+        worker.send(channel, CALL, ("execute", request, None), self._remote._loans)
+        channel.deadline = job.timeout and monotonic() + job.timeout
+        job.on_signal(partial(worker.control.send_when_possible, SIGNAL, number))
+        return channel
+
+    def receive(self) -> int:
+        worker, job, channel = self._worker, self._job, self.channel
+        assert channel is not None
+        answer = worker.answer(channel, self._remote._loans, self._deliver)
+        self._land()
+        channel.deadline = None
+        worker.keep_channel(channel)
+        result = Result._make(outcome(*answer))
+        job.adopt(result._replace(stdout_omitted=0, stderr_omitted=0) if job.on_output else result)
+        return result.exit_code
+
+    def _deliver(self, runs: list[tuple[Stream, bytes]]) -> None:
+        job = self._job
+        for stream, data in runs:
+            (job.stdout if stream == "stdout" else job.stderr)(data)
+        if job.gate is not None and job.gate.is_full():
+            job.gate.wait_for_room()
+
+    def _land(self) -> None:
+        self.channel = None
+        self._job.on_signal(None)
+        self._worker.running.discard(self._number)
+
+    def fail(self, error: BaseException, *, may_wait: bool) -> int:
+        """Kills the job. Raises, unless `error` amounts to a timeout."""
+        worker, channel = self._worker, self.channel
+        self._land()
+        if channel is not None:
+            channel.close()
+            worker.control.send_when_possible(SIGNAL, self._number, SIGKILL)
+        if isinstance(error, Disconnected):
+            raise worker.loss() from None
+        if isinstance(error, Overdue):
+            self._job.timed_out = True
+            self._job.notice = _OVERDUE
+            return 128 + SIGKILL
+        if channel is not None and may_wait:
+            with suppress(SandboxUnavailable):
+                worker.service.end(self._number)
+        raise error
 
 
-class _Executor:
+class _Executor(Executor):
     """A runtime or a shell in a worker."""
 
     worker: Worker
@@ -51,36 +113,34 @@ class _Executor:
     """Whether a command may run the application's code, which then needs the caller's context."""
 
     def execute(self, job: Job) -> int:
-        worker, loans = self.worker, self.remote._loans
-        number = next(worker.job_numbers)
-        is_live = job.on_output is not None
-        context = copy_context() if self.calls_back else None
-        request = (
-            *(self.remote._number, number, job.command, is_live, context),
-            *(job.language, job.cwd, job.env, job.stdin, job.timeout, job.max_output),
-        )
-        channel = None
+        flight = _Flight(self, job)
         try:
-            worker.running.add(number)
-            channel = worker.take_channel()
-            worker.send(channel, CALL, ("execute", request, None), loans)
-            job.on_signal(partial(worker.control.send_when_possible, SIGNAL, number))
-            answer = worker.answer(channel, loans, partial(_deliver, job) if is_live else None)
+            flight.send(copy_context() if self.calls_back else None)
+            return flight.receive()
         except BaseException as error:
-            if channel is not None:
-                channel.close()
-            if isinstance(error, Disconnected):
-                raise worker.loss() from None
-            with suppress(SandboxUnavailable):
-                worker.service.end(number)
-            raise
-        finally:
-            job.on_signal(None)
-            worker.running.discard(number)
-        worker.keep_channel(channel)
-        result = Result._make(outcome(*answer))
-        job.adopt(result._replace(stdout_omitted=0, stderr_omitted=0) if is_live else result)
-        return result.exit_code
+            return flight.fail(error, may_wait=True)
+
+    def can_await(self, job: Job) -> bool:
+        """A request that the socket takes at once, with none of the caller's code to run."""
+        if job.on_output is not None or not isinstance(job.stdin, bytes | None):
+            return False
+        size = len(job.command) + len(job.stdin or b"")
+        return size + sum(map(len, job.env.values())) < _FITS_IN_A_SOCKET
+
+    async def execute_awaited(self, job: Job) -> int:
+        awaiting, flight = _awaiting(), _Flight(self, job)
+        try:
+            channel = flight.send(awaiting.awaiting_context() if self.calls_back else None)
+            return await awaiting.result_of(job, channel, flight.receive, self.worker)
+        except BaseException as error:
+            return flight.fail(error, may_wait=False)
+
+
+@cache
+def _awaiting() -> Any:
+    from . import awaiting
+
+    return awaiting
 
 
 class WorkerShell(_Executor, Shell):
@@ -129,10 +189,13 @@ class WorkerRuntime(_Executor, Runtime):
                 remote = Proxy(worker, 0, Loans()).build(**options)
             except BaseException:
                 worker.sandboxes.discard(number)
+                if worker.fate and not worker.has_answered and "exited" in worker.fate:
+                    raise CannotStart("a worker process failed as it started") from None
                 if has_retried or not worker.fate:
                     raise
                 has_retried = True  # it may have died long ago
             else:
+                worker.has_answered = True
                 runtime = cls(worker, number, remote, options["workdir"])
                 runtime.calls_back = bool(options["commands"])
                 return runtime

@@ -23,7 +23,7 @@ OnOutput = Callable[[Any], object]
 
 
 class Disconnected(Exception):
-    """The other end has gone."""
+    """The other end has closed the channel, or has gone."""
 
 
 class Peer(ABC):
@@ -87,14 +87,14 @@ class Peer(ABC):
         packed = packer.pack(body)
         channel.mentioned = packer.mentioned
         try:
-            channel.send((kind, target, packer.is_plain, packed), packer.attachments)
+            channel.send(kind, (target, packer.is_plain, packed), packer.attachments)
         except ConnectionError as error:
             raise Disconnected from error
 
     def receive(self, channel: Channel, loans: Loans) -> tuple[int, Any]:
         """The next message. A call is served, and gives nothing."""
         try:
-            (kind, target, is_plain, body), attachments = channel.receive()
+            kind, (target, is_plain, body), attachments = channel.receive()
         except (EOFError, ConnectionError) as error:
             raise Disconnected from error
         if kind == CALL:
@@ -105,8 +105,6 @@ class Peer(ABC):
             return kind, body
         try:
             answer = RESULT, self._perform(target, *body)
-        except Disconnected:
-            raise
         except BaseException as error:
             answer = ERROR, error
         try:

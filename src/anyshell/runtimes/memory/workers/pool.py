@@ -12,27 +12,34 @@ import sys
 from _thread import RLock
 from contextlib import suppress
 from itertools import count
+from time import monotonic
 from typing import Any
 from weakref import WeakSet
 
 from anyshell.errors import SandboxUnavailable
 
+from .board import PULSE, Row, new_board_file
 from .peer import Disconnected, Peer
+from .settings import most_workers, total_memory
 from .values import Loans, Proxy
-from .wire import CHANNEL, FORGET, Channel, Control, socket_pair
+from .wire import CHANNEL, FORGET, Channel, Control, Endpoint, socket_pair
 
 _START = """\
 import gc, os, sys
 gc.disable()
-sys.path[:] = sys.argv[1:]
+sys.path[:] = sys.argv[3:]
 for name in os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else range(1024):
-    if int(name) > 4:
+    if int(name) > 5:
         os.closerange(int(name), int(name) + 1)
 from anyshell.runtimes.memory.workers.server import main
-main()
+main(int(sys.argv[1]), int(sys.argv[2]))
 """
 _NOT_FOR_WORKERS = ("PYTHONPATH", "PYTHONINSPECT", "PYTHONWARNINGS", "PYTHONPROFILEIMPORTTIME")
 _HOME = __file__.rsplit(os.sep, 5)[0]
+PATIENCE = 0.5
+_GRACE = 0.5
+_HOPELESS = 60.0
+_TIME_TO_EXIT = 1.0
 _LOST = "the sandbox's files, sessions and running commands are lost"
 
 
@@ -52,17 +59,18 @@ def _interpreter() -> str:
     raise CannotStart("this program's Python interpreter was not found")
 
 
-def _spawn(*descriptors: int) -> int:
+def _spawn(row: int, *descriptors: int) -> int:
     """The worker imports what this process would, and nothing of the application's own."""
     python = _interpreter()
     folders = [os.path.abspath(it) for it in sys.path if isinstance(it, str)]
+    folders += [_HOME] * (_HOME not in folders)
     flags = ["-P", f"-Xutf8={sys.flags.utf8_mode}", *["-B"] * sys.dont_write_bytecode]
     environment = {name: it for name, it in os.environ.items() if name not in _NOT_FOR_WORKERS}
     above = [fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for descriptor in descriptors]
     try:
         return os.posix_spawn(
             python,
-            [python, *flags, "-c", _START, *folders, *[_HOME] * (_HOME not in folders)],
+            [python, *flags, "-c", _START, str(row), str(_total_memory), *folders],
             environment,
             file_actions=[
                 *((os.POSIX_SPAWN_DUP2, it, number) for number, it in enumerate(above, 3)),
@@ -72,11 +80,39 @@ def _spawn(*descriptors: int) -> int:
             setpgroup=0,  # Ctrl-C is for the application
             setsigmask=(),
         )
-    except OSError as error:
-        raise CannotStart(f"a worker process could not be started: {error}") from error
     finally:
         for descriptor in above:
             os.close(descriptor)
+
+
+class Overdue(Exception):
+    """A job is past its timeout, in a native step that cannot be interrupted."""
+
+
+class WatchfulChannel(Channel):
+    """Takes the worker's pulse while it waits."""
+
+    def __init__(self, socket: _socket.socket, worker: Worker) -> None:
+        super().__init__(socket)
+        self._worker = worker
+        self._pulse = self._missed = 0
+        self.deadline: float | None = None
+
+    def wait(self, event: int) -> None:
+        self._missed = 0
+        while not self.poll(event, PATIENCE):
+            self.check()
+
+    def check(self) -> None:
+        """For each time that `PATIENCE` has passed in silence."""
+        worker = self._worker
+        worker.control.flush()
+        last, self._pulse = self._pulse, worker.row[PULSE]
+        self._missed = self._missed + 1 if last == self._pulse != 0 else 0
+        if self._missed * PATIENCE >= _HOPELESS:
+            worker.end(f"was killed, having been stuck in one step for {_HOPELESS:.0f} seconds")
+        elif self._missed and self.deadline is not None and monotonic() > self.deadline + _GRACE:
+            raise Overdue
 
 
 class Worker(Peer):
@@ -84,11 +120,14 @@ class Worker(Peer):
 
     most_idle = 64
 
-    def __init__(self) -> None:
+    def __init__(self, row: Row) -> None:
+        self.row = row
         ours, theirs = socket_pair()
-        self._lifeline, their_lifeline = socket_pair()
+        lifeline, their_lifeline = socket_pair()
+        self._lifeline = Endpoint(lifeline)
+        """Nothing is sent on it. Each process learns from its closing that the other has gone."""
         try:
-            self.pid = _spawn(theirs.fileno(), their_lifeline.fileno())
+            self.pid = _spawn(row.number, theirs.fileno(), their_lifeline.fileno(), _board)
         finally:
             theirs.close()
             their_lifeline.close()
@@ -101,7 +140,7 @@ class Worker(Peer):
         self.fate = ""
         """Why it can no longer be used, once that is known."""
         self._channels: WeakSet[Channel] = WeakSet()
-        self._is_listening = False
+        self._is_listening = self.has_answered = False
 
     def call(self, target: Proxy, name: str, args: Any, kwargs: Any = None) -> Any:
         try:
@@ -109,8 +148,8 @@ class Worker(Peer):
         except Disconnected:
             raise self.loss() from None
 
-    def wrap(self, socket: _socket.socket) -> Channel:
-        self._channels.add(channel := Channel(socket))
+    def wrap(self, socket: _socket.socket) -> WatchfulChannel:
+        self._channels.add(channel := WatchfulChannel(socket, self))
         allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         if allowed != most and 0 < allowed < 4 * len(self._channels) * len(_workers):
             # Each call in progress holds a descriptor, and the application needs its own.
@@ -119,10 +158,10 @@ class Worker(Peer):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (raised, most))
         return channel
 
-    def take_channel(self) -> Channel:
+    def take_channel(self) -> WatchfulChannel:
         if self.fate:
             raise Disconnected
-        return super().take_channel()
+        return super().take_channel()  # type: ignore[return-value]
 
     def lend(self, value: object, loans: Loans) -> int:
         if not self._is_listening:
@@ -136,20 +175,31 @@ class Worker(Peer):
             while True:
                 kind, number, _, socket = self.control.receive()
                 if kind == CHANNEL and socket is not None:
-                    _start_thread(self.serve, self.wrap(socket))
+                    channel = self.wrap(socket)
+                    try:
+                        _start_thread(self.serve, channel)
+                    except RuntimeError:  # there are no more threads, and that one call fails
+                        channel.close()
                 elif kind == FORGET:
                     self.forget(number)
 
     def is_alive(self) -> bool:
-        if not self.fate and self.control.poll(select.POLLHUP, 0):
-            self.loss()
+        if not self.fate and self._lifeline.poll(select.POLLIN, 0):
+            self.end()
         return not self.fate
 
     def loss(self) -> SandboxUnavailable:
-        """What to tell a caller, now that the worker does not answer."""
+        """What to tell a caller whose channel has closed."""
+        if self.fate or self._lifeline.poll(select.POLLIN, _TIME_TO_EXIT):
+            return self.end()
+        return SandboxUnavailable("the worker process had too little memory or too many files open")
+
+    def end(self, why: str = "") -> SandboxUnavailable:
         with _lock:
             if not self.fate:
-                self.fate = f"the worker process that ran this sandbox {self._ending()}; {_LOST}"
+                ending = self._ending()
+                self.fate = f"the worker process that ran this sandbox {why or ending}; {_LOST}"
+                self.row.clear()
                 self._lifeline.close()
                 while self.idle:
                     self.idle.pop().close()
@@ -180,44 +230,45 @@ def _start_thread(target: Any, *args: object) -> None:
     Thread(target=target, args=args, name="anyshell-callbacks", daemon=True).start()
 
 
-def _most_workers() -> int:
-    if chosen := os.environ.get("ANYSHELL_WORKERS"):
-        if not chosen.isdecimal() or not int(chosen):
-            raise ValueError(f"ANYSHELL_WORKERS must be a positive number, not {chosen!r}")
-        return int(chosen)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
-        quota, period = map(int, file.read().split())
-        cores = min(cores, -(-quota // period))
-    return cores
-
-
 _workers: list[Worker] = []
 _lock = RLock()
-_most = 0
+_board = -1
+_most = _total_memory = 0
+
+
+def _start_worker() -> Worker:
+    global _board
+    if _board < 0:
+        _board = new_board_file()
+    taken = {worker.row.number for worker in _workers}
+    return Worker(Row(_board, next(it for it in count() if it not in taken)))
 
 
 def choose_worker(sandbox: int) -> Worker:
     """The least busy worker, or a new one if none is free and there is a core for it."""
-    global _most
+    global _most, _total_memory
     with _lock:
-        _most = _most or _most_workers()
+        if not _workers:
+            _most, _total_memory = most_workers(), total_memory()
         worker = min(_workers, key=lambda it: (len(it.running), len(it.sandboxes)), default=None)
         if worker is None or (worker.sandboxes and len(_workers) < _most):
             try:
-                _workers.append(worker := Worker())
-            except CannotStart:
+                _workers.append(worker := _start_worker())
+            except OSError as error:
                 if worker is None:
-                    raise
+                    raise CannotStart(f"a worker process could not be started: {error}") from error
         worker.sandboxes.add(sandbox)
         return worker
 
 
 def _after_fork() -> None:
-    global _lock
+    global _board, _lock
     _lock = RLock()
     while _workers:
         _workers.pop().disown()
+    if _board >= 0:
+        os.close(_board)
+        _board = -1
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -8,28 +8,35 @@ import gc
 import os
 import resource
 import sys
-from _thread import allocate_lock
+from _thread import allocate_lock, stack_size
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from greenlet import getcurrent
 
+from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import Stream
 from anyshell.sandbox.runtime import Runtime, Shell
-from anyshell.virtual.kernel import current_process
+from anyshell.virtual.kernel import Kernel, current_process
 from anyshell.virtual.kernel.fibres import Bell, Loop, this_thread
 
 from .. import machine
+from ..runtime import MemoryShell
+from .board import Row
 from .peer import CALL, OUTPUT, Disconnected, Peer, outcome
+from .preemption import Preemption
+from .steward import Steward
 from .values import Proxy
 from .wire import CHANNEL, FORGET, SIGNAL, Channel, Control, Endpoint
 
-CONTROL, LIFELINE = 3, 4
+CONTROL, LIFELINE, BOARD = 3, 4, 5
 """The descriptors that a worker is started with."""
 _UNSENT = 1 << 20
 _MOST_EARLY = 4096
+_STACK_OF_A_HELPER = 1 << 20
+"""Such threads only wait, and a thousand of the usual size would pass a limit on data."""
 
 
 class _OnLoop(Endpoint):
@@ -115,13 +122,19 @@ class _LiveOutput:
 class Service:
     """What the application can ask of the worker itself."""
 
-    build = staticmethod(machine.build)
-
     def __init__(self, server: Server) -> None:
         self._server = server
         self._jobs: dict[int, tuple[Job, list[Bell]]] = {}
         self._early: dict[int, list[int]] = {}
         """Signals that overtook their job, or came too late for it."""
+
+    def build(self, **options: Any) -> Runtime:
+        if self._server.steward.is_overfull:
+            raise SandboxUnavailable(
+                f"there is no room for another sandbox: {Kernel.shortage}; "
+                "close some, or raise ANYSHELL_TOTAL_MEMORY"
+            )
+        return machine.build(**options)
 
     def signal(self, job_number: int, number: int) -> None:
         if job_number in self._jobs:
@@ -172,10 +185,12 @@ class Service:
 
 
 class Server(Peer):
-    def __init__(self, loop: Loop, control: Control) -> None:
+    def __init__(self, loop: Loop, control: Control, row: Row, total_memory: int) -> None:
         self.loop = loop
         self.output_lock = allocate_lock()
+        self._lines: dict[int, list[Bell]] = {}
         self.service = Service(self)
+        self.steward = Steward(loop, row, total_memory, self.service._jobs.__len__)
         super().__init__(control, self.service)
 
     def call(self, target: Proxy, name: str, args: Any, kwargs: Any = None) -> Any:
@@ -188,9 +203,30 @@ class Server(Peer):
         self.send(channel, CALL, (name, args, kwargs), self.loans, target._number)
         return outcome(*self.answer(channel, self.loans))
 
+    def _perform(self, target: int, name: str, args: Any, kwargs: Any) -> Any:
+        if self.steward.is_resting:
+            self.steward.rouse()
+        shell = args[0] if name == "execute" else target
+        if type(self.lent(shell)) is not MemoryShell:
+            return super()._perform(target, name, args, kwargs)
+        # A shell does one thing at a time, and a caller can give up on a job that has yet to end.
+        line = self._lines.setdefault(shell, [])
+        line.append(bell := self.loop.bell())
+        try:
+            if len(line) > 1:
+                bell.acquire()
+            return super()._perform(target, name, args, kwargs)
+        finally:
+            del line[0]
+            if line:
+                line[0].release()
+            else:
+                del self._lines[shell]
+
     def _serve_as_fibre(self, socket: _socket.socket) -> None:
         vars(getcurrent())["channel"] = channel = _FibreChannel(socket)
-        self.serve(channel)
+        with suppress(MemoryError):  # too large a message costs only its own call
+            self.serve(channel)
 
     def listen(self) -> None:
         """Until the application has gone."""
@@ -221,7 +257,7 @@ def _end_with_the_application() -> None:
     fcntl.fcntl(LIFELINE, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def main() -> None:
+def main(row_number: int, total_memory: int) -> None:
     _end_with_the_application()
     # A service manager signals every process, and the application may need us as it winds down.
     for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
@@ -233,9 +269,15 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     # A guest's thread needs the interpreter lock for each system call, and the default is 5 ms.
     sys.setswitchinterval(0.0002)
+    stack_size(_STACK_OF_A_HELPER)
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)  # commands make many objects and few cycles
     gc.enable()
     loop = Loop()
-    loop.start(Server(loop, _FibreControl(_socket.socket(fileno=CONTROL))).listen)
+    row = Row(BOARD, row_number)
+    os.close(BOARD)
+    Preemption(loop, row)
+    server = Server(loop, _FibreControl(_socket.socket(fileno=CONTROL)), row, total_memory)
+    loop.start(server.listen)
+    loop.start(server.steward.run)
     loop.run()

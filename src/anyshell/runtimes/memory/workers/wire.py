@@ -19,7 +19,7 @@ from typing import Any
 CHANNEL, FORGET, SIGNAL = range(3)
 """What a record on the control socket says: here is a channel, drop an object, signal a job."""
 
-_HEADER = Struct("<QI")
+_HEADER = Struct("<QIB")
 _RECORD = Struct("<BQi")
 _DESCRIPTOR = Struct("i")
 _QUIETLY = getattr(_socket, "MSG_NOSIGNAL", 0)  # the application may have SIGPIPE kill it
@@ -50,7 +50,7 @@ class Endpoint:
         self.poll(event, None)
 
     def poll(self, event: int, seconds: float | None) -> bool:
-        poller = select.poll()
+        poller = select.poll()  # gevent replaces it with one that lets other greenlets run
         poller.register(self.descriptor, event)
         return bool(poller.poll(None if seconds is None else seconds * 1000))
 
@@ -67,11 +67,11 @@ class Channel(Endpoint):
         self.mentioned: list[object] = []
         """The other end's objects that the last message names, kept until it has been read."""
 
-    def send(self, value: Any, attachments: list[bytes]) -> None:
+    def send(self, kind: int, value: Any, attachments: list[bytes]) -> None:
         data = marshal.dumps(value)
-        self._write(_HEADER.pack(len(data), len(attachments)) + data)
+        self._write(_HEADER.pack(len(data), len(attachments), kind) + data)
         for attachment in attachments:
-            self._write(_HEADER.pack(len(attachment), 0))
+            self._write(_HEADER.pack(len(attachment), 0, kind))
             self._write(attachment)
 
     def _write(self, data: bytes | memoryview) -> None:
@@ -85,11 +85,12 @@ class Channel(Endpoint):
             data = memoryview(data)[sent:]
             self.wait(select.POLLOUT)
 
-    def receive(self) -> tuple[Any, list[bytes]]:
+    def receive(self) -> tuple[int, Any, list[bytes]]:
         """Raises `EOFError` once the other end has gone."""
-        size, count = self._header()
+        size, count, kind = self._header()
         value = marshal.loads(self._read(size))
-        return value, [self._read(self._header()[0]) for _ in range(count)] if count else []
+        attachments = [self._read(self._header()[0]) for _ in range(count)] if count else []
+        return kind, value, attachments
 
     def fetch(self) -> bool:
         """Takes in what has come, without waiting."""
@@ -102,12 +103,12 @@ class Channel(Endpoint):
         self.unread += data
         return True
 
-    def has_message(self) -> bool:
-        """Whether `receive` would return without waiting."""
+    def waiting_kind(self) -> int | None:
+        """That of the next message, if `receive` would give it without waiting."""
         if len(self.unread) < _HEADER.size:
-            return False
-        size, count = _HEADER.unpack_from(self.unread)
-        return not count and len(self.unread) >= _HEADER.size + size
+            return None
+        size, count, kind = _HEADER.unpack_from(self.unread)
+        return None if count or len(self.unread) < _HEADER.size + size else int(kind)
 
     def _header(self) -> tuple[int, ...]:
         while len(self.unread) < _HEADER.size:
