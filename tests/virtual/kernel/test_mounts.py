@@ -9,8 +9,8 @@ from anyshell import LazyFile, Mount
 MODES = ["copy-on-write", "read-only", "read-write"]
 
 
-def mounted(repo, mode):
-    return anyshell.open(mounts=[Mount(repo, "/workspace", mode)])
+def mounted(repo, mode, **options):
+    return anyshell.open(mounts=[Mount(repo, "/workspace", mode)], **options)
 
 
 def test_copy_on_write_leaves_the_host_alone(repo):
@@ -61,7 +61,7 @@ def test_a_folder_swapped_for_a_link_during_a_walk_leads_nowhere(repo):
     outside = repo.parent / "outside"
     outside.mkdir()
     (outside / "app.py").write_text("hidden")
-    with mounted(repo, "read-write") as box:
+    with mounted(repo, "read-write", in_process=True) as box:
         calls = box._runtime.new_process()
         (entry,) = calls.scandir("src")
         box.run(f"mv src gone; ln -s {outside} src")

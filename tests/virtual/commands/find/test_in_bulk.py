@@ -46,7 +46,7 @@ def test_bulk_agrees_with_one_by_one(seed, monkeypatch):
         self._search.stepwise = True
         return self._search.one_by_one(test)
 
-    with anyshell.open("memory", files=FILES) as box:
+    with anyshell.open(files=FILES, in_process=True) as box:
         box.run(SETUP)
         in_bulk = [box.run(script) for script in scripts]
         monkeypatch.setattr(Expression, "_whole", stepwise)
