@@ -52,8 +52,8 @@ def generated():
         "| `No space left on device` |",
         f"| `processes` | {budget.processes} | the call ends with status 137 and names the limit |",
         f"\nPast {in_mib(budget.files_in_memory)}, a fifth of `memory`, the contents of files move "
-        "to private temporary space on the host. A session that keeps over three quarters of `memory` between "
-        "calls is restarted, with a notice.",
+        "to private temporary space on the host. A session that keeps over three quarters of "
+        "`memory` between calls is restarted, with a notice.",
         "\n## Builtins\n",
         f"`{' '.join(builtins)}`",
     ]

@@ -35,7 +35,7 @@ class Blocks:
         self.borrowed = 0
         """How much of it is still read from the mount, and so takes no room."""
         self.is_on_disk = False
-        """Whether it has been put away. Then a block follows as soon as it is written to its end."""
+        """Whether it has been put away. Then a block follows once it is written to its end."""
 
     @classmethod
     def borrowing(cls, original: Original, size: int) -> Blocks:

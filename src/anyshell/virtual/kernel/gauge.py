@@ -47,7 +47,7 @@ def resident_size() -> int:
 
 
 def can_map(size: int) -> bool:
-    """Whether a limit such as `ulimit -d` leaves room for a stack or a heap, and for others then."""
+    """Whether a limit such as `ulimit -d` leaves room for a thread's stack, and some to spare."""
     for limit, field in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
         if (most := resource.getrlimit(limit)[0]) > 0 and _statm >= 0:
             mapped = int(os.pread(_statm, 96, 0).split()[field]) * _PAGE

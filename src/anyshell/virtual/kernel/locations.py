@@ -320,7 +320,11 @@ class Locations:
         start = size = 0
         held: list[bytes] = []
         for node in self._nodes if self._plain else repeat(None, len(self)):
-            if type(node) is File and node.mode & 0o404 == 0o404 and type(own := node.data) is bytes:
+            if (
+                type(node) is File
+                and node.mode & 0o404 == 0o404
+                and type(own := node.data) is bytes
+            ):
                 data = own
             else:
                 data = _first_chunk(node)

@@ -110,7 +110,17 @@ class Turn(Share):
 class Task:
     """One line of execution. Processes that run in the foreground share their parent's."""
 
-    __slots__ = ("blocked", "body", "due", "greenlet", "hub", "overruns", "pending", "process", "wake_at")
+    __slots__ = (
+        "blocked",
+        "body",
+        "due",
+        "greenlet",
+        "hub",
+        "overruns",
+        "pending",
+        "process",
+        "wake_at",
+    )
 
     def __init__(self, hub: Hub, body: Callable[[], object], *, brief: bool = False) -> None:
         """A `brief` task, such as a pipeline's stage, hands its greenlet on to the next one."""

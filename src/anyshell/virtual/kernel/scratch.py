@@ -37,7 +37,7 @@ def _no_space(reason: str) -> OSError:
 
 
 class _Arena:
-    """The temporary file, in slots whose sizes are powers of two. It closes with its last extent."""
+    """The temporary file, in slots whose sizes are powers of two. It goes with its last extent."""
 
     descriptor = -1
 
@@ -122,9 +122,13 @@ class Extent:
             quota.used += len(data)
             done = 0
             while done < len(data):
-                done += os.pwrite(arena.descriptor, data[done:] if done else data, self._offset + done)
+                done += os.pwrite(
+                    arena.descriptor, data[done:] if done else data, self._offset + done
+                )
         except OSError as error:
-            raise _no_space(f"the host's disk limit, for temporary files: {error.strerror}") from None
+            raise _no_space(
+                f"the host's disk limit, for temporary files: {error.strerror}"
+            ) from None
 
     def __len__(self) -> int:
         return self._length

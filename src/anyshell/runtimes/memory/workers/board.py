@@ -1,6 +1,6 @@
 """A page of memory that the application and all its workers share, with a row for each worker.
 
-It can be read without the worker's help, which matters most when the worker is too busy to give any.
+It can be read without the worker's help, which matters most when it is too busy to give any.
 """
 
 from __future__ import annotations

@@ -17,7 +17,7 @@ from anyshell.virtual.kernel.signals import SIGKILL
 from .board import MOVABLE, RESIDENT, Row
 
 WORTH_MENTIONING = 30.0
-"""Seconds of work by background jobs after which the next call is told, and again at each double."""
+"""Seconds of work by background jobs after which the next call is told; again at each double."""
 MOST_UNATTENDED = 600.0
 """Seconds of work by background jobs, with no call meanwhile, after which they are stopped."""
 
