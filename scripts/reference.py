@@ -29,7 +29,7 @@ def _spellings(command, supported):
 def _programs():
     """Each program with all of its names, by the package that it is in."""
     groups = {}
-    optional = image.programs_of("commands.net") | image.programs_of("javascript")
+    optional = image.programs_of("javascript")
     for name, target in sorted((image.PROGRAMS | optional).items()):
         module, _, function = target.partition(":")
         group = module.removeprefix("anyshell.virtual.").removeprefix("commands.").split(".")[0]

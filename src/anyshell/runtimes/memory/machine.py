@@ -33,8 +33,6 @@ def build(
     if limits is not None:
         budget = Budget(**{name: size for name, size in limits._asdict().items() if size})
     programs: dict[str, str | Main] = {}
-    if options["network"] is not None:
-        programs |= programs_of("commands.net")
     if javascript:
         programs |= programs_of("javascript")
     if commands:

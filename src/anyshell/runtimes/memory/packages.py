@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING
 
 from anyshell.errors import Unsupported
 from anyshell.sandbox.settings import Mount
+from anyshell.virtual.python.compatibility import (
+    ELSEWHERE,
+    MARKERS,
+    NEEDS_NATIVE_CODE,
+    command_script,
+)
 
 from ..packages import (
-    WEBASSEMBLY,
     Environment,
     Package,
-    command_script,
     mounted_at,
     native_cause,
     needs_native_code,
@@ -28,11 +32,6 @@ if TYPE_CHECKING:
     from anyshell.virtual.python.packages import PackageFiles
 
 _PYTHON = "/usr/bin/python3"
-_ELSEWHERE = 'a runtime with real processes, such as "jail" or "docker"'
-_NATIVE = (
-    "{} needs native code, which this in-memory sandbox cannot load; "
-    f"use the standard library here, or {_ELSEWHERE}"
-)
 _PYTEST_PLUGINS = re.compile(r"^\[pytest11\].*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _MOST_LISTED = 40
 
@@ -41,13 +40,13 @@ def choose_packages(
     python_packages: Iterable[str], venv: str | os.PathLike[str] | None, mounts: Iterable[Mount]
 ) -> tuple[PackageFiles, str]:
     """The files to show, and a note that tells the model of them."""
-    environment = resolve(python_packages, venv, WEBASSEMBLY)
+    environment = resolve(python_packages, venv, MARKERS)
     for package in environment.named:
         if (cause := native_cause(environment, package)) is not None:
             which = "" if cause is package else f" depends on {cause.name}, which"
             raise Unsupported(
                 f"python_packages: {package.name}{which} needs native code, and the in-memory "
-                f'runtime cannot load that; use {_ELSEWHERE}, or let anyshell.open("auto") choose'
+                f'runtime cannot load that; use {ELSEWHERE}, or let anyshell.open("auto") choose'
             )
     sources = {it.target: it.source for it in mounts if isinstance(it.source, str)}
     paths, texts = site_of(environment, sources)
@@ -71,7 +70,7 @@ def _commands(package: Package) -> dict[str, bytes]:
         with open(path, "rb") as file:
             start = file.read(256)
             if b"\0" in start:
-                message = shlex.quote(_NATIVE.format(name))
+                message = shlex.quote(NEEDS_NATIVE_CODE.format(name))
                 found[name] = f"#!/bin/sh\necho {message} >&2\nexit 126\n".encode()
             else:
                 found[name] = re.sub(
@@ -92,7 +91,7 @@ def _refusals(package: Package) -> dict[str, str]:
         else:
             continue
         found[file] = (
-            f"raise ModuleNotFoundError(\n    {_NATIVE.format(package.name)!r},\n"
+            f"raise ModuleNotFoundError(\n    {NEEDS_NATIVE_CODE.format(package.name)!r},\n"
             "    name=__name__,\n)\n"
         )
     return found

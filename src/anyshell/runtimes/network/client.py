@@ -27,9 +27,11 @@ _OF_THE_ENCODED_BODY = (b"content-encoding", b"content-length")
 
 
 @lru_cache(16)
-def _tls(ca_file: str | None, changed: float) -> ssl.SSLContext:
+def _tls(ca_file: str | None, changed: float, only_1_3: bool) -> ssl.SSLContext:
     """`changed` is there so that a renewed file is read again."""
     context = httpx.create_ssl_context()
+    if only_1_3:
+        context.minimum_version = ssl.TLSVersion.TLSv1_3
     if ca_file is not None:
         context.load_verify_locations(ca_file)
     return context
@@ -153,7 +155,8 @@ class HttpClient:
                 "timeout": httpx.Timeout(max(0.001, deadline - monotonic())).as_dict(),
             },
         )
-        with self._pool(place) as pool, closing(pool.handle_request(outgoing)) as response:
+        transport = self._pool(place, request.needs_tls_1_3)
+        with transport as pool, closing(pool.handle_request(outgoing)) as response:
             body = self._body(response, deadline, decode=request.decompress or bool(secret))
         received = response.headers.raw
         if secret and not request.decompress and "Content-Encoding" in response.headers:
@@ -166,16 +169,19 @@ class HttpClient:
                 for name, value in received
             ],
             self._masked(body),
+            response.http_version.removeprefix("HTTP/"),
         )
 
-    def _pool(self, place: Place) -> AbstractContextManager[httpx.HTTPTransport]:
+    def _pool(self, place: Place, only_1_3: bool) -> AbstractContextManager[httpx.HTTPTransport]:
         """One for each origin, since a connection's certificate was checked for one name."""
         origin = place._replace(path="")
-        if origin not in self._pools:
+        if origin not in self._pools or only_1_3:
             ca_file = self._policy.ca_file
             changed = os.path.getmtime(ca_file) if ca_file and os.path.exists(ca_file) else 0
-            pool = httpx.HTTPTransport(verify=place.scheme == "https" and _tls(ca_file, changed))
-            if len(self._pools) >= _ORIGINS_KEPT_OPEN:
+            pool = httpx.HTTPTransport(
+                verify=place.scheme == "https" and _tls(ca_file, changed, only_1_3)
+            )
+            if len(self._pools) >= _ORIGINS_KEPT_OPEN or only_1_3:
                 return pool
             self._pools.setdefault(origin, pool)
         return nullcontext(self._pools[origin])

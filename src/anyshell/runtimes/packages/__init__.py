@@ -1,16 +1,14 @@
 """What `python_packages=` and `venv=` mean on this host, for every runtime that takes them."""
 
-from .choosing import WEBASSEMBLY, Environment, resolve
+from .choosing import Environment, resolve
 from .distributions import Package
 from .native import native_cause, needs_native_code
-from .site import Site, command_script, mounted_at, site_of
+from .site import Site, mounted_at, site_of
 
 __all__ = [
-    "WEBASSEMBLY",
     "Environment",
     "Package",
     "Site",
-    "command_script",
     "mounted_at",
     "native_cause",
     "needs_native_code",

@@ -17,17 +17,6 @@ from anyshell.errors import Unsupported
 
 from .distributions import Package, canonical, installed_in, path_lines, read_module, read_package
 
-WEBASSEMBLY = {
-    "implementation_name": "cpython",
-    "implementation_version": "3.14.0",
-    "platform_machine": "wasm32",
-    "platform_system": "Linux",
-    "python_full_version": "3.14.0",
-    "python_version": "3.14",
-    "sys_platform": "linux",
-}
-"""The in-memory interpreter, in the terms of requirements' markers."""
-
 
 class Environment(NamedTuple):
     packages: dict[str, Package]

@@ -12,10 +12,11 @@ from importlib.metadata import PathDistribution
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from anyshell.virtual.python.compatibility import extension_name
+
 # The rest of a distribution's metadata may name paths of the host, or a private index.
 _METADATA = ("METADATA", "RECORD", "WHEEL", "entry_points.txt", "top_level.txt")
 _EGG_METADATA = ("PKG-INFO", "entry_points.txt", "requires.txt", "top_level.txt")
-_EXTENSION = re.compile(r"([\w/]+)(\.(cpython|abi3|cp3|pypy)[\w-]*)?\.(so|pyd)")
 _EDITABLE_HOOK = re.compile(r"(__editable__|_editable_impl_)[^/]*|[^/]*\.pth")
 _SETUPTOOLS_MAPPING = re.compile(r"^MAPPING\b.*?= (\{.*\})$", re.MULTILINE)
 _MAPPED_MODULE = re.compile(r"\.map_module(\(.*\))$", re.MULTILINE)
@@ -175,8 +176,8 @@ def _place(package: Package, files: list[str]) -> None:
             if parts[-1] not in package.commands and os.path.isfile(f"{location}/{name}"):
                 package.scripts[parts[-1]] = os.path.normpath(f"{location}/{name}")
         elif parts[0] and ".." not in parts and not name.endswith(".pyc"):
-            if compiled := _EXTENSION.fullmatch(name):
-                extensions.append(compiled[1].replace("/", "."))
+            if compiled := extension_name(name):
+                extensions.append(compiled)
             if not parts[0].endswith((".dist-info", ".egg-info")):
                 above = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
                 tops.add(next((folder for folder in above if folder in owned), name))

@@ -16,9 +16,10 @@ from anyshell.runtimes.processes.venvs import (
     Layout,
     site_packages,
 )
+from anyshell.virtual.python.compatibility import command_script
 
 from .choosing import Environment
-from .site import Site, command_script
+from .site import Site
 
 _MOST_LISTED = 40
 

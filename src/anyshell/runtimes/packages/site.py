@@ -48,15 +48,6 @@ class Site(NamedTuple):
     """Files to write there, which lead editable installs to the sandbox's copy."""
 
 
-def command_script(target: str, python: str) -> str:
-    """The executable file for an entry point, `module:function`."""
-    module, _, function = target.partition(":")
-    return (
-        f"#!{python}\nimport sys\nfrom {module} import {function.partition('.')[0]}\n"
-        f'if __name__ == "__main__":\n    sys.exit({function}())\n'
-    )
-
-
 def mounted_at(path: str, mounts: Mapping[str, str]) -> str | None:
     """Where a sandbox sees a real path of the host. `mounts` gives host paths by target."""
     sources = [(os.path.realpath(source).rstrip("/"), target) for target, source in mounts.items()]

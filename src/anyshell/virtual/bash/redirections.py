@@ -88,10 +88,12 @@ def _open(sh: Shell, path: str, operator: str) -> OpenFile:
     if protects and process.kind(path) == S_IFREG:
         raise _Failed(f"{path}: cannot overwrite existing file")
     try:
+        if path.startswith(("/dev/tcp/", "/dev/udp/")) and path.count("/") == 4:
+            from anyshell.virtual.lib.net.routes import open_device
+
+            return open_device(process, path)
         return process.open(path, _FLAGS[operator])
     except OSError as error:
-        if path.startswith(("/dev/tcp/", "/dev/udp/")):
-            process.report(f"{path}: sockets are not supported in this sandbox")
         reason = "No such device or address" if path == "/dev/tty" else error.strerror
         raise _Failed(f"{path}: {reason}") from None
 

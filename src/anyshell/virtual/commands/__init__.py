@@ -1,6 +1,6 @@
 """The programs in `/usr/bin`, each as `module:function`. None is imported until it runs."""
 
-from . import archives, files, system, text
+from . import archives, files, net, system, text
 
 _NAMED_ALIKE = ("bc", "find", "jq", "patch", "rg", "sed", "tar", "xan", "yq")
 _IN_OWN_PACKAGE = {
@@ -20,7 +20,7 @@ PROGRAMS = {
     **{name: f"{__name__}.{target}" for name, target in _IN_OWN_PACKAGE.items()},
     **{
         name: f"{group.__name__}.{target}"
-        for group in (archives, files, system, text)
+        for group in (archives, files, net, system, text)
         for name, target in group.PROGRAMS.items()
     },
 }

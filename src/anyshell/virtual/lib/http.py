@@ -1,15 +1,9 @@
-"""What the programs ask of the host's HTTP client, and the redirects that they follow."""
+"""What the programs ask of the host's HTTP client."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterator
-from functools import partial
-from time import monotonic
 from typing import NamedTuple, Protocol
-from urllib.parse import unquote, urljoin, urlsplit
-
-from anyshell.virtual.kernel import Process
 
 from .streams import encode
 
@@ -25,6 +19,7 @@ class Request(NamedTuple):
     body: bytes | None = None
     timeout: float = _LONGEST_WAIT
     decompress: bool = False
+    needs_tls_1_3: bool = False
 
 
 class Response(NamedTuple):
@@ -32,6 +27,7 @@ class Response(NamedTuple):
     reason: str
     headers: Headers
     body: bytes
+    version: str = "1.1"
 
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name), None)
@@ -41,7 +37,8 @@ class Response(NamedTuple):
         return self.header("location") if self.status in _REDIRECTS else None
 
     def head(self) -> list[str]:
-        return [f"HTTP/1.1 {self.status} {self.reason}", *(f"{k}: {v}" for k, v in self.headers)]
+        first = f"HTTP/{self.version} {self.status} {self.reason}"
+        return [first, *(f"{name}: {value}" for name, value in self.headers)]
 
 
 class TransferError(Exception):
@@ -81,41 +78,3 @@ def merged(defaults: Headers, lines: list[str]) -> Headers:
     return kept + [
         (name.strip(), value.strip()) for name, mark, value in given if value.strip() or mark == ";"
     ]
-
-
-def exchanges(
-    process: Process, request: Request, redirects: int | None, *, keep_method: bool = False
-) -> Iterator[tuple[Request, Response]]:
-    """The request and each redirect from it, up to `redirects`. `None` follows none."""
-    client: Client = process.kernel.options["network"]
-    deadline = monotonic() + min(request.timeout, process.time_left() + 1)
-    followed = 0
-    try:
-        url = urlsplit(request.url)
-        if url.username and not any(name == "Authorization" for name, _ in request.headers):
-            login = unquote(f"{url.username}:{url.password or ''}")
-            request = request._replace(headers=[basic_login(login), *request.headers])
-        while True:
-            request = request._replace(timeout=deadline - monotonic())
-            response = process.offload(partial(client.send, request))
-            yield request, response
-            if redirects is None or response.location is None:
-                return
-            if followed == redirects:
-                raise TransferError(47, f"Maximum ({redirects}) redirects followed")
-            followed += 1
-            request = _redirected(request, response.location, response.status, keep_method)
-    except ValueError:
-        raise TransferError(3, "URL using bad/illegal format or missing URL") from None
-
-
-def _redirected(request: Request, location: str, status: int, keep_method: bool) -> Request:
-    target = urljoin(request.url, location)
-    dropped = set()
-    if urlsplit(target)[:2] != urlsplit(request.url)[:2]:
-        dropped |= {"authorization", "cookie"}
-    if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
-        request = request._replace(method=request.method if keep_method else "GET", body=None)
-        dropped.add("content-type")
-    headers = [header for header in request.headers if header[0].lower() not in dropped]
-    return request._replace(url=target, headers=headers)

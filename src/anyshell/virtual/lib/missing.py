@@ -5,7 +5,7 @@ _NATIVE = "it needs a runtime with real programs (jail, docker, ssh, kubernetes,
 _ADVICE = {
     "git hg svn": "compare and edit with diff -u and patch; version control itself",
     "perl ruby php lua": "use sed, awk or python3 here; otherwise",
-    "pip pip3 pipx uv poetry conda": "python3 has its standard library; to install packages",
+    "pipx uv poetry conda": "use pip and python3 -m venv here; otherwise",
     "apt apt-get apk yum dnf brew dpkg npm npx yarn pnpm": "nothing can be installed here;",
     "vi vim nano emacs ed": "edit with sed -i, patch or a here-document; as an editor",
     "node nodejs js-exec deno": "use python3, or have the caller turn JavaScript on; otherwise",
@@ -14,15 +14,13 @@ _ADVICE = {
     "watch": "use a loop with sleep; otherwise",
     "rsync": "use cp -a; otherwise",
     "make cmake gcc g++ cc clang cargo rustc go java javac mvn docker kubectl ssh scp openssl "
-    "psql mysql ffmpeg convert pandoc pdftotext tmux screen top free lsof ping dig host nc "
-    "netstat ss ip ifconfig systemctl crontab mount uptime w pstree cpio zstd 7z": "",
+    "psql mysql ffmpeg convert pandoc pdftotext tmux screen top free ping dig host "
+    "ip ifconfig systemctl crontab mount uptime w pstree cpio zstd 7z": "",
 }
 
 
 def advice_for(program: str) -> str | None:
     """A line to `Process.report` after "command not found", or `None` for an unknown name."""
-    if program in ("curl", "wget"):
-        return f"{program} is not available: this sandbox has no network"
     for names, advice in _ADVICE.items():
         if program in names.split():
             return f"{program} is not in this in-memory sandbox: {advice} {_NATIVE}".replace(

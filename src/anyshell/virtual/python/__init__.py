@@ -5,6 +5,9 @@ from __future__ import annotations
 PROGRAMS = {
     "python3": "programs:python",
     "python": "programs:python",
+    "python3.14": "programs:python",
+    "pip": "pip.command:pip",
+    "pip3": "pip.command:pip",
     "pytest": "programs:pytest",
     "sqlite3": "sqlite:sqlite3",
 }

@@ -14,9 +14,9 @@ from anyshell.virtual.kernel.host import HostStore
 from anyshell.virtual.kernel.nodes import File, Node, Symlink
 from anyshell.virtual.kernel.stores import Blob, Store
 
+from .compatibility import is_native_file
 from .layout import COMMANDS, PACKAGES
 
-_USELESS = (".so", ".pyd", ".dylib", ".dll", ".pyc", "__pycache__")
 _DEVICE = 1 << 20
 
 
@@ -52,7 +52,7 @@ class _Text:
         pass
 
 
-class _SiteStore(Store):
+class SiteStore(Store):
     """One folder made of many of the host's."""
 
     def __init__(self, paths: dict[str, str], texts: dict[str, str]) -> None:
@@ -79,7 +79,7 @@ class _SiteStore(Store):
     def _hides(self, root: str, path: str) -> bool:
         # A folder that no installer filled may hold its owner's private files.
         is_private = "/." in path and "-packages/" not in self._roots[root]
-        return is_private or path.endswith(_USELESS) or ".so." in path
+        return is_private or path.endswith((".pyc", "__pycache__")) or is_native_file(path)
 
     def stat(self, path: str) -> Stat:
         if (found := self._on_host(path)) is not None:
@@ -127,7 +127,7 @@ class _SiteStore(Store):
 
 def show_packages(files: FileSystem, shown: PackageFiles) -> None:
     """Call it after mounting, as it covers nothing that a mount has."""
-    files.mount(PACKAGES, _SiteStore(shown["paths"], shown["texts"]))
+    files.mount(PACKAGES, SiteStore(shown["paths"], shown["texts"]))
     for name, script in shown["commands"].items():
         _add(files, f"{COMMANDS}/{name}", File(0o755, script))
     for path, target in shown["links"].items():

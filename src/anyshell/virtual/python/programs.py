@@ -83,6 +83,10 @@ def python(process: Process, options: Options) -> int:
     operands = options.operands
     if "c" in options:
         return run(process, "command", options["c"], ["-c", *operands], options)
+    if options.get("m") in ("pip", "ensurepip"):
+        from .pip.command import run_module
+
+        return run_module(process, options["m"], operands)
     if "m" in options:
         return run(process, "module", options["m"], ["-m", *operands], options)
     if not operands or operands[0] == "-":

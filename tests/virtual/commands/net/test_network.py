@@ -96,8 +96,9 @@ def test_the_real_programs_agree(server, script, tmp_path):
 
 
 def test_there_is_no_network_by_default(box, server):
-    result = box.run(f"curl -s {server.url} 2>/dev/null")
-    assert result.exit_code == 127 and "no network" in result.stderr and not server.seen
+    assert box.run(f"curl -s {server.url}").exit_code == 7 and not server.seen
+    result = box.run("curl -s docs.test 2>/dev/null")
+    assert result.exit_code == 6 and "no network" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,7 @@ def test_a_private_address_must_be_named(server):
     with networked(url) as box:
         assert "private address" in box.run(f"curl {url}/a").stderr and not server.seen
     with anyshell.open(network=True) as box:
-        assert "private address" in box.run(f"curl {server.url}/a").stderr and not server.seen
+        assert box.run(f"curl {server.url}/a").exit_code == 7 and not server.seen
     for name in ("docs.test", "127.0.0.0/8"):
         with networked(url, private=[name]) as box:
             assert box.run(f"curl {url}/a").stdout == "hello\n"

@@ -1,3 +1,7 @@
-"""Programs that exist only in a sandbox that was given a network."""
+"""Programs that reach the sandbox's own loopback, and what its network policy allows."""
 
-PROGRAMS = {"curl": "curl.command:curl", "wget": "wget:wget"}
+PROGRAMS = {
+    "curl": "curl.command:curl",
+    "netcat": "nc:nc",
+    **{name: f"{name}:{name}" for name in ("fuser", "lsof", "nc", "netstat", "ss", "wget")},
+}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from errno import ECONNREFUSED, ENETUNREACH
+from errno import ECONNREFUSED, EINVAL, ENETUNREACH
 from ipaddress import IPv6Address, ip_address
 
 from anyshell.virtual.kernel import HOSTNAME, Process, os_error
@@ -78,10 +78,19 @@ def connect(process: Process, socket: Socket, host: str, port: int, names: list[
         raise os_error(ENETUNREACH)
 
 
-def open_own(process: Process, host: str, port: int) -> Socket:
+def dial(process: Process, host: str, port: int, is_stream: bool = True) -> Socket:
+    """A connection for a program that may say anything, and so stays on the loopback."""
+    if not is_own(process, host, port):
+        reason = refusal(process, host, port) or f"cannot reach {host}: use curl, wget or Python"
+        tell_caller(process, reason)
+        raise os_error(ENETUNREACH)
+    return open_own(process, host, port, is_stream)
+
+
+def open_own(process: Process, host: str, port: int, is_stream: bool = True) -> Socket:
     """A connection to a server in the sandbox, at any of the host's addresses."""
     for address in own_addresses(host):
-        socket = Socket(loopback_of(process.kernel), INET6 if ":" in address else INET)
+        socket = Socket(loopback_of(process.kernel), INET6 if ":" in address else INET, is_stream)
         try:
             socket.connect((address, port))
         except OSError:
@@ -89,3 +98,11 @@ def open_own(process: Process, host: str, port: int) -> Socket:
         else:
             return socket
     raise os_error(ECONNREFUSED)
+
+
+def open_device(process: Process, path: str) -> Socket:
+    """bash's /dev/tcp/HOST/PORT or /dev/udp/HOST/PORT."""
+    protocol, host, port = path.split("/")[2:]
+    if not (port.isdecimal() and len(port) <= 5):
+        raise os_error(EINVAL)
+    return dial(process, host, int(port), protocol == "tcp")

@@ -30,9 +30,10 @@ def advice_for(error: BaseException) -> str | None:
             f"use the standard library here, or one of the {_ELSEWHERE}"
         )
     if name in _PURE.split():
-        return f"{name} is not in this sandbox; the caller can add it with python_packages=[...]"
-    if name in ("pip", "ensurepip"):
-        return "nothing can be installed here; the caller adds packages with python_packages=[...]"
+        return (
+            f"{name} is not in this sandbox; pip installs it if the network policy allows an "
+            "index, or the caller can add it with python_packages=[...]"
+        )
     if name in _NOT_BUILT.split():
         return (
             f"{name.lstrip('_')} is not in this in-memory sandbox; it needs one of the {_ELSEWHERE}"

@@ -23,7 +23,7 @@ def read(process: Process, name: str) -> bytes:
         raise Failure(f"(26) Failed to read {name}: {error.strerror}", 26) from None
 
 
-def _piece(process: Process, option: str, value: str) -> bytes:
+def piece(process: Process, option: str, value: str) -> bytes:
     if option == "data-urlencode":
         name, mark, content = value.partition("@" if "@" in value and "=" not in value else "=")
         name, content = (name, content) if mark else ("", value)
@@ -36,7 +36,7 @@ def _piece(process: Process, option: str, value: str) -> bytes:
 
 
 def data(process: Process, options: Options) -> bytes | None:
-    pieces = [_piece(process, key, value) for key, value in options.ordered if key in DATA_OPTIONS]
+    pieces = [piece(process, key, value) for key, value in options.ordered if key in DATA_OPTIONS]
     return (b"" if "json" in options else b"&").join(pieces) if pieces else None
 
 
