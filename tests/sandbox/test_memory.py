@@ -83,8 +83,8 @@ def test_threads_share_one_sandbox(box):
 
 
 def test_a_missing_program_is_reported_behind_a_redirection(box):
-    result = box.run("git log 2>/dev/null | wc -l; grep --frobnicate x 2>/dev/null | wc -l")
-    assert "git is not in this in-memory sandbox" in result.stderr
+    result = box.run("svn log 2>/dev/null | wc -l; grep --frobnicate x 2>/dev/null | wc -l")
+    assert "svn is not in this in-memory sandbox" in result.stderr
     assert "--frobnicate" in result.stderr
 
 

@@ -84,13 +84,18 @@ class Commit:
         self.time = int(stamp) if stamp.isdigit() and len(stamp) < 20 else 0
         """When it was committed."""
 
+    @property
+    def encoding(self) -> str:
+        """That of its message, if it names one."""
+        start = self.data.find(b"\nencoding ", 0, max(0, self.data.find(b"\n\n")))
+        return (
+            decode(self.data[start + 10 : self.data.index(b"\n", start + 1)]) if start > 0 else ""
+        )
+
     def _text(self, data: bytes) -> str:
-        start = self.data.find(b"\nencoding ")
-        if 0 <= start < self.data.find(b"\n\n"):
+        if b"\nencoding " in self.data:
             try:
-                return data.decode(
-                    self.data[start + 10 : self.data.index(b"\n", start + 1)].decode()
-                )
+                return data.decode(self.encoding)
             except (LookupError, ValueError):
                 pass
         return decode(data)

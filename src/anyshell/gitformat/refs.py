@@ -13,7 +13,7 @@ _FORBIDDEN = re.compile(
     r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|(?:^|/)(?:[./]|$)|\.lock(?:/|$)|\.$|^@$"
 )
 _ID = re.compile(r"[0-9a-f]{40}(?=\s|$)")
-_PACKED = re.compile(r"(?m)^([0-9a-f]{40}) (\S+)$")
+_PACKED = re.compile(r"(?m)^([0-9a-f]{40}) (\S+)$(?:\n\^([0-9a-f]{40}))?")
 _LOGGED = re.compile(r"(?m)^([0-9a-f]{40}) ([0-9a-f]{40}) ([^\t\n]*)\t?(.*)$")
 _PER_WORKTREE = ("refs/bisect/", "refs/worktree/", "refs/rewritten/")
 _LONGEST_CHAIN = 5
@@ -41,6 +41,7 @@ class Refs:
         self._directory = directory
         self._common = common
         self._packed: dict[str, str] | None = None
+        self._peeled: dict[str, str] = {}
 
     def _home(self, name: str) -> str:
         shared = name.startswith("refs/") and not name.startswith(_PER_WORKTREE)
@@ -50,8 +51,15 @@ class Refs:
     def packed(self) -> dict[str, str]:
         if self._packed is None:
             text = decode(self._files.read(f"{self._common}/packed-refs") or b"")
-            self._packed = {name: oid for oid, name in _PACKED.findall(text)}
+            entries = _PACKED.findall(text)
+            self._packed = {name: oid for oid, name, _ in entries}
+            is_complete = " fully-peeled " in text.partition("\n")[0]
+            self._peeled = {oid: end or oid for oid, _, end in entries if end or is_complete}
         return self._packed
+
+    def peeled(self, oid: str) -> str | None:
+        """What a ref's object leads to once tags are followed, if the packed refs say so."""
+        return self._peeled.get(oid) if self.packed else None
 
     def refresh(self) -> None:
         """For after another program may have changed them."""

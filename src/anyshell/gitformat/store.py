@@ -17,7 +17,9 @@ from .objects import (
     Item,
     Tag,
     object_id,
+    parse_record,
     parse_tree,
+    tree_records,
 )
 from .packs import Admit, Object, Pack
 
@@ -48,6 +50,7 @@ class ObjectStore:
         self._listed: dict[str, list[str]] = {}
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Item]] = {}
+        self._held: dict[str, Object] = {}
 
     def close(self) -> None:
         """Closes the packs. The next read looks for them anew."""
@@ -84,6 +87,8 @@ class ObjectStore:
 
     def read(self, oid: str) -> Object:
         """The kind and content. Raises `MissingObject`."""
+        if oid in self._held:
+            return self._held[oid]
         name = bytes.fromhex(oid)
         for pack in self.packs:
             if (offset := pack.offset_of(name)) is not None:
@@ -112,7 +117,7 @@ class ObjectStore:
         raise DamagedRepository(f"loose object {oid} (stored in {path}) is corrupt")
 
     def __contains__(self, oid: str) -> bool:
-        return self._is_stored(oid) or oid == EMPTY_TREE
+        return oid in self._held or self._is_stored(oid) or oid == EMPTY_TREE
 
     def _is_stored(self, oid: str) -> bool:
         name = bytes.fromhex(oid)
@@ -127,6 +132,12 @@ class ObjectStore:
             stored = zlib.compress(b"%b %d\0%b" % (kind.encode(), len(data), data), 1)
             self._files.write(f"{self.directory}/{oid[:2]}/{oid[2:]}", stored, 0o444)
             self._listed.pop(oid[:2], None)
+        return oid
+
+    def hold(self, kind: str, data: bytes) -> str:
+        """As `write`, but the object is only kept in memory."""
+        oid = object_id(kind, data)
+        self._held[oid] = kind, data
         return oid
 
     def add_pack(self, pack: bytes, index: bytes) -> None:
@@ -201,6 +212,20 @@ class ObjectStore:
                 self._trees.clear()
             items = self._trees[oid] = parse_tree(self.content(oid, "tree"))
         return items
+
+    def child(self, tree: str, name: str) -> Item | None:
+        return self.tree(tree).get(name)
+
+    def differing(self, old: str, new: str) -> dict[str, list[Item | None]]:
+        """The names that differ between two trees, with what each has for them."""
+        found: dict[str, list[Item | None]] = {}
+        if old != new:
+            trees = [b"" if it == EMPTY_TREE else self.content(it, "tree") for it in (old, new)]
+            before, after = (set(tree_records(tree)) for tree in trees)
+            for side, records in enumerate((before - after, after - before)):
+                for name, item in map(parse_record, records):
+                    found.setdefault(name, [None, None])[side] = item
+        return found
 
     def files(self, tree: str, prefix: str = "") -> Iterator[tuple[str, Item]]:
         """Every path below a tree that is not itself a tree, in Git's order."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .subsequence import Items, Poll, common_runs, run_length
 
-_Gaps = dict[int, int]
+Gaps = dict[int, int]
 """A side's changed lines: how many stand after each number of unchanged ones, in order."""
 
 
@@ -45,9 +45,13 @@ def compare_lines(
     after: Items = new[start : len(new) - tail]
     if key:
         before, after = list(map(key, before)), list(map(key, after))
-    deleted, inserted = _gaps(before, after, poll)
-    deleted = _placed(before, deleted, inserted, poll)
-    inserted = _placed(after, inserted, deleted, poll)
+    deleted, inserted = find_gaps(before, after, poll)
+    deleted = placed_gaps(before, deleted, inserted, poll)
+    inserted = placed_gaps(after, inserted, deleted, poll)
+    return changes_of(deleted, inserted, start)
+
+
+def changes_of(deleted: Gaps, inserted: Gaps, start: int = 0) -> list[Change]:
     changes = []
     x = y = start
     for kept in sorted(deleted.keys() | inserted.keys()):
@@ -57,12 +61,12 @@ def compare_lines(
     return changes
 
 
-def _gaps(old: Items, new: Items, poll: Poll) -> tuple[_Gaps, _Gaps]:
+def find_gaps(old: Items, new: Items, poll: Poll) -> tuple[Gaps, Gaps]:
     # A line that the other side lacks is in no common subsequence, so the search can do without.
     shared = set(old).intersection(new).__contains__
     indexes = [list(compress(range(len(side)), map(shared, side))) for side in (old, new)]
     runs = list(common_runs(list(filter(shared, old)), list(filter(shared, new)), poll))
-    sides: tuple[_Gaps, _Gaps] = {}, {}
+    sides: tuple[Gaps, Gaps] = {}, {}
     for which, size in enumerate((len(old), len(new))):
         unchanged = bytearray(size + 1)
         for run in runs:
@@ -77,14 +81,21 @@ def _gaps(old: Items, new: Items, poll: Poll) -> tuple[_Gaps, _Gaps]:
     return sides
 
 
-def _placed(lines: Items, gaps: _Gaps, opposite: Container[int], poll: Poll) -> _Gaps:
+def placed_gaps(
+    lines: Items,
+    gaps: Gaps,
+    opposite: Container[int],
+    poll: Poll,
+    choose: Callable[[range, int], int] | None = None,
+) -> Gaps:
     """Chooses among the equally short diffs that repeated lines allow.
 
     Gaps that can meet become one. A gap then stands opposite one of the other side, where the two
-    read as one replacement, or else as late as it can.
+    read as one replacement, or else as late as it can, unless `choose` picks its first line from
+    those that are possible for its size.
     """
     waiting = list(reversed(gaps.items()))
-    placed: _Gaps = {}
+    placed: Gaps = {}
     skipped = 0  # the lines in the gaps that are placed
     while waiting:
         poll()
@@ -107,6 +118,9 @@ def _placed(lines: Items, gaps: _Gaps, opposite: Container[int], poll: Poll) -> 
             waiting[-1] = latest, size + waiting[-1][1]
             continue
         choices = range(latest, earliest - 1, -1)
-        placed[next(filter(opposite.__contains__, choices), latest)] = size
+        place = next(filter(opposite.__contains__, choices), None)
+        if place is None and choose and earliest < latest:
+            place = choose(range(skipped + earliest, skipped + latest + 1), size) - skipped
+        placed[latest if place is None else place] = size
         skipped += size
     return placed

@@ -224,7 +224,7 @@ class MemoryRuntime(runtime.Runtime):
             calls = self._calls()
             programs = tuple(name for name in NOTABLE_PROGRAMS if calls.which(name))
         note = (
-            "This is an in-memory Unix with the usual GNU commands. It has no git, compiler or "
+            "This is an in-memory Unix with the usual GNU commands and git. It has no compiler or "
             "package manager, and python3 has the standard library."
         )
         options = self.kernel.options

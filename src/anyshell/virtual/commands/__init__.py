@@ -6,7 +6,7 @@ _NAMED_ALIKE = ("bc", "find", "jq", "patch", "rg", "sed", "tar", "xan", "yq")
 _IN_OWN_PACKAGE = {
     **{
         name: f"{name}.command:{name}"
-        for name in ["bc", "find", "jq", "patch", "rg", "sed", "tar", "xan", "yq"]
+        for name in ["bc", "find", "git", "jq", "patch", "rg", "sed", "tar", "xan", "yq"]
     },
     **dict.fromkeys(("awk", "gawk", "nawk"), "awk.command:awk"),
     **dict.fromkeys(("grep", "egrep", "fgrep", "rgrep"), "grep.command:grep"),

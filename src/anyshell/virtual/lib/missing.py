@@ -3,7 +3,7 @@
 _NATIVE = "it needs a runtime with real programs (jail, docker, ssh, kubernetes, vercel or local)"
 
 _ADVICE = {
-    "git hg svn": "compare and edit with diff -u and patch; version control itself",
+    "hg svn": "use git here; otherwise",
     "perl ruby php lua": "use sed, awk or python3 here; otherwise",
     "pipx uv poetry conda": "use pip and python3 -m venv here; otherwise",
     "apt apt-get apk yum dnf brew dpkg npm npx yarn pnpm": "nothing can be installed here;",

@@ -28,6 +28,6 @@ def test_df_counts_what_is_written():
 
 
 def test_a_missing_program_is_explained_through_a_wrapper():
-    outcome = ours("timeout 5 git status 2>/dev/null")
+    outcome = ours("timeout 5 svn status 2>/dev/null")
     assert outcome.exit_code == 127
-    assert b"git is not in this in-memory sandbox" in outcome.stderr
+    assert b"svn is not in this in-memory sandbox" in outcome.stderr

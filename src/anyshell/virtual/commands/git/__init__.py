@@ -1,0 +1,1 @@
+"""git, over the sandbox's own files. `command` starts it."""

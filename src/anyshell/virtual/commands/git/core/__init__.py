@@ -1,0 +1,1 @@
+"""What every subcommand shares: the repository, its names for things, and the working tree."""

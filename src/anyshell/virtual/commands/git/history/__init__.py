@@ -1,0 +1,1 @@
+"""Walking through commits, and showing them."""

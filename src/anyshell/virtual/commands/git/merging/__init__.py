@@ -1,0 +1,1 @@
+"""Changing the working tree: moving between trees, merging them, and applying patches."""
