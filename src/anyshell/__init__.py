@@ -18,7 +18,7 @@ from .sandbox.base import Sandbox
 from .sandbox.restricted import RestrictedSandbox
 from .sandbox.results import Chunk, FileInfo, Result
 from .sandbox.session import Session
-from .sandbox.settings import LazyFile, Limits, Mount
+from .sandbox.settings import SECRET_FILES, LazyFile, Limits, Mount
 
 if TYPE_CHECKING:
     from . import tools as tools
@@ -57,6 +57,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "SECRET_FILES",
     "Chunk",
     "Conflict",
     "FileInfo",

@@ -24,8 +24,7 @@ class SnapshotError(SandboxError, ValueError):
 class Conflict(SandboxError):
     """Changes were not applied, because these host files are not as the sandbox found them."""
 
-    def __init__(self, paths: list[str]) -> None:
-        super().__init__(
-            f"changed on the host meanwhile, so nothing was written: {', '.join(paths)}"
-        )
+    def __init__(self, paths: list[str], why: str = "changed on the host meanwhile") -> None:
+        named = ", ".join(paths[:20]) + f" and {len(paths) - 20} more" * (len(paths) > 20)
+        super().__init__(f"{why}, so nothing was written: {named}")
         self.paths = paths

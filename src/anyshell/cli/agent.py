@@ -13,8 +13,9 @@ from typing import Any
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.results import Stream
 
+from .outcome import printable
 from .toolsets import add_tool_arguments, needing, tools_from
-from .workspace import add_outcome_arguments, add_sandbox_arguments, printable, workspace
+from .workspace import add_outcome_arguments, add_sandbox_arguments, workspace
 
 with needing("agent"):
     import pydantic_ai as ai

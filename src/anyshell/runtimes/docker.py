@@ -8,8 +8,9 @@ import json
 import os
 import sys
 import tarfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 from anyshell.errors import SandboxUnavailable, Unsupported
@@ -184,6 +185,22 @@ def _mount_option(mount: Mount) -> str:
     return "--mount=" + line.getvalue().removesuffix("\r\n")
 
 
+def _masks(mounts: tuple[Mount, ...], folder: str) -> Iterator[Mount]:
+    """Stand-ins, made in `folder`, for what the mounts hide."""
+    from .processes.mounting import masks
+
+    for mount in mounts:
+        for path, shown in masks(mount).items():
+            stand_in = f"{folder}/{os.urandom(8).hex()}"
+            if os.path.isdir(f"{mount.source}/{path}"):
+                os.mkdir(stand_in)
+            else:
+                with open(stand_in, "xb") as file:
+                    file.write(shown or b"")
+            os.chmod(stand_in, 0 if shown is None else 0o644)
+            yield Mount(stand_in, f"{mount.target}/{path}", "read-only")
+
+
 def _user_for(mounts: tuple[Mount, ...], info: dict[str, Any]) -> str | None:
     """Without capabilities, the container's root could not use the host user's files."""
     rootless = any("rootless" in option for option in info.get("SecurityOptions") or ())
@@ -262,13 +279,17 @@ class DockerSandbox(Sandbox):
             docker = client()
             info = engine(docker)
             user = user or _user_for(setup.in_place, info)
+            bound = setup.in_place
+            if bound:
+                self._stand_ins = TemporaryDirectory(prefix="anyshell-")
+                bound += tuple(_masks(bound, self._stand_ins.name))
             options = [
                 *("--init", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
                 *("--log-driver=none", f"--workdir={workdir}"),
                 *["--network=none"] * (not online),
                 *[f"--user={user}"] * bool(user),
                 *_limit_options(limits or Limits(), info),
-                *map(_mount_option, setup.in_place),
+                *map(_mount_option, bound),
                 *(f"--publish=127.0.0.1::{port}" for port in ports),
                 *(
                     f"--label={key}={value}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Self
+from time import time_ns
+from typing import IO, TYPE_CHECKING, Self
 
 from anyshell.errors import Unsupported
 
@@ -15,11 +16,12 @@ from .runtime import Runtime
 from .session import Sessions
 from .settings import Files, HostFunctions, HostPath, LazyFile
 from .versions import Checkpoint
-from .workspace.history import History, take_checkpoint
+from .workspace.history import History, is_hosts
 
 if TYPE_CHECKING:
     from .functions import Function
     from .workspace.changes import Changes
+    from .workspace.snapshots import Snapshot
 
 
 class Sandbox(RestrictedSandbox):
@@ -34,6 +36,10 @@ class Sandbox(RestrictedSandbox):
                 from .functions import Function
 
                 self._offer(map(Function, functions))
+            if is_hosts(runtime):
+                from .workspace.restoring import settle_restore
+
+                settle_restore(runtime)
             self._history = history = History(runtime)
             for path, content in (files or {}).items():
                 if isinstance(content, LazyFile):
@@ -41,7 +47,7 @@ class Sandbox(RestrictedSandbox):
                 else:
                     self.write_bytes(path, to_bytes(content))
             if files and not history.starts:
-                history.starts = {runtime.workdir: take_checkpoint(runtime, runtime.workdir)}
+                history.starts = {runtime.workdir: history.checkpoint(runtime.workdir)}
         except BaseException:
             self.close()
             raise
@@ -99,14 +105,10 @@ class Sandbox(RestrictedSandbox):
         twin.__dict__.update(self.__dict__)
         whole = runtime.fork()
         RestrictedSandbox.__init__(twin, Sessions(copy := whole or runtime.sibling()))
-        twin._history = self._history.copy(copy.workdir)
         try:
             if runtime.functions is not None:
                 twin._offer(runtime.functions.offered.values())
-            if whole is None:
-                from .workspace.replacing import copy_files
-
-                copy_files(runtime, copy, self._history)
+            twin._history = self._history.for_fork(copy, has_files=whole is not None)
             with self._sessions.stateful() as session:
                 twin._sessions.inherit(session.transplant(copy) if session else None)
         except BaseException:
@@ -116,9 +118,10 @@ class Sandbox(RestrictedSandbox):
 
     def checkpoint(self, path: Path | None = None) -> Checkpoint:
         """Marks the workspace's files as they are, for `changes` and `undo`."""
-        runtime, history = require_open(self._runtime), self._history
-        root = history.default_root(runtime) if path is None else self.absolute(path)
-        history.last = take_checkpoint(runtime, root)
+        require_open(self._runtime)
+        history = self._history
+        root = history.default_root() if path is None else self.absolute(path)
+        history.last = history.checkpoint(root)
         return history.last
 
     def changes(
@@ -126,60 +129,66 @@ class Sandbox(RestrictedSandbox):
         since: Checkpoint | None = None,
         *,
         path: Path | None = None,
-        exclude: Iterable[str] = (".git",),
+        exclude: Iterable[str] = (),
+        ignored: bool = False,
     ) -> Changes:
         """What differs from a checkpoint, or else from the mounted folder or the initial files.
 
-        `path` picks one of several mounts. `exclude` holds glob patterns for names or paths; by
-        default `.git`, where applying could plant a hook that the host would run.
+        `path` picks one of several mounts. `exclude` holds glob patterns for names or paths to
+        leave out. New files that Git ignores are left out unless `ignored`. The files in `.git`
+        always are, since a hook written there would run on the host; commits come on a branch.
         """
+        require_open(self._runtime)
         root = None if path is None else self.absolute(path)
-        return self._history.changes(require_open(self._runtime), since, root, exclude)
+        return self._history.changes(since, root, exclude, ignored)
 
     def undo(self, checkpoint: Checkpoint | None = None) -> None:
         """Takes the files back to a checkpoint: by default the last, or else how they began."""
-        from .workspace.replacing import put
+        require_open(self._runtime)
+        self._history.undo(checkpoint)
 
-        runtime, history = require_open(self._runtime), self._history
-        target = checkpoint or history.last or history.starts.get(history.default_root(runtime))
-        if target is None:
-            raise ValueError("there is no checkpoint to go back to")
-        found = self.changes(target, exclude=()).with_directories
-        put(
-            runtime, target.within(self.workdir).root, {change.path: change.old for change in found}
-        )
+    def snapshot(self, host_file: HostPath | IO[bytes], *, changes_only: bool = False) -> None:
+        """Saves the workspace, and the state of the session used last, to a path or binary file.
 
-    def snapshot(self, host_file: HostPath, *, changes_only: bool = False) -> None:
-        """Saves the workspace, and the state of the session used last, as a tar file.
-
-        With `changes_only` it holds just `changes()`, for a sandbox on the same mounted folder.
+        With `changes_only` it holds just what differs from the mounted folder, for a sandbox on
+        the same one.
         """
         from .workspace import replacing, snapshots
 
-        runtime, path = require_open(self._runtime), os.fspath(host_file)
+        runtime, history = require_open(self._runtime), self._history
         with self._sessions.stateful() as session:
             shell = session.capture() if session else None
         if changes_only:
-            snapshots.save_changes(path, self.changes(exclude=()).with_directories, shell)
+            snapshots.save_changes(host_file, history.all_changes(history.default_root()), shell)
         else:
-            snapshots.save(
-                path, replacing.own_tree(runtime, runtime.read_tree(self.workdir)), shell
-            )
+            taken = history.ledger(self.workdir).restored_from or time_ns()
+            entries = replacing.own_tree(runtime, runtime.read_tree(self.workdir))
+            snapshots.save(host_file, entries, shell, taken=taken)
 
-    def restore(self, host_file: HostPath, *, max_size: int = 16 << 30) -> None:
+    def restore(
+        self,
+        host_file: HostPath | IO[bytes],
+        *,
+        max_size: int = 16 << 30,
+        delete_host_files: bool = False,
+    ) -> None:
         """Replaces the workspace and the sessions' state with a snapshot's, from any runtime.
 
         Raises `SnapshotError`, with nothing changed, for one that is damaged, newer, larger than
-        `max_size` bytes or the disk, or whose paths leave the workspace.
+        `max_size` bytes or the disk, or whose paths leave the workspace. Raises `Unsupported` if
+        the working directory holds a host's own files, as on `local`, on `ssh` and in a read-write
+        mount, unless `delete_host_files`.
         """
         from .workspace import snapshots
 
-        runtime = require_open(self._runtime)
-        with open(host_file, "rb") as file:
-            snapshot = snapshots.load(file, max_size)
-            root = self.workdir if snapshot.base is None else self._history.default_root(runtime)
-            snapshots.restore(runtime, snapshot, root)
-        shell = snapshot.shell
+        with snapshots.opened(host_file, max_size) as snapshot:
+            self._restore(snapshot, delete_host_files=delete_host_files)
+
+    def _restore(self, snapshot: Snapshot, **options: bool) -> None:
+        from .workspace import snapshots
+
+        runtime, shell = require_open(self._runtime), snapshot.shell
+        snapshots.restore(runtime, self._history, snapshot, **options)
         self._sessions.inherit(shell and (lambda: shell.open_shell(runtime)))
 
     def close(self) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from errno import EINVAL, ENOENT
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from anyshell.errors import UnknownLanguage
 
@@ -145,7 +145,18 @@ class RestrictedSandbox:
 
     def read_chunks(self, path: Path) -> Iterator[bytes]:
         """A file's content in pieces, for one too large to hold."""
-        return require_open(self._runtime).read(self.absolute(path))
+        try:
+            return require_open(self._runtime).read(self.absolute(path))
+        except (FileNotFoundError, PermissionError) as error:
+            self._explain(error, path)
+            raise
+
+    def _explain(self, error: OSError, path: Path) -> None:
+        if mounts := self._runtime.mounts:
+            from .hiding import WHY, is_hidden
+
+            if is_hidden(mounts, self.absolute(path)):
+                error.strerror = f"{error.strerror}: it {WHY}"
 
     def read_bytes(self, path: Path) -> bytes:
         return b"".join(self.read_chunks(path))
@@ -154,10 +165,25 @@ class RestrictedSandbox:
         """Line endings are left as they are."""
         return self.read_bytes(path).decode(encoding, errors)
 
-    def write_bytes(self, path: Path, data: bytes) -> None:
-        """Makes the parent folders too."""
-        content = data if type(data) is bytes else bytes(memoryview(data))
-        require_open(self._runtime).write(self.absolute(path), content)
+    def write_bytes(self, path: Path, data: bytes | IO[bytes] | Iterable[bytes]) -> None:
+        """Makes the parent folders too. A failure leaves the old content.
+
+        A binary file or an iterable of pieces is streamed, and never held whole.
+        """
+        runtime, target = require_open(self._runtime), self.absolute(path)
+        if type(data) is bytes:
+            runtime.write(target, data)
+            return
+        source: Any = data
+        if isinstance(source, str):
+            raise TypeError("write_bytes takes bytes; use write_text for a string")
+        try:
+            whole = bytes(memoryview(source))
+        except TypeError:
+            pieces = iter(lambda: source.read(1 << 20), b"") if hasattr(source, "read") else source
+            runtime.write_chunks(target, (bytes(memoryview(piece)) for piece in pieces))
+        else:
+            runtime.write(target, whole)
 
     def write_text(
         self, path: Path, text: str, encoding: str = "utf-8", errors: str = "strict"
@@ -165,7 +191,11 @@ class RestrictedSandbox:
         self.write_bytes(path, text.encode(encoding, errors))
 
     def stat(self, path: Path, *, follow_symlinks: bool = True) -> FileInfo:
-        return require_open(self._runtime).stat(self.absolute(path), follow_symlinks)
+        try:
+            return require_open(self._runtime).stat(self.absolute(path), follow_symlinks)
+        except (FileNotFoundError, PermissionError) as error:
+            self._explain(error, path)
+            raise
 
     def exists(self, path: Path) -> bool:
         try:

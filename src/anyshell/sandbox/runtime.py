@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from stat import S_IFDIR, S_IFLNK, S_IFREG
+from time import time_ns
+from typing import TYPE_CHECKING, Protocol
 
 from anyshell.errors import Unsupported
 
@@ -13,10 +15,21 @@ from .job import Job
 from .results import Description, FileInfo
 from .settings import Mount
 from .trees import TreeEntry
-from .versions import Checkpoint
 
 if TYPE_CHECKING:
     from .functions import Functions
+    from .trees import Stamp
+    from .workspace.surveys import Survey
+
+Compared = tuple[str, tuple[int, int] | None, tuple[int, int] | None, bool]
+"""A path, its old and its new `st_mode` and size, and whether the old one is `Change.stale`."""
+
+
+class Touched(Protocol):
+    def rows(self) -> list[Compared]: ...
+
+    def read(self, old: bool, paths: list[str]) -> Iterator[TreeEntry]:
+        """The old or the new versions of those paths, where they exist and can be read."""
 
 
 class Executor(ABC):
@@ -66,6 +79,10 @@ class Runtime(Executor):
     mounts: tuple[Mount, ...] = ()
     functions: Functions | None = None
     """Set by `Sandbox`. A runtime has nothing to do for them."""
+    surveys: Mapping[str, Survey] = {}
+    """By target: each copy-on-write mount's folder as it was found, unless `freeze` serves."""
+    owns_workdir = True
+    """False if the working directory is a folder of someone's that the sandbox only works in."""
 
     def __init__(self) -> None:
         self.closed = False
@@ -122,12 +139,39 @@ class Runtime(Executor):
     @abstractmethod
     def describe(self) -> Description: ...
 
-    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint | None:
-        """A checkpoint of `root`, if there is a quicker way than to copy it.
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        """As `write`, for content too large to hold."""
+        self.write(path, b"".join(chunks))
 
-        With `opening`, it is a copy-on-write mount that nothing has touched yet.
+    def scan(self, root: str, since_ns: int = 0) -> tuple[int, dict[str, Stamp]]:
+        """The time on the sandbox's clock, and the stamp of each entry below `root`, by path.
+
+        With `since_ns`, only entries changed from then on. Shared mounts below `root` may be left
+        out. This default cannot tell when a file changed, so it says that all did just now.
         """
+        now = time_ns()
+        stamps: dict[str, Stamp] = {}
+        for entry in self.read_tree(root):
+            kind = {"directory": S_IFDIR, "symlink": S_IFLNK}.get(entry.kind, S_IFREG)
+            stamps[entry.path] = kind | entry.mode, entry.size, entry.mtime_ns, now, 0, 1
+        del stamps[""]
+        return now, stamps
+
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
+        """Those of the paths below `root` that are files or links, whatever their modes.
+
+        What is missing or cannot be read is left out.
+        """
+        wanted = set(paths)
+        return (it for it in self.read_tree(root) if it.path in wanted and it.kind != "directory")
+
+    def freeze(self) -> object:
+        """All the files as they are, to pass to `compare`. `None` if that would need a copy."""
         return None
+
+    def compare(self, root: str, before: object, after: object) -> Touched:
+        """What differs below `root` between two freezes, of this runtime or of its forks."""
+        raise Unsupported("this checkpoint is from an in-memory sandbox; use a snapshot")
 
     def fork(self) -> Runtime | None:
         """A copy with all the files, if there is a quicker way than to fill a `sibling`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -13,6 +13,24 @@ from anyshell.errors import Unsupported
 HostPath = str | os.PathLike[str]
 MountMode = Literal["copy-on-write", "read-only", "read-write"]
 
+SECRET_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars"),
+    *("!.env.example", "!.env.sample", "!.env.template", "!.env.dist", "!example.env"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore"),
+    *(".ssh/", ".gnupg/", ".aws/", ".azure/", ".kube/", "**/.docker/config.json", "kubeconfig"),
+    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".vault-token"),
+    *(".git-credentials", "credentials", "credentials.json", "credentials.toml"),
+    *("*_credentials.json", "client_secret*.json", "service-account*.json"),
+    *("service_account*.json", "secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"),
+    *("*.tfvars", "*.tfstate", "*.tfstate.backup"),
+)
+"""What a mount hides by default, unless Git tracks it: env files, private keys and credentials."""
+APPLY_STAGE = ".anyshell-apply"
+"""The folder in which `apply` keeps its work, so that the next use can finish it after a kill."""
+RESTORE_STAGE = ".anyshell-restore"
+"""The same for `restore`."""
+
 
 class Mount(NamedTuple):
     """A host folder or file at `target`. In memory, also an fsspec URL or filesystem."""
@@ -20,6 +38,8 @@ class Mount(NamedTuple):
     source: Any
     target: str = "/workspace"
     mode: MountMode = "copy-on-write"
+    hide: Sequence[str] = SECRET_FILES
+    """Patterns, as in .gitignore, for what the sandbox cannot read. `()` hides nothing."""
 
 
 Mounts = Iterable[Mount] | Mapping[str, Any]
@@ -68,7 +88,7 @@ def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:
     if isinstance(mounts, Mapping):
         mounts = [Mount(source, target) for target, source in mounts.items()]
     checked = []
-    for source, target, mode in (Mount(*mount) for mount in mounts):
+    for source, target, mode, hide in (Mount(*mount) for mount in mounts):
         if mode not in get_args(MountMode):
             raise ValueError(f"a mount's mode is one of {get_args(MountMode)}, not {mode!r}")
         target = posixpath.normpath(target)
@@ -78,7 +98,12 @@ def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:
             source = import_module("fsspec").get_mapper(source)
         elif isinstance(source, str | os.PathLike):
             source = os.path.realpath(os.path.expanduser(source), strict=True)
-        checked.append(Mount(source, target, mode))
+            if os.path.isdir(f"{source}/{APPLY_STAGE}"):
+                import_module("anyshell.sandbox.workspace.journal").recover(source)
+        patterns = (hide,) if isinstance(hide, str) else tuple(hide)
+        if not all(isinstance(pattern, str) for pattern in patterns):
+            raise TypeError(f"a mount's hide is a list of patterns, not {hide!r}")
+        checked.append(Mount(source, target, mode, patterns))
     return tuple(sorted(checked, key=lambda mount: mount.target))
 
 

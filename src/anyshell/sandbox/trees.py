@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    Stamp = tuple[int, ...]
+    """A file's `st_mode`, size, mtime and ctime in nanoseconds, inode, and count of links."""
+
+UNLISTED = -1
+"""The size in the stamp of a folder whose entries could not be read."""
 
 
 class TreeEntry(NamedTuple):
@@ -32,3 +39,12 @@ def below(root: str, path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    """Of relative paths, without the root."""
+    found: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return found

@@ -3,48 +3,107 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import Literal, NamedTuple
 
 from .trees import is_within
 
-Excluded = Callable[[str], bool]
+Kind = Literal["file", "directory", "symlink"]
+KINDS: dict[int, Kind] = {S_IFREG: "file", S_IFDIR: "directory", S_IFLNK: "symlink"}
+
+
+class OnDisk(NamedTuple):
+    """Content that is read when it is needed."""
+
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
 
 
 class Version(NamedTuple):
-    kind: Literal["file", "directory", "symlink"]
+    """A file, folder or link at one moment."""
+
+    kind: Kind
     mode: int
-    data: bytes
-    """A file's content or a link's target."""
+    content: bytes | OnDisk = b""
     mtime_ns: int = 0
 
+    @property
+    def data(self) -> bytes:
+        """A file's content or a link's target."""
+        return b"".join(self.chunks())
 
-Applied = dict[str, Version | None]
-"""By path: what a sandbox has itself written to, or removed from, a mounted host folder."""
+    @property
+    def size(self) -> int:
+        """The length of `data`."""
+        return len(self.content) if isinstance(self.content, bytes) else self.content.size
+
+    def chunks(self) -> Iterable[bytes]:
+        """`data` in pieces, for a file too large to hold."""
+        return (self.content,) if isinstance(self.content, bytes) else self.content.chunks()
+
+    def digest(self) -> str:
+        """The SHA-256 of `data`, in hex."""
+        from hashlib import sha256
+
+        digest = sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+
+def same_content(left: Version, right: Version) -> bool:
+    if left.kind != right.kind or left.size != right.size:
+        return False
+    if isinstance(left.content, bytes) or isinstance(right.content, bytes):
+        return left.data == right.data
+    return left.content is right.content or left.digest() == right.digest()
 
 
 def same(left: Version | None, right: Version | None) -> bool:
-    """Times do not count, nor the mode of a link."""
+    """Times do not count, nor the mode of a link, nor the bits that applying leaves alone."""
     if left is None or right is None:
         return left is right
-    modes_agree = left.kind == "symlink" or left.mode == right.mode
-    return left.kind == right.kind and modes_agree and left.data == right.data
+    modes_agree = left.kind == "symlink" or not (left.mode ^ right.mode) & 0o777
+    return modes_agree and same_content(left, right)
 
 
 class Change(NamedTuple):
+    """One path, with what it held and what it holds. `None` means that it did not exist."""
+
     path: str
     """Relative to the folder that was compared."""
     old: Version | None
     new: Version | None
     stale: bool = False
-    """The host's file has changed since the sandbox was opened on it."""
+    """`old` is a version of the host's that the sandbox's work does not build on."""
 
     @property
     def status(self) -> Literal["added", "modified", "deleted"]:
+        """What became of the path."""
         return "added" if self.old is None else "deleted" if self.new is None else "modified"
 
 
-class Checkpoint(ABC):
+class Outline(NamedTuple):
+    """What is known of a version before it is read."""
+
+    kind: Kind
+    size: int
+
+
+class Comparison(ABC):
+    """The paths that a sandbox has touched since a checkpoint. No content is read until `load`."""
+
+    outlines: dict[str, tuple[Outline | None, Outline | None]]
+    """By path: the old and the new. They may turn out to be the same."""
+    unreadable: list[str]
+    """What could not be read, and so is in no change."""
+
+    @abstractmethod
+    def load(self, paths: Iterable[str]) -> Iterator[Change]: ...
+
+
+class Checkpoint:
     """A state of a folder in the sandbox, to compare with or return to."""
 
     root: str
@@ -60,9 +119,3 @@ class Checkpoint(ABC):
             vars(self), root=workdir + self.root[len(self.workdir) :], workdir=workdir
         )
         return moved
-
-    @abstractmethod
-    def differences(
-        self, runtime: object, excluded: Excluded, applied: Applied
-    ) -> Iterator[Change]:
-        """How `root` in `runtime`, the one that made this or a fork of it, now differs."""

@@ -8,6 +8,7 @@ import stat
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
+from time import time_ns
 from typing import TYPE_CHECKING, Any
 
 from . import wire
@@ -15,6 +16,8 @@ from . import wire
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
+
+    from anyshell.sandbox.trees import TreeEntry
 
     from .loop import Loop
 
@@ -114,7 +117,7 @@ def remove_tree(path: str) -> None:
 class FileCall:
     OPERATIONS = frozenset(
         ["read", "write", "stat", "list_dir", "make_dir", "remove", "read_tree", "write_tree"]
-    )
+    ) | {"scan", "read_paths"}
 
     def __init__(self, loop: Loop, stream: int, workdir: str) -> None:
         self._loop, self._stream, self._workdir = loop, stream, workdir
@@ -216,11 +219,30 @@ class FileCall:
                     above = os.path.dirname(above)
         remove_tree(path)
 
-    def read_tree(self, path: str) -> None:
+    def _send_tree(self, entries: Iterator[TreeEntry]) -> None:
+        for kind, payload in wire.tree_to_frames(entries):
+            self._send(kind, payload)
+
+    def read_tree(self, path: str, skip: list[str]) -> None:
         from anyshell.sandbox import host_tree
 
-        for kind, payload in wire.tree_to_frames(host_tree.read_tree(path)):
-            self._send(kind, payload)
+        self._send_tree(host_tree.read_tree(path, skip=lambda it, _: it in skip, unlock=True))
+
+    def read_paths(self, path: str) -> None:
+        from anyshell.sandbox import host_tree
+
+        paths = wire.decode(b"".join(payload for _, payload in self._frames()))
+        self._send_tree(host_tree.read_paths(path, paths))
+
+    def scan(self, path: str, since_ns: int, skip: list[str]) -> None:
+        from anyshell.sandbox import host_tree
+
+        now = time_ns()
+        found = host_tree.scan(path, skip=(lambda it, _: it in skip) if skip else None, unlock=True)
+        paths = [it for it, stamp in found.items() if stamp[3] >= since_ns]
+        numbers = [number for it in paths for number in found[it]]
+        for piece in wire.pieces(wire.encode([now, paths, numbers])):
+            self._send(wire.DATA, piece)
 
     def write_tree(self, path: str) -> None:
         from anyshell.sandbox import host_tree

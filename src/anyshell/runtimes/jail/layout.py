@@ -66,6 +66,18 @@ def _without_user_namespaces(as_pipe: Callable[[bytes], str]) -> list[str]:
     return ["--seccomp", as_pipe(seccomp.assemble(seccomp.NO_USER_NAMESPACES))]
 
 
+def _masks(mount: Mount, as_pipe: Callable[[bytes], str]) -> Iterator[str]:
+    from anyshell.runtimes.processes.mounting import masks
+
+    for path, shown in masks(mount).items():
+        place = f"{mount.target}/{path}"
+        yield from ("--perms", "000" if shown is None else "644")
+        if os.path.isdir(f"{mount.source}/{path}"):
+            yield from ("--tmpfs", place, "--remount-ro", place)
+        else:
+            yield from ("--ro-bind-data", as_pipe((shown or b"")[: 1 << 16]), place)
+
+
 def command_line(
     plan: Plan,
     mounts: tuple[Mount, ...],
@@ -96,7 +108,8 @@ def command_line(
         line += ["--ro-bind", path, place]
     for path, target in links.items():
         line += ["--symlink", target, path]
-    for number, (source, target, mode) in enumerate(mounts):
+    for number, mount in enumerate(mounts):
+        source, target, mode, _ = mount
         if mode == "copy-on-write":
             changes, work = f"{stage}/changes-{number}", f"{stage}/work-{number}"
             permissions = f"{os.stat(source).st_mode & 0o777 | 0o700:o}"
@@ -104,5 +117,6 @@ def command_line(
             line += ["--overlay-src", source, "--overlay", changes, work, target]
         else:
             line += ["--ro-bind" if mode == "read-only" else "--bind", source, target]
+            line += _masks(mount, as_pipe)
     line += ["--remount-ro", "/etc", "--remount-ro", "/dev", "--chdir", "/", "--"]
     return [*outer, *line] if stage else line

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
-from errno import EINVAL, EISDIR, ENOTDIR
+from contextlib import suppress
+from errno import EACCES, EINVAL, EISDIR, ENOTDIR
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
 from anyshell.sandbox.cancellation import raise_if_cancelled
@@ -70,6 +71,40 @@ def write(calls: Process, path: str, data: bytes) -> None:
         if old is None and calls.kind(path, False) == S_IFREG:
             calls.unlink(path)
         raise OSError(error.errno, error.strerror, path) from None
+
+
+def write_chunks(calls: Process, path: str, chunks: Iterable[bytes]) -> None:
+    """Takes the turn itself, and not while it waits for a chunk, which may take any time."""
+    turn = calls.kernel.turn
+    with turn:
+        if (old := calls.try_stat(path)) is None:
+            _make_parents(calls, path)
+        else:
+            _require_regular(old.kind, path)
+            if not calls.access(path, os.W_OK):
+                raise os_error(EACCES, path)
+        real = calls.realpath(path)
+        draft = f"{posixpath.dirname(real)}/.anyshell-{os.urandom(8).hex()}"
+        file = calls.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+    try:
+        for chunk in chunks:
+            raise_if_cancelled()
+            with turn:
+                file.write(chunk)
+        with turn:
+            if old is None or old.st_nlink == 1:
+                if old is not None:
+                    calls.chmod(draft, old.st_mode & 0o7777)
+                calls.rename(draft, real)
+                return
+            calls.kernel.files.require_room(file.stat().st_size - old.st_size)
+            file.seek(0)
+            with calls.open(real, os.O_WRONLY | os.O_TRUNC) as linked:
+                for chunk in iter(file.read, b""):
+                    linked.write(chunk)
+    finally:
+        with turn, file, suppress(OSError):
+            calls.unlink(draft)
 
 
 def _replaced(file: OpenFile, data: bytes) -> bool:

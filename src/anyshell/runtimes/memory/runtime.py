@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from stat import S_IFDIR, S_IFREG
+from time import time_ns
 
 from anyshell.errors import UnknownLanguage, Unsupported
 from anyshell.sandbox import runtime
@@ -13,28 +14,14 @@ from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from anyshell.sandbox.settings import LazyFile, Mount
 from anyshell.sandbox.trees import TreeEntry, is_within
-from anyshell.sandbox.versions import Checkpoint
 from anyshell.virtual.bash import Bash
 from anyshell.virtual.kernel import Kernel, LimitExceeded, Main, Process
 from anyshell.virtual.kernel.footprint import Footprint
-from anyshell.virtual.kernel.host import HostStore
-from anyshell.virtual.kernel.stores import Store, Stored
+from anyshell.virtual.kernel.stores import Stored
 
 from . import files
 from .calls import Terminal, run_job
 from .identity import sandbox_numbers
-
-
-def _store(mount: Mount) -> Store:
-    read_only = mount.mode == "read-only"
-    if isinstance(mount.source, str):
-        copy_on_write = mount.mode == "copy-on-write"
-        return HostStore(mount.source, copy_on_write=copy_on_write, read_only=read_only)
-    if mount.mode == "read-write":
-        raise Unsupported("an fsspec filesystem mounts copy-on-write or read-only")
-    from .stores import FsspecStore
-
-    return FsspecStore(mount.source, read_only=read_only)
 
 
 class MemoryShell(runtime.Shell):
@@ -102,7 +89,9 @@ class MemoryRuntime(runtime.Runtime):
     def mount(self, mounts: tuple[Mount, ...]) -> None:
         self.mounts = mounts
         for mount in mounts:
-            self.kernel.files.mount(mount.target, _store(mount))
+            from .mounts import store_for
+
+            self.kernel.files.mount(mount.target, store_for(mount))
         self._calls().makedirs(self.workdir)
 
     def add_lazy_file(self, path: str, file: LazyFile) -> None:
@@ -116,12 +105,26 @@ class MemoryRuntime(runtime.Runtime):
         with self.kernel.turn:
             return self.kernel.fork()
 
-    def checkpoint(self, root: str, *, opening: bool = False) -> Checkpoint | None:
-        from .checkpoints import ForkedTree
+    def freeze(self) -> Kernel:
+        return self.frozen()
 
-        if any(it.mode == "read-write" and is_within(root, it.target) for it in self.mounts):
-            return None  # the host's files change in place, so they have to be copied
-        return ForkedTree(root, self.frozen().files, opening=opening)
+    def compare(self, root: str, before: object, after: object) -> runtime.Touched:
+        from .checkpoints import Touched
+
+        if not (isinstance(before, Kernel) and isinstance(after, Kernel)):
+            raise Unsupported("this checkpoint is from another sandbox; use a snapshot")
+        return Touched(root, before, after)
+
+    def scan(self, root: str, since_ns: int = 0) -> tuple[int, dict[str, tuple[int, ...]]]:
+        from .checkpoints import scan
+
+        with self.kernel.turn:
+            return time_ns(), scan(self.kernel.files, root, since_ns)
+
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
+        from .checkpoints import read_paths
+
+        return read_paths(self.frozen(), root, paths)
 
     def fork(self) -> MemoryRuntime:
         twin = MemoryRuntime(self.frozen(), self.env, self.workdir)
@@ -188,6 +191,9 @@ class MemoryRuntime(runtime.Runtime):
     def write(self, path: str, data: bytes) -> None:
         with self.kernel.turn:
             files.write(self._calls(), path, data)
+
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        files.write_chunks(self._calls(), path, chunks)
 
     def stat(self, path: str, follow: bool) -> FileInfo:
         with self.kernel.turn:

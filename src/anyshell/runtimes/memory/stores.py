@@ -9,6 +9,7 @@ from time import time_ns
 from typing import TYPE_CHECKING, TypeVar
 
 from anyshell.sandbox.execution import to_bytes
+from anyshell.sandbox.hiding import Hiding
 from anyshell.sandbox.settings import LazyFile
 from anyshell.virtual.kernel import USER_ID, Stat, current_process, os_error
 from anyshell.virtual.kernel.stores import Store
@@ -93,8 +94,9 @@ class LazyStore(Store):
 class FsspecStore(Store):
     """Each folder is listed once."""
 
-    def __init__(self, folder: FsspecFolder, *, read_only: bool) -> None:
+    def __init__(self, folder: FsspecFolder, *, read_only: bool, hiding: Hiding) -> None:
         self._folder = folder
+        self._hiding = hiding
         self.read_only = read_only
         self.copy_on_write = not read_only
         self._time = time_ns()
@@ -104,6 +106,8 @@ class FsspecStore(Store):
         if path not in self._listings:
             listing = {}
             for name, is_folder, size, time in _fetch(lambda: self._folder.listing(path)):
+                if self._hiding.hides(f"{path}/{name}"[1:], is_folder):
+                    continue
                 kind, size = (S_IFDIR, 4096) if is_folder else (S_IFREG, size)
                 listing[name] = _stat(kind, (self, path, name), size, time or self._time)
             self._listings[path] = dict(sorted(listing.items()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from queue import Empty, SimpleQueue
 from typing import Literal, NamedTuple
@@ -145,8 +145,11 @@ class Driver(ABC):
     @abstractmethod
     def read(self, path: str) -> Iterator[bytes]: ...
 
+    def write(self, path: str, data: bytes) -> None:
+        self.write_chunks(path, (data,))
+
     @abstractmethod
-    def write(self, path: str, data: bytes) -> None: ...
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None: ...
 
     @abstractmethod
     def stat(self, path: str, follow: bool) -> FileInfo: ...
@@ -161,7 +164,16 @@ class Driver(ABC):
     def remove(self, path: str) -> None: ...
 
     @abstractmethod
-    def read_tree(self, path: str) -> Iterator[TreeEntry]: ...
+    def read_tree(self, path: str, skip: Sequence[str] = ()) -> Iterator[TreeEntry]:
+        """`skip` holds paths below `path` to leave out."""
+
+    @abstractmethod
+    def scan(
+        self, root: str, since_ns: int, skip: Sequence[str]
+    ) -> tuple[int, dict[str, tuple[int, ...]]]: ...
+
+    @abstractmethod
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]: ...
 
     @abstractmethod
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None: ...

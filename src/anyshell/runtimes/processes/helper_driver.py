@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from anyshell.runtimes.helper import wire
 from anyshell.sandbox.cancellation import raise_if_cancelled
 from anyshell.sandbox.results import FileInfo
-from anyshell.sandbox.trees import TreeEntry, below
+from anyshell.sandbox.trees import TreeEntry, below, check_relative
 
 from .connection import Connection, Stream
 from .driver import Driver, Event, Facts, Launch, Program, Target, file_info, signal_name
@@ -98,16 +98,19 @@ class HelperDriver(Driver):
     def _call(self, operation: str, sent: Frames | None = None, **arguments: object) -> bytes:
         return b"".join(payload for _, payload in self._exchange(operation, sent, **arguments))
 
-    def _content(self, operation: str, path: str) -> Iterator[tuple[int, bytes]]:
+    def _content(
+        self, operation: str, path: str, sent: Frames | None = None, **arguments: object
+    ) -> Iterator[tuple[int, bytes]]:
         """The answer without its DONE. An error that comes first is raised now."""
-        frames = self._exchange(operation, path=path)
+        frames = self._exchange(operation, sent, path=path, **arguments)
         return (frame for frame in chain([next(frames)], frames) if frame[0] != wire.DONE)
 
     def read(self, path: str) -> Iterator[bytes]:
         return (payload for _, payload in self._content("read", path))
 
-    def write(self, path: str, data: bytes) -> None:
-        self._call("write", ((wire.DATA, piece) for piece in wire.pieces(data)), path=path)
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        pieces = (piece for chunk in chunks for piece in wire.pieces(chunk))
+        self._call("write", ((wire.DATA, piece) for piece in pieces), path=path)
 
     def stat(self, path: str, follow: bool) -> FileInfo:
         answer = self._call("stat", path=path, follow=follow)
@@ -125,14 +128,26 @@ class HelperDriver(Driver):
     def remove(self, path: str) -> None:
         self._call("remove", path=path)
 
-    def read_tree(self, path: str) -> Iterator[TreeEntry]:
-        frames = self._content("read_tree", path)
+    def scan(
+        self, root: str, since_ns: int, skip: Sequence[str]
+    ) -> tuple[int, dict[str, tuple[int, ...]]]:
+        frames = self._content("scan", root, since_ns=since_ns, skip=skip)
+        answer = b"".join(payload for _, payload in frames)
+        with self._connection.understanding():
+            now, paths, numbers = wire.decode(answer)
+            stamps = zip(*[map(int, numbers)] * 6, strict=True)
+            return int(now), dict(zip(map(check_relative, map(str, paths)), stamps, strict=True))
 
-        def entries() -> Iterator[TreeEntry]:
-            with self._connection.understanding():
-                yield from wire.tree_from_frames(frames)
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
+        sent = ((wire.DATA, piece) for piece in wire.pieces(wire.encode(paths)))
+        return self._tree(self._content("read_paths", root, sent))
 
-        return entries()
+    def read_tree(self, path: str, skip: Sequence[str] = ()) -> Iterator[TreeEntry]:
+        return self._tree(self._content("read_tree", path, skip=skip))
+
+    def _tree(self, frames: Iterator[tuple[int, bytes]]) -> Iterator[TreeEntry]:
+        with self._connection.understanding():
+            yield from wire.tree_from_frames(frames)
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
         self._call("write_tree", wire.tree_to_frames(entries), path=path)

@@ -13,7 +13,6 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from anyshell.errors import SandboxError, SandboxUnavailable, Unsupported
-from anyshell.sandbox import host_tree
 from anyshell.sandbox.execution import to_bytes
 from anyshell.sandbox.job import Job
 from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
@@ -33,6 +32,9 @@ from .transport import Transport
 
 if TYPE_CHECKING:
     from anyshell.runtimes.network.proxy import Proxy
+    from anyshell.sandbox.trees import Stamp
+
+    from .mounting import Mounted
 
 _LONGEST_ARGUMENT = 100_000
 _PYTHON = re.compile(r"python(3(\.\d+)?)?")
@@ -52,6 +54,7 @@ class _Link:
         self._lock = Lock()
         self._owner = os.getpid()
         self._ended = False
+        self.mounted: Mounted | None = None
         self.proxy: Proxy | None = None
         if setup.policy is not None:
             from anyshell.runtimes.network import proxy
@@ -60,7 +63,11 @@ class _Link:
 
     def with_notice(self, execute: Callable[[Job], int], job: Job) -> int:
         """Runs a job, and explains failures that come of the sandbox and not of the command."""
+        if self.mounted is not None:
+            self.mounted.driver()
         status = execute(job)
+        if self.mounted is not None and (why := self.mounted.explain(job)):
+            job.stderr(why)
         if self.transport.hints:
             errors = job.last_errors()
             found = (hint for sign, hint in self.transport.hints.items() if re.search(sign, errors))
@@ -175,9 +182,15 @@ class ProcessRuntime(Runtime):
             transport.identify(self.workdir, setup.workdir is None or setup.temporary)
             self.id = transport.id or f"{transport.name}:{os.urandom(6).hex()}"
             self.mounts = tuple(map(self._placed, setup.mounts))
-            for mount, asked in zip(self.mounts, setup.mounts, strict=True):
-                if asked not in setup.in_place:
-                    self._copy_in(mount)
+            self.owns_workdir = transport.private or setup.workdir is None or setup.temporary
+            self._reader: Callable[[], Driver] = link.driver
+            if self.mounts:
+                from .mounting import Mounted
+
+                mounted = Mounted(link.driver, self.mounts)
+                for mount, asked in zip(self.mounts, setup.mounts, strict=True):
+                    mounted.add(mount, in_place=asked in setup.in_place)
+                link.mounted, self.surveys, self._reader = mounted, mounted.surveys, mounted.driver
             self._warm_up()
         except BaseException:
             with suppress(SandboxError):
@@ -194,18 +207,6 @@ class ProcessRuntime(Runtime):
                 f"directory: leave out `workdir`, and mount at or below {WORKSPACE}"
             )
         return mount._replace(target=self._link.target_of(mount))
-
-    def _copy_in(self, mount: Mount) -> None:
-        inner = [
-            posixpath.relpath(other.target, mount.target)
-            for other in self.mounts
-            if other.target != mount.target and is_within(other.target, mount.target)
-        ]
-        entries = host_tree.read_tree(mount.source)
-        unhidden = (it for it in entries if not any(is_within(it.path, path) for path in inner))
-        if mount.mode == "read-only":
-            unhidden = (it._replace(mode=it.mode & ~0o222) for it in unhidden)
-        self.write_tree(mount.target, unhidden)
 
     def _warm_up(self) -> None:
         if modules := self.setup.preload:
@@ -247,10 +248,13 @@ class ProcessRuntime(Runtime):
         return ProcessShell(self._driver, self._link.with_notice)
 
     def read(self, path: str) -> Iterator[bytes]:
-        return self._driver().read(path)
+        return self._reader().read(path)
 
     def write(self, path: str, data: bytes) -> None:
         self._driver().write(path, data)
+
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        self._driver().write_chunks(path, chunks)
 
     def stat(self, path: str, follow: bool) -> FileInfo:
         return self._driver().stat(path, follow)
@@ -265,7 +269,16 @@ class ProcessRuntime(Runtime):
         self._driver().remove(path)
 
     def read_tree(self, path: str) -> Iterator[TreeEntry]:
-        return self._driver().read_tree(path)
+        masked = self._link.mounted.masked if self._link.mounted else []
+        return self._reader().read_tree(path, _relative(masked, path))
+
+    def scan(self, root: str, since_ns: int = 0) -> tuple[int, dict[str, Stamp]]:
+        left_out = [mount.target for mount in self.mounts if mount.mode != "copy-on-write"]
+        left_out += self._link.mounted.masked if self._link.mounted else []
+        return self._reader().scan(root, since_ns, _relative(left_out, root))
+
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
+        return self._driver().read_paths(root, paths)
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
         self._driver().write_tree(path, entries)
@@ -297,6 +310,11 @@ class ProcessRuntime(Runtime):
     def destroy(self) -> None:
         self._finalizer.detach()
         self._link.end(destroy=True)
+
+
+def _relative(paths: list[str], root: str) -> list[str]:
+    root = posixpath.normpath(root)
+    return [posixpath.relpath(it, root) for it in paths if it != root and is_within(it, root)]
 
 
 def _shell_argv(driver: Driver, command: str, files: ExitStack) -> list[str]:

@@ -8,18 +8,19 @@ import os
 import posixpath
 import re
 import tarfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
-from tempfile import TemporaryFile
+from stat import S_ISDIR
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import TYPE_CHECKING
 
 from anyshell.sandbox import tar_tree
 from anyshell.sandbox.cancellation import raise_if_cancelled
 from anyshell.sandbox.results import FileInfo
 from anyshell.sandbox.session import quote
-from anyshell.sandbox.trees import TreeEntry, below, check_relative
+from anyshell.sandbox.trees import UNLISTED, TreeEntry, below, check_relative, is_within
 
 from .driver import Driver, Launch, file_info
 from .scripts import READ_SCRIPT, as_line
@@ -90,6 +91,24 @@ if [ -d "$path" ] && [ ! -L "$path" ]; then
   rm -rf "$real" 2>/dev/null || {{ chmod -R u+rwx "$real" 2>/dev/null; rm -rf "$real"; }}
 else rm -f "$path"; fi
 """
+# No path holds two slashes in a row, so they end a record.
+_SCAN = r"""
+echo "$(date +%s) $(id -u)"
+cd "$path" 2>/dev/null || { [ -e "$path" ] && fail 'Permission denied'; exit 0; }
+case $facts in -f*) facts='-f%Xp %z %m %c %i %l %N//';; *) facts='-c%f %s %Y %Z %i %h %n//';; esac
+find . -mindepth 1 -exec stat "$facts" {} + || :
+"""
+_READ_PATHS = r"""
+set --
+if cd "$path" 2>/dev/null; then
+  for it in @NAMES@; do
+    if [ -L "$it" ] || { [ -f "$it" ] && [ -r "$it" ]; }; then set -- "$@" "$it"; fi
+  done
+fi
+if [ $# = 0 ]; then head -c 1024 /dev/zero; else COPYFILE_DISABLE=1 tar -cf - "$@"; fi
+"""
+_PATHS_AT_ONCE = 500
+_STAMP = re.compile(rb"(?s)([0-9a-fA-F]+) (\d+) (-?\d+) (-?\d+) (\d+) (\d+) \./(.*?)//\n")
 _FACTS = re.compile(rb"([0-9a-fA-F]+) (\d+) (-?\d+) \d+ (?:\./([^/]*)/\n)?")
 
 
@@ -164,10 +183,15 @@ class ShFiles(Driver):
         chunks = self._output('regular "$path"; cat "$path"', path)
         return chain([next(chunks, b"")], chunks)
 
-    def write(self, path: str, data: bytes) -> None:
-        chunks = (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
-        name = f".anyshell-{os.urandom(8).hex()}"
-        self._run(_WRITE, path, chunks, size=len(data), name=name, scratch=self.facts.scratch_dir)
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        """The script must know the size first, to tell the end from a dropped connection."""
+        with SpooledTemporaryFile(8 * _CHUNK) as file:
+            for chunk in chunks:
+                file.write(chunk)
+            size, name = file.tell(), f".anyshell-{os.urandom(8).hex()}"
+            file.seek(0)
+            pieces = iter(partial(file.read, _CHUNK), b"")
+            self._run(_WRITE, path, pieces, size=size, name=name, scratch=self.facts.scratch_dir)
 
     def stat(self, path: str, follow: bool) -> FileInfo:
         return _info(path, _FACTS.match(self._run(f'stat {"-L" * follow} "$facts" "$path"', path)))
@@ -184,15 +208,34 @@ class ShFiles(Driver):
     def remove(self, path: str) -> None:
         self._run(_REMOVE, path.rstrip("/") or "/")
 
-    def read_tree(self, path: str) -> Iterator[TreeEntry]:
+    def read_tree(self, path: str, skip: Sequence[str] = ()) -> Iterator[TreeEntry]:
         found = self.stat(path, True)
         if found.is_dir:
-            return self._unpack(path)
+            left_out = "".join(f"--exclude={quote(f'./{it}')} " for it in skip)
+            return self._unpack(f'cd "$path" && COPYFILE_DISABLE=1 tar -cf - {left_out}.', path)
         mtime = int(found.mtime) * 10**9
         return iter([TreeEntry("", "file", found.mode, mtime, found.size, chunks=self.read(path))])
 
-    def _unpack(self, path: str) -> Iterator[TreeEntry]:
-        script = 'cd "$path" && COPYFILE_DISABLE=1 tar -cf - .'
+    def scan(
+        self, root: str, since_ns: int, skip: Sequence[str]
+    ) -> tuple[int, dict[str, tuple[int, ...]]]:
+        now, _, listing = self._run(_SCAN, root).partition(b"\n")
+        stamps: dict[str, tuple[int, ...]] = {}
+        for mode, *numbers, name in _STAMP.findall(listing):
+            size, mtime, ctime, inode, links = map(int, numbers)
+            path, kind = check_relative(os.fsdecode(name)), int(mode, 16)
+            if S_ISDIR(kind):
+                size = 0 if kind & 0o500 == 0o500 or now.endswith(b" 0") else UNLISTED
+            if ctime >= since_ns // 10**9 and not any(is_within(path, it) for it in skip):
+                stamps[path] = kind, size, mtime * 10**9, ctime * 10**9, inode, links
+        return int(now.split()[0]) * 10**9, stamps
+
+    def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
+        for start in range(0, len(paths), _PATHS_AT_ONCE):
+            names = " ".join(quote(f"./{it}") for it in paths[start : start + _PATHS_AT_ONCE])
+            yield from self._unpack(_READ_PATHS.replace("@NAMES@", names), root)
+
+    def _unpack(self, script: str, path: str) -> Iterator[TreeEntry]:
         with closing(self._output(script, path)) as chunks:
             try:
                 yield from tar_tree.unpack(_Readable(chunks))  # type: ignore[arg-type]

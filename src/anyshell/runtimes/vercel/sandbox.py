@@ -91,7 +91,7 @@ class VercelSandbox(Sandbox):
                 )
 
             folders = [workdir or WORKSPACE]
-            for source, target, _ in setup.mounts:
+            for source, target, *_ in setup.mounts:
                 folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
             transport = OwnRemote(account, create, rules, folders)
         transport.id = make_id("vercel", transport.box.name, workdir=workdir)

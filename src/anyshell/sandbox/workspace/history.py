@@ -3,112 +3,195 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from anyshell.sandbox.runtime import Runtime
 from anyshell.sandbox.settings import Mount
 from anyshell.sandbox.trees import is_within
-from anyshell.sandbox.versions import Applied, Change, Checkpoint, same
+from anyshell.sandbox.versions import Change, Checkpoint, Comparison, Version
+
+from .frozen import FrozenComparison, FrozenTree
+from .ledger import Amended, Ledger
 
 if TYPE_CHECKING:
     from .changes import Changes
+    from .scanning import Scanner
 
 
-def shared_below(runtime: Runtime, root: str) -> list[str]:
-    """The read-only and read-write mounts below `root`. Their files are the host's."""
+def mounts_below(runtime: Runtime, root: str, *, shared_only: bool) -> list[str]:
+    """Relative to `root`. The files of a shared one, read-only or read-write, are the host's."""
     return [
         posixpath.relpath(mount.target, root)
         for mount in runtime.mounts
-        if mount.mode != "copy-on-write" and mount.target != root and is_within(mount.target, root)
+        if mount.target != root
+        and is_within(mount.target, root)
+        and not (shared_only and mount.mode == "copy-on-write")
     ]
 
 
-def take_checkpoint(runtime: Runtime, root: str) -> Checkpoint:
-    taken = runtime.checkpoint(root)
-    if taken is None:
-        from .saved import SavedTree
-
-        taken = SavedTree(root, runtime.read_tree(root))
-    taken.workdir = runtime.workdir
-    return taken
+def outside(paths: Iterable[str], folders: list[str]) -> list[str]:
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    return [path for path in paths if not f"{path}/".startswith(prefixes)]
 
 
-def _opening_state(runtime: Runtime, mount: Mount) -> Checkpoint:
-    if quick := runtime.checkpoint(mount.target, opening=True):
-        return quick
-    from .saved import MountedTree
+def mount_around(runtime: Runtime, path: str) -> Mount | None:
+    return next((it for it in reversed(runtime.mounts) if is_within(path, it.target)), None)
 
-    opening = MountedTree(mount.target, mount.source)
-    opening.workdir = runtime.workdir
-    return opening
+
+def is_hosts(runtime: Runtime) -> bool:
+    """Whether the files in the working directory are someone's own, and not a copy."""
+    mount = mount_around(runtime, runtime.workdir)
+    return mount.mode == "read-write" if mount else not runtime.owns_workdir
 
 
 class History:
-    __slots__ = ("applied", "last", "starts")
+    """Make it before the sandbox has changed anything."""
 
-    def __init__(self, runtime: Runtime | None) -> None:
-        self.starts = {
-            mount.target: _opening_state(runtime, mount)
-            for mount in (runtime.mounts if runtime else ())
-            if runtime and mount.mode == "copy-on-write"
-        }
-        """By folder: each copy-on-write mount as it was opened, or the initial files."""
+    __slots__ = ("_ledgers", "_runtime", "_scanner", "last", "starts")
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._scanner: Scanner | None = None
+        self._ledgers: dict[str, Ledger] = {}
         self.last: Checkpoint | None = None
-        self.applied: dict[str, Applied] = {}
-        """By folder."""
+        self.starts: dict[str, Checkpoint] = {}
+        """By folder: each copy-on-write mount as it was opened, or the initial files."""
+        if targets := [it.target for it in runtime.mounts if it.mode == "copy-on-write"]:
+            files = runtime.freeze()
+            if files is None:
+                self._get_scanner()
+            for target in targets:
+                self.starts[target] = (
+                    _nothing(target) if files is None else FrozenTree(target, files)
+                )
+                self.starts[target].workdir = runtime.workdir
 
-    def copy(self, workdir: str) -> History:
-        twin = History(None)
-        starts = (start.within(workdir) for start in self.starts.values())
-        twin.starts, twin.last = {start.root: start for start in starts}, self.last
-        twin.applied = {root: dict(paths) for root, paths in self.applied.items()}
+    def _get_scanner(self) -> Scanner:
+        if self._scanner is None:
+            from .scanning import Scanner
+
+            self._scanner = Scanner(self._runtime)
+        return self._scanner
+
+    def ledger(self, root: str) -> Ledger:
+        if root not in self._ledgers:
+            mount = mount_around(self._runtime, root)
+            if mount is None or not isinstance(mount.source, str):
+                self._ledgers[root] = Ledger()
+            else:
+                source = mount.source + root[len(mount.target) :]
+                self._ledgers[root] = Ledger(source, tuple(mount.hide))
+        return self._ledgers[root]
+
+    def for_fork(self, fork: Runtime, *, has_files: bool) -> History:
+        """Unless it `has_files`, the fork is a new sibling, and is given them."""
+        twin, runtime = History(fork), self._runtime
+        moved = {root: start.within(fork.workdir) for root, start in self.starts.items()}
+        twin.starts, twin.last = {start.root: start for start in moved.values()}, self.last
+        for root, ledger in self._ledgers.items():
+            inside = is_within(root, runtime.workdir)
+            twin._ledgers[fork.workdir + root[len(runtime.workdir) :] if inside else root] = (
+                ledger.copy()
+            )
+        if not has_files:
+            from .replacing import copy_unmounted, put
+
+            for mount, its in zip(runtime.mounts, fork.mounts, strict=True):
+                if mount.mode == "copy-on-write":
+                    mine, theirs = self._get_scanner(), twin._get_scanner()
+                    put(fork, its.target, mine.hand_over(mount.target, theirs, its.target))
+            copy_unmounted(runtime, fork)
         return twin
 
-    def default_root(self, runtime: Runtime) -> str:
+    def checkpoint(self, root: str) -> Checkpoint:
+        root, runtime = posixpath.normpath(root), self._runtime
+        mount = mount_around(runtime, root)
+        # The files of a read-write mount change in place, so they have to be copied.
+        files = None if mount and mount.mode == "read-write" else runtime.freeze()
+        taken = self._get_scanner().checkpoint(root) if files is None else FrozenTree(root, files)
+        taken.workdir = runtime.workdir
+        return taken
+
+    def default_root(self) -> str:
         """The mount that holds the working directory, else the only mount, else the directory."""
-        around = [root for root in self.starts if is_within(runtime.workdir, root)]
+        workdir = self._runtime.workdir
+        around = [root for root in self.starts if is_within(workdir, root)]
         if len(self.starts) > 1 and not around:
             raise ValueError(f"say which mount to compare, with path=: {', '.join(self.starts)}")
-        return max(around or self.starts or [runtime.workdir], key=len)
+        return max(around or self.starts or [workdir], key=len)
+
+    def _compare(self, since: Checkpoint, *, since_applied: bool, inner: bool) -> Comparison:
+        """With `inner`, copy-on-write mounts below the root are compared too."""
+        runtime = self._runtime
+        plain: Comparison
+        if isinstance(since, FrozenTree):
+            plain = FrozenComparison(runtime, since)
+        else:
+            from .scanning import ScannedComparison, ScannedTree
+
+            if not isinstance(since, ScannedTree):
+                raise TypeError(f"{since!r} is not a checkpoint")
+            plain = ScannedComparison(self._get_scanner(), since)
+        if others := mounts_below(runtime, since.root, shared_only=inner):
+            plain.outlines = {it: plain.outlines[it] for it in outside(plain.outlines, others)}
+        return Amended(plain, self.ledger(since.root), since_applied=since_applied)
+
+    def since_start(self, root: str) -> Comparison:
+        """How a folder differs from what it began as, or what has been applied from it."""
+        if root not in self.starts and root != self._runtime.workdir:
+            raise ValueError(f"{root} is neither a copy-on-write mount nor the working directory")
+        start = self.starts.get(root) or _nothing(root)
+        return self._compare(start, since_applied=True, inner=False)
+
+    def all_changes(self, root: str) -> list[Change]:
+        """With `.git` and what Git ignores: all that a sandbox needs to carry on."""
+        comparison = self.since_start(root)
+        return list(comparison.load(comparison.outlines))
 
     def changes(
-        self, runtime: Runtime, since: Checkpoint | None, root: str | None, exclude: Iterable[str]
+        self, since: Checkpoint | None, root: str | None, exclude: Iterable[str], ignored: bool
     ) -> Changes:
         from .changes import Changes
-        from .saved import SavedTree
+        from .repositories import find_repositories
+        from .selecting import select
 
-        since = since and since.within(runtime.workdir)
-        root = since.root if since else posixpath.normpath(root or self.default_root(runtime))
-        if since is None and root not in self.starts and root != runtime.workdir:
-            raise ValueError(f"{root} is neither a copy-on-write mount nor the working directory")
-        unwanted = _matcher([exclude] if isinstance(exclude, str) else exclude)
-        others = shared_below(runtime, root)
-        if since is None:  # another mount has another host folder to go back to
-            inner = (other for other in self.starts if other != root and is_within(other, root))
-            others += [posixpath.relpath(other, root) for other in inner]
+        if since is None:
+            root = posixpath.normpath(root or self.default_root())
+            comparison = self.since_start(root)
+        else:
+            since = since.within(self._runtime.workdir)
+            root, comparison = since.root, self._compare(since, since_applied=False, inner=False)
+        ledger = self.ledger(root)
+        patterns = [exclude] if isinstance(exclude, str) else list(exclude)
+        chosen = select(self._runtime, root, comparison, ledger, patterns, ignored)
+        # A commit can rest on objects that were made before the checkpoint.
+        whole = None if since is None or root not in self.starts else self.since_start
+        repositories = find_repositories(chosen, comparison, whole and (lambda: whole(root)))
+        return Changes(chosen, repositories, ledger)
 
-        def excluded(path: str) -> bool:
-            named = any(map(unwanted, [path, *path.split("/")]))
-            return named or any(is_within(path, other) for other in others)
+    def undo(self, checkpoint: Checkpoint | None) -> None:
+        from .replacing import put
 
-        start = since or self.starts.get(root) or SavedTree(root, ())
-        applied = self.applied.setdefault(root, {})
-        differences = start.differences(runtime, excluded, applied)
-        found = [_fresh_if_ours(it, applied) for it in differences]
-        sources = (it.source for it in runtime.mounts if it.target == root)
-        return Changes(found, next((it for it in sources if isinstance(it, str)), None), applied)
+        target = checkpoint or self.last or self.starts.get(self.default_root())
+        if target is None:
+            raise ValueError("there is no checkpoint to go back to")
+        target = target.within(self._runtime.workdir)
+        comparison = self._compare(target, since_applied=False, inner=True)
+        replaced = self.ledger(target.root).replaced
+        added = {
+            path
+            for path, (old, new) in comparison.outlines.items()
+            if new and not old and not replaced.get(path)
+        }
+        versions: dict[str, Version | None] = dict.fromkeys(added)
+        for change in comparison.load(comparison.outlines.keys() - added):
+            versions[change.path] = change.old
+        put(self._runtime, target.root, versions)
 
 
-def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
-    import re
-    from fnmatch import translate
+def _nothing(root: str) -> Checkpoint:
+    """A folder with nothing in it but what its mounts began with."""
+    from .scanning import ScannedTree
 
-    # On a host that ignores case, `.GIT` is the same folder.
-    globs = (".[gG][iI][tT]" if pattern == ".git" else pattern for pattern in patterns)
-    return re.compile("|".join(map(translate, globs)) or "(?!)").match
-
-
-def _fresh_if_ours(change: Change, applied: Applied) -> Change:
-    ours = change.path in applied and same(applied[change.path], change.old)
-    return change._replace(stale=False) if ours else change
+    return ScannedTree(root)

@@ -6,11 +6,13 @@ import base64
 import hashlib
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import ceil
 
-from anyshell.linediff import header_name, unified_hunks
-from anyshell.sandbox.versions import Version
+from anyshell.linediff import compare_lines, header_name, unified_hunks
+from anyshell.sandbox.versions import Change, Version, same_content
 
+_BAR = 40
 _LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
@@ -27,8 +29,18 @@ def _mode(version: Version) -> bytes:
 def _object_id(version: Version | None) -> bytes:
     if version is None:
         return b"0" * 40
-    blob = b"blob %d\0%b" % (len(version.data), version.data)
-    return hashlib.sha1(blob, usedforsecurity=False).hexdigest().encode()
+    digest = hashlib.sha1(b"blob %d\0" % version.size, usedforsecurity=False)
+    for chunk in version.chunks():
+        digest.update(chunk)
+    return digest.hexdigest().encode()
+
+
+def _is_binary(*versions: Version | None) -> bool:
+    return any(b"\0" in chunk for it in versions if it for chunk in it.chunks())
+
+
+def _lines(version: Version | None) -> list[bytes]:
+    return io.BytesIO(version.data).readlines() if version else []
 
 
 def _literal(data: bytes) -> Iterator[bytes]:
@@ -41,16 +53,22 @@ def _literal(data: bytes) -> Iterator[bytes]:
 
 
 def file_patch(
-    path: str, old: Version | None, new: Version | None, binary: bool
+    path: str,
+    old: Version | None,
+    new: Version | None,
+    binary: bool,
+    rename: tuple[str, int] | None = None,
 ) -> Iterator[bytes]:
     """The lines for one file or link. Without `binary`, such content is only mentioned."""
     if old and new and old.kind != new.kind:
         yield from file_patch(path, old, None, binary)
         yield from file_patch(path, None, new, binary)
         return
-    if old and new and old.data == new.data and _mode(old) == _mode(new):
+    is_intact = old and new and same_content(old, new)
+    if old and new and is_intact and _mode(old) == _mode(new) and not rename:
         return  # git knows only the owner's execute bit
-    yield b"diff --git %b %b\n" % (_name("a/", path), _name("b/", path))
+    names = _name("a/", rename[0] if rename else path), _name("b/", path)
+    yield b"diff --git %b %b\n" % names
     if old is None:
         assert new is not None
         yield b"new file mode %b\n" % _mode(new)
@@ -59,21 +77,50 @@ def file_patch(
     elif _mode(old) != _mode(new):
         yield b"old mode %b\n" % _mode(old)
         yield b"new mode %b\n" % _mode(new)
-        if old.data == new.data:
-            return
-    before, after = old.data if old else b"", new.data if new else b""
-    is_binary = b"\0" in before or b"\0" in after
+    if rename:
+        yield b"similarity index %d%%\n" % rename[1]
+        yield b"rename from %b\nrename to %b\n" % (_name("", rename[0]), _name("", path))
+    if is_intact:
+        return
+    is_binary = _is_binary(old, new)
     ids = (_object_id(version)[: None if is_binary else 7] for version in (old, new))
     kept_mode = b" " + _mode(old) if old and new and _mode(old) == _mode(new) else b""
     yield b"index %b%b\n" % (b"..".join(ids), kept_mode)
-    names = _name("a/", path) if old else b"/dev/null", _name("b/", path) if new else b"/dev/null"
+    names = names[0] if old else b"/dev/null", names[1] if new else b"/dev/null"
     if is_binary and binary:
         yield b"GIT binary patch\n"
-        yield from _literal(after)
-        yield from _literal(before)
+        yield from _literal(new.data if new else b"")
+        yield from _literal(old.data if old else b"")
     elif is_binary:
         yield b"Binary files %b and %b differ\n" % names
-    elif before != after:
+    elif (old and old.size) or (new and new.size):
         for mark, name in zip((b"---", b"+++"), names, strict=True):
             yield b"%b %b%b\n" % (mark, name, b"\t" * (b" " in name))
-        yield from unified_hunks(io.BytesIO(before).readlines(), io.BytesIO(after).readlines())
+        yield from unified_hunks(_lines(old), _lines(new))
+
+
+def diffstat(changes: Iterable[tuple[Change, tuple[str, int] | None]]) -> Iterator[str]:
+    rows: list[tuple[str, int, int, str]] = []
+    for (path, old, new, _), rename in changes:
+        name = " => ".join(
+            _name("", it).decode() for it in ([rename[0], path] if rename else [path])
+        )
+        if old and new and same_content(old, new):
+            rows.append((name, 0, 0, ""))
+        elif _is_binary(old, new):
+            rows.append(
+                (name, 0, 0, f"Bin {old.size if old else 0} -> {new.size if new else 0} bytes")
+            )
+        else:
+            runs = compare_lines(_lines(old), _lines(new))
+            added = sum(run.new_end - run.new_start for run in runs)
+            rows.append((name, added, sum(run.old_end - run.old_start for run in runs), ""))
+    most = max((added + removed for _, added, removed, _ in rows), default=0)
+    width, scale = max((len(row[0]) for row in rows), default=0), min(1, _BAR / (most or 1))
+    for name, added, removed, other in rows:
+        bar = "+" * ceil(added * scale) + "-" * ceil(removed * scale)
+        yield f"{name:{width}} | {other or f'{added + removed:{len(str(most))}} {bar}'}".rstrip()
+    counts = len(rows), sum(row[1] for row in rows), sum(row[2] for row in rows)
+    words = "file{} changed", "insertion{}(+)", "deletion{}(-)"
+    pairs = zip(counts, words, strict=True)
+    yield ", ".join(f"{count} {word.format('s' * (count != 1))}" for count, word in pairs)

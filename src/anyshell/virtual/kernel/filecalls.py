@@ -192,6 +192,8 @@ class FileCalls:
         if isinstance(node, Stored):
             if node.kind != S_IFREG:
                 raise os_error(ELOOP if node.kind == S_IFLNK else ENXIO)
+            if not flags & os.O_TRUNC:
+                files.originals.note_read(node)
             if writes:
                 if not node.permits(os.W_OK):
                     raise os_error(EROFS if node.store.read_only else EACCES)

@@ -27,6 +27,7 @@ from .budget import MIB, in_mib
 from .contents import Blocks, in_memory
 from .faults import os_error
 from .nodes import USER_ID, Directory, File, Inode, Node, Stat
+from .originals import Originals
 from .scratch import Quota
 from .stores import Store, Stored
 
@@ -47,7 +48,6 @@ Place = tuple[Node, list[str], Node | None]
 class FileSystem:
     __slots__ = (
         "_walked",
-        "baselines",
         "capacity",
         "held",
         "latest",
@@ -55,6 +55,7 @@ class FileSystem:
         "mount_points",
         "names",
         "notes",
+        "originals",
         "quota",
         "root",
         "token",
@@ -73,8 +74,7 @@ class FileSystem:
         self.token = object()
         self.latest: dict[Node, Node] = {}
         """This filesystem's own version of each shared node that it has changed."""
-        self.baselines: dict[tuple[Store, str], Stat | None] = {}
-        """How each mounted file looked when the sandbox first changed it; `None` if absent."""
+        self.originals = Originals()
         self.mount_points: tuple[Node, ...] = ()
         self._walked: dict[str, tuple[Node, list[str]]] = {}
         """By path, directories reached in memory and without a link, and their real names.
@@ -90,7 +90,7 @@ class FileSystem:
         twin.used, twin.names = self.used, self.names
         twin.held, twin.most_held = self.held, self.most_held
         twin.latest = self.latest.copy()
-        twin.baselines = self.baselines.copy()
+        twin.originals = self.originals.copy()
         twin.mount_points = self.mount_points
         self.token = object()
         return twin
@@ -308,11 +308,11 @@ class FileSystem:
                 pending += [child for _, child in entries]
                 directory = self.writable(node)
                 assert isinstance(directory, Directory)
-                directory.children.update(entries)
+                directory.children, directory.lower = dict(entries), None
 
     def _remember(self, node: Stored) -> Stat:
         status = node.stat()
-        self.baselines.setdefault((node.store, node.path), status)
+        self.originals.note_change(node, status)
         return status
 
     def _edit(self, directory: Node) -> Directory | Stored:
@@ -330,7 +330,7 @@ class FileSystem:
     def _name(self, directory: Directory, name: str, node: Node) -> None:
         directory.children[name] = node.origin or node
         if isinstance(lower := directory.lower, Stored):
-            self.baselines.setdefault((lower.store, f"{lower.path}/{name}"), None)
+            self.originals.note_absent(lower, name)
 
     def create(self, place: Place, new: Inode) -> Node:
         directory, names, existing = place

@@ -31,6 +31,8 @@ class Store:
     copy_on_write = True
     """Whether changes stay in memory. If not, they go to the store, unless it is `read_only`."""
     read_only = False
+    opened_at: int | None = None
+    """For a store that others may change while the sandbox works on a copy: when that began."""
 
     def stat(self, path: str) -> Stat:
         raise NotImplementedError

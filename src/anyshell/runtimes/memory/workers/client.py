@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import cache, partial
 from time import monotonic
 from typing import Any, TypeVar, cast
 
-from anyshell.errors import SandboxUnavailable, Unsupported
+from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import Result, Stream
 from anyshell.sandbox.runtime import Executor, Runtime, Shell
 from anyshell.sandbox.settings import LazyFile
 from anyshell.sandbox.trees import TreeEntry
-from anyshell.sandbox.versions import Change, Checkpoint
 
 from ..identity import sandbox_numbers
 from .peer import CALL, Disconnected, outcome
@@ -157,18 +156,6 @@ class WorkerShell(_Executor, Shell):
         return lambda: WorkerShell(fork, open_shell())
 
 
-class WorkerCheckpoint(Checkpoint):
-    def __init__(self, root: str, remote: Proxy) -> None:
-        self.root = root
-        self.remote = remote
-
-    def differences(self, runtime: object, *args: Any, **kwargs: Any) -> Iterator[Change]:
-        if not isinstance(runtime, WorkerRuntime) or runtime.worker is not self.remote._link:
-            raise Unsupported("this checkpoint is from another sandbox; use a snapshot")
-        found: Iterator[Change] = self.remote.differences(runtime.remote, *args, **kwargs)
-        return found
-
-
 class WorkerRuntime(_Executor, Runtime):
     name = "memory"
 
@@ -207,7 +194,14 @@ class WorkerRuntime(_Executor, Runtime):
     make_dir = forwarded(Runtime.make_dir)
     remove = forwarded(Runtime.remove)
     read_tree = forwarded(Runtime.read_tree)
+    scan = forwarded(Runtime.scan)
+    read_paths = forwarded(Runtime.read_paths)
+    freeze = forwarded(Runtime.freeze)
+    compare = forwarded(Runtime.compare)
     describe = forwarded(Runtime.describe)
+
+    def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        self.remote.write_chunks(path, iter(chunks))
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
         self.remote.write_tree(path, iter(entries))
@@ -217,10 +211,6 @@ class WorkerRuntime(_Executor, Runtime):
 
     def open_shell(self) -> Shell:
         return WorkerShell(self, self.remote.open_shell())
-
-    def checkpoint(self, root: str, **options: Any) -> Checkpoint | None:
-        remote = self.remote.checkpoint(root, **options)
-        return None if remote is None else WorkerCheckpoint(root, remote)
 
     def fork(self) -> WorkerRuntime:
         twin = WorkerRuntime(self.worker, next(sandbox_numbers), self.remote.fork(), self.workdir)
