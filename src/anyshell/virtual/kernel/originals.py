@@ -6,7 +6,7 @@ from contextlib import suppress
 from stat import S_IFDIR, S_IFREG
 from typing import NamedTuple
 
-from .nodes import Node, Stat
+from .nodes import File, Node, Stat
 from .stores import Store, Stored
 
 _LARGEST_KEPT = 1 << 20
@@ -54,7 +54,10 @@ class Originals:
         affordable = size <= _LARGEST_KEPT and self._kept + size <= _MOST_KEPT
         if node.kind == S_IFDIR or (opened_at is not None and affordable):
             with suppress(OSError):  # a file may be removed though it cannot be read
-                kept = node.copy(status, with_content=True)
+                if size:  # a plain copy might go on reading the host's file
+                    kept = File(0, b"".join(node.chunks())).adopt(status)
+                else:
+                    kept = node.copy(status, with_content=False)
                 self._kept += size
         changed = status.st_ctime_ns
         recent = opened_at is not None and node.kind != S_IFDIR and changed > opened_at
