@@ -2,7 +2,7 @@
 
 LIBRARY = "library"
 
-# shim.wat reads these addresses.
+# shim.wat reads these addresses. objects.wat has those from 0x80008 to 0xB0000.
 HAS_TIME_ZONE = 0x80000
 MAXSIZE_OBJECT = 0x80004
 

@@ -76,8 +76,13 @@ def _files(path: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
 
 def fingerprint(calls: list[str], sources: list[str], packages: list[str]) -> str:
     """Changes with anything that goes into an image."""
-    digest = hashlib.sha256(repr((calls, sys.platform, os.uname().machine)).encode())
-    shared = [f"{os.path.dirname(__file__)}/{name}.py" for name in ("engine", "writer")]
+    from .engine import processor_features
+
+    machine = sys.platform, os.uname().machine, processor_features()
+    digest = hashlib.sha256(repr((calls, machine)).encode())
+    shared = [
+        f"{os.path.dirname(__file__)}/{name}.py" for name in ("engine", "writer", "optimizer")
+    ]
     for source in [*shared, *sources]:
         for path in _files(source, (".py", ".wat", ".js")):
             with open(path, "rb") as file:

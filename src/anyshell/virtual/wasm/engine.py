@@ -14,8 +14,7 @@ import platform
 import re
 import struct
 import sys
-from collections.abc import Callable
-from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_int64, c_size_t, c_void_p
 from functools import cache
 from itertools import count
 from typing import Any, NoReturn, Protocol
@@ -48,13 +47,28 @@ class Stopped(Exception):
 
 
 @cache
+def processor_features() -> tuple[str, ...]:
+    """What every x86 server of the last ten years has, by Cranelift's names, if this one does."""
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            found = set(file.read(8192).split())
+    except OSError:
+        return ()
+    needed = {b"pni", b"ssse3", b"sse4_1", b"sse4_2", b"popcnt", b"bmi1", b"bmi2", b"abm"}
+    features = "sse3", "ssse3", "sse41", "sse42", "popcnt", "bmi1", "bmi2", "lzcnt"
+    return features if needed <= found else ()
+
+
+@cache
 def shared_engine() -> wasmtime.Engine:
     config = wasmtime.Config()
-    # Naming the target leaves out this processor's extras, so that a cache can move with an image.
+    # Naming the target leaves out this processor's rarer extras, so a cache can move with an image.
     machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(platform.machine(), platform.machine())
     system = "apple-darwin" if sys.platform == "darwin" else "unknown-linux-gnu"
     config.target = f"{machine}-{system}"
-    config.epoch_interruption = True
+    for feature in processor_features():
+        ffi.wasmtime_config_cranelift_flag_enable(config.ptr(), f"has_{feature}".encode())
+    ffi.wasmtime_config_wasm_branch_hinting_set(config.ptr(), True)
     config.shared_memory = True
     config.macos_use_mach_ports = False  # Mach ports do not survive a fork of the host
     config.max_wasm_stack = _WASM_STACK
@@ -134,10 +148,9 @@ class Memory:
 
 
 class Host(Protocol):
-    """What an instance calls. Either method stops the guest by raising."""
+    """What an instance calls. It stops the guest by raising."""
 
     def on_call(self, arguments: tuple[int, ...]) -> int: ...
-    def on_tick(self) -> None: ...
 
 
 _instances: dict[int, Instance] = {}
@@ -155,32 +168,9 @@ def _on_call(number: int, _caller: int, values: int, _count: int) -> int:
     return 0
 
 
-def _on_tick(context: Any, number: int, next_deadline: Any, _kind: Any) -> int:
-    instance = _instances[number]
-    try:
-        ffi.wasmtime_context_set_epoch_deadline(context, 1 << 32)  # the host may call the guest
-        instance.host.on_tick()
-    except BaseException as error:
-        instance.error = error
-        return ctypes.addressof(ffi.wasmtime_error_new(b"").contents)
-    next_deadline[0] = 1
-    return 0
-
-
-def _callback(function: Callable[..., int], *parameters: Any) -> Any:
-    return CFUNCTYPE(c_size_t, *parameters)(function)
-
-
 # Plain addresses spare ctypes from making pointer objects at each call.
-_plain_on_call = _callback(_on_call, c_void_p, c_void_p, c_void_p, c_size_t)
+_plain_on_call = CFUNCTYPE(c_size_t, c_void_p, c_void_p, c_void_p, c_size_t)(_on_call)
 _ON_CALL = ctypes.cast(_plain_on_call, ffi.wasmtime_func_unchecked_callback_t)
-_ON_TICK = _callback(
-    _on_tick,
-    POINTER(ffi.wasmtime_context_t),
-    c_void_p,
-    POINTER(c_uint64),
-    POINTER(ffi.wasmtime_update_deadline_kind_t),
-)
 _NO_FINALIZER = ctypes.cast(0, CFUNCTYPE(None, c_void_p))
 _Imports = ffi.wasmtime_extern_t * 2
 _call = CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p)(
@@ -189,7 +179,7 @@ _call = CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p)(
 
 
 class Instance:
-    """The module over a memory, for one thread. It runs `on_tick` after each `Engine` epoch."""
+    """The module over a memory, for one thread."""
 
     def __init__(self, image: Image, memory: Memory, host: Host) -> None:
         self.host = host
@@ -213,9 +203,6 @@ class Instance:
         )
         imports[1].kind = ffi.WASMTIME_EXTERN_SHAREDMEMORY
         imports[1].of.sharedmemory = memory.shared.ptr()
-        ffi.wasmtime_store_epoch_deadline_callback(
-            self._store.ptr(), _ON_TICK, self._number, _NO_FINALIZER
-        )
         _instances[self._number] = self
         failure = ffi.wasmtime_instance_new(
             context, image.module.ptr(), imports, 2, byref(self._instance), self._trap_address
@@ -249,7 +236,6 @@ class Instance:
         else:
             cause = str(wasmtime.WasmtimeError._from_ptr(failure))
         error, self.error = self.error, None
-        ffi.wasmtime_context_set_epoch_deadline(self._context, 1)
         raise error or Stopped(cause)
 
     def close(self) -> None:

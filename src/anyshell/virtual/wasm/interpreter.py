@@ -24,6 +24,7 @@ from anyshell.virtual.kernel.scheduler import NEVER, Hub, Task
 from anyshell.virtual.kernel.signals import SIGALRM, SIGKILL, SIGPIPE, SIGSEGV
 
 from .engine import PAGE, THREAD_STACK, Image, Instance, Memory, Stopped
+from .writer import STOP_FLAG, TICK_FLAG
 
 T = TypeVar("T")
 Handlers = dict[int, Callable[[int], object] | None]
@@ -131,6 +132,7 @@ class Thread:
     def _rescue_output(self, flush: int) -> None:
         """Has a guest that was stopped in mid-step flush what it printed, if it still can."""
         self._rescue_until = monotonic() + _RESCUE_TIME
+        self.memory.view[STOP_FLAG] = 0
         self.waiter.leave_turn()
         try:
             self.instance.call("call_from_anywhere", flush)
@@ -206,15 +208,18 @@ class Thread:
             self.process.origin.notify(f"{self.process.name}: {message}\n")
 
     def on_tick(self) -> None:
+        """As after any call, signals are then delivered."""
         interpreter = self.interpreter
-        if interpreter.outcome is not None:
-            return self._check_stopped()
-        self._deliver_signals()
-        if len(interpreter.queue) > 1 and interpreter.ask_to_yield is not None:
+        self.memory.view[TICK_FLAG] = 0
+        is_wanted = len(interpreter.queue) > 1 and interpreter.outcome is None
+        if is_wanted and interpreter.ask_to_yield is not None:
             interpreter.ask_to_yield(self)
 
+    def is_rescuing(self) -> bool:
+        return monotonic() <= self._rescue_until
+
     def _check_stopped(self) -> None:
-        if monotonic() > self._rescue_until:
+        if not self.is_rescuing():
             raise Stopped
 
     def _deliver_signals(self) -> None:
@@ -223,11 +228,14 @@ class Thread:
             self.instance.call("deliver_signal", signals.popleft())
 
 
+_ON_TICK = HostCall(Thread.on_tick, 1, False, lambda *_: 0)
+
+
 class Interpreter:
     def __init__(self, process: Process, image: Image, calls: Sequence[HostCall]) -> None:
         self.process = process
         self.image = image
-        self.calls = calls
+        self.calls = [*calls, _ON_TICK]  # its number is -1
         self.memory = Memory(image)
         self.threads: list[Thread] = []
         self.queue: deque[Thread] = deque()
@@ -338,13 +346,15 @@ class Interpreter:
         return 0
 
     def _supervise(self) -> None:
-        """Waits for the threads. While one of them must be interrupted, it ticks the engine."""
+        """Waits for the threads. While one of them must be interrupted, it raises the flags."""
         task = self.process.task
         interruption: BaseException | None = None
         while self.threads:
             urgent = self.outcome is not None or bool(self.signals)
             if urgent or (self._ticking and len(self.queue) > 1):
-                self.image.engine.increment_epoch()
+                self.memory.view[TICK_FLAG] = 1
+            if self.outcome is not None and not any(map(Thread.is_rescuing, self.threads)):
+                self.memory.view[STOP_FLAG] = 1
             self._ticking = urgent or len(self.queue) > 1
             until = monotonic() + _TICK if self._ticking else self.alarm
             try:

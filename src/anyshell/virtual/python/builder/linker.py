@@ -13,11 +13,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from anyshell.virtual.wasm.binary import Function, Reader, Signature, instantiate, read_component
+from anyshell.virtual.wasm.binary import (
+    Function,
+    Global,
+    Reader,
+    Signature,
+    instantiate,
+    read_component,
+)
+from anyshell.virtual.wasm.optimizer import Optimizer, first_address_read
 from anyshell.virtual.wasm.writer import Writer, call_to_host
 
 # How the component calls a function of a library that is instantiated later.
 _FORWARDER = re.compile(rb"\x00(?:\x20.)*\x41([\x80-\xff]*.)\x11[\x80-\xff]*.\x00\x0b", re.DOTALL)
+_TICKING = ("_PyEval_EvalFrameDefault", "PyErr_CheckSignals")
 
 
 class Linked(NamedTuple):
@@ -27,9 +36,16 @@ class Linked(NamedTuple):
 
 
 def link(
-    component: bytes, shim: bytes, host_calls: Sequence[str], exports: Iterable[str]
+    component: bytes,
+    shims: Iterable[bytes],
+    host_calls: Sequence[str],
+    exports: Iterable[str],
+    busy: set[str],
 ) -> Linked:
-    """Functions named in `host_calls`, or exported by `shim`, replace the libraries' own."""
+    """Functions named in `host_calls`, or exported by a shim, replace the libraries' own.
+
+    Those named in `busy` are optimized.
+    """
     modules = read_component(component)
     main, python = modules["main"], modules["libpython3.14.so"]
     libraries = [
@@ -44,6 +60,8 @@ def link(
     replacements: dict[Function, Function] = {}
 
     def resolve(source: str, name: str, signature: Signature | None) -> Any:
+        if source == "variable":
+            return Global(python.addresses[name])
         if signature is None:
             return python.imports[source, name]
         if source == "host":
@@ -51,13 +69,16 @@ def link(
         original = symbols[name]
         return replace(original)  # a copy escapes replacement
 
-    own = instantiate("shim", shim, resolve)
+    own = [instantiate("shim", shim, resolve) for shim in shims]
+    added = {name: function for shim in own for name, function in shim.exports.items()}
+    for name, function in added.items():
+        function.name = name
     for name in host_calls:
         if name in symbols:
             replacements[symbols[name]] = call_to_host(
                 host_calls.index(name), symbols[name].signature
             )
-    for name, function in own.exports.items():
+    for name, function in added.items():
         if name in symbols:
             replacements[symbols[name]] = function
     for function in main.functions:
@@ -71,8 +92,12 @@ def link(
                     function.module = None
 
     variables = [python.imports["env", "__stack_pointer"]]
-    variables += [item for item in own.globals if item not in own.imports.values()]
-    symbols |= own.exports
-    writer = Writer(replacements, variables, host_calls.index("grow_memory"))
+    variables += [it for shim in own for it in shim.globals if it not in shim.imports.values()]
+    # The hook for each new or freed object, which only refines what tracemalloc says.
+    tracer = first_address_read(symbols["_Py_NewReference"])
+    optimizer = Optimizer(replacements, variables, busy, {tracer})
+    symbols |= added
+    grow = host_calls.index("grow_memory")
+    writer = Writer(replacements, variables, grow, ticking=_TICKING, improve=optimizer)
     binary = writer.write(main.table, {name: symbols[name] for name in exports})
     return Linked(binary, main.memory, python.addresses)

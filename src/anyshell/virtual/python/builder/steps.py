@@ -25,6 +25,7 @@ from ..calls.services import Launch
 from ..guest.amendments import AMENDMENTS
 from ..layout import LIBRARY, MAXSIZE_OBJECT, STANDARD_LIBRARY, TIME_ZONES
 from ..threads import MAIN_STACK, enter_main
+from .busy import BUSY
 from .linker import link
 
 _HERE = Path(__file__).parent
@@ -43,6 +44,7 @@ _EXPORTS = (
     "call_from_anywhere",
     "deliver_signal",
     "enter_thread",
+    "retire_pools",
     "run_program",
     "run_thread",
 )
@@ -125,8 +127,8 @@ def add_guest(library: Path) -> None:
 
 
 def compile_module(folder: Path, component: bytes) -> None:
-    shim = wasmtime.wat2wasm((_HERE / "shim.wat").read_text())
-    linked = link(component, bytes(shim), NAMES, _EXPORTS)
+    shims = [bytes(wasmtime.wat2wasm(path.read_text())) for path in sorted(_HERE.glob("*.wat"))]
+    linked = link(component, shims, NAMES, _EXPORTS, BUSY)
     save_module(folder, linked.module)
     addresses = {name: linked.addresses[name] for name in ("errno", "_Py_tss_tstate")}
     # The stack that it came with is too small for recursion as deep as programs expect.
@@ -182,6 +184,7 @@ def take_snapshot(folder: str) -> None:
         for address in objects:
             if thread.memory.load("<I", address)[0] < _IMMORTAL:
                 thread.memory.store("<I", address, _IMMORTAL)
+        thread.instance.call("retire_pools")
         save_memory(Path(folder), bytes(thread.memory.view), addresses)
 
     _run(folder, _RELOCATE + "_sandbox.snapshot.prepare()", {}, save)

@@ -31,14 +31,14 @@ def list_objects() -> tuple[int, int]:
 
 
 def fill_gaps() -> None:
-    """Takes the allocator's free blocks, which lie between objects, until it uses its far end."""
+    """Takes the allocator's large free blocks, which lie between objects, until it uses its far end."""
     slots: list[object] = [None] * 100_000
     far_end = bytes(8 << 20)
     boundary, used = id(far_end), 0
     del far_end
-    for size in (*(1 << power for power in range(16, 8, -1)), *range(256, 0, -8), 0):
+    for size in (1 << power for power in range(16, 8, -1)):
         while used < len(slots):
-            slots[used] = block = bytes(size + 2) if size else object()
+            slots[used] = block = bytes(size + 2)
             used += 1
             if id(block) >= boundary:
                 break
