@@ -31,7 +31,7 @@ def list_objects() -> tuple[int, int]:
 
 
 def fill_gaps() -> None:
-    """Takes the allocator's large free blocks, which lie between objects, until it uses its far end."""
+    """Takes the large free blocks that lie between objects, until the allocator's far end."""
     slots: list[object] = [None] * 100_000
     far_end = bytes(8 << 20)
     boundary, used = id(far_end), 0

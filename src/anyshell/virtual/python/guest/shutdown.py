@@ -144,11 +144,15 @@ def _finalize_modules() -> None:
         vars(sys).pop(name, None)
     flush()
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    own = [name for name in sys.modules if name == "__main__" or name not in preloaded.names]
-    modules = [weakref.ref(m) for m in map(sys.modules.pop, own) if isinstance(m, ModuleType)]
+    own = [name for name in sys.modules if name not in preloaded.names and "_sandbox." not in name]
+    own.insert(0, "__main__")
+    gone = (sys.modules.pop(name, None) for name in own)
+    modules = [weakref.ref(m) for m in gone if isinstance(m, ModuleType)]
     gc.collect()
     for reference in reversed(modules):
         if (survivor := reference()) is not None:
             scope = vars(survivor)
             scope.update(dict.fromkeys(scope.keys() - {"__builtins__"}))
+    flush()
+    vars(sys).update(stdout=None, stderr=None)  # by now CPython has emptied `sys`
     gc.collect()
