@@ -2,6 +2,7 @@
 
 import random
 import tracemalloc
+from functools import partial
 
 import pytest
 
@@ -55,6 +56,7 @@ def test_filter_ends_when_its_reader_leaves(command):
 
 def test_sort_merges_runs_as_it_sorts_one(monkeypatch):
     monkeypatch.setattr(ordering, "_RUN_MEMORY", 1 << 20)
+    monkeypatch.setattr(anyshell, "open", partial(anyshell.open, in_process=True))
     rng = random.Random(1)
     rows = [f"{rng.randint(0, 50)} {rng.random():.3f} k{rng.randint(0, 9)}\n" for _ in range(60000)]
     options = ["", "-r", "-u", "-s -k1,1n", "-k3,3r -k2,2g", "-u -k2,2nr", "-s -k3"]

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from anyshell.virtual.kernel import CHUNK, Failure, Process
+import os
+from collections.abc import Iterator
+from stat import S_IFREG
+
+from anyshell.virtual.kernel import CHUNK, Failure, OpenFile, Process
 from anyshell.virtual.lib.options import Options, command
+from anyshell.virtual.lib.spooling import Spool
 from anyshell.virtual.lib.streams import Inputs, Output, decode, encode
 
 
@@ -29,26 +34,48 @@ def tac(process: Process, options: Options) -> int:
         if "regex" in options:
             _by_pattern(process, decode(file.read_all()), separator, "before" in options)
         else:
-            _by_text(process, file.read_all(), encode(separator) or b"\0", "before" in options)
+            with Spool(process) as spool:
+                blocks = _from_the_end(file, spool)
+                _by_text(process, blocks, encode(separator) or b"\0", "before" in options)
     return inputs.status
 
 
-def _by_text(process: Process, data: bytes, separator: bytes, before: bool) -> None:
-    stop, span = len(data), CHUNK
+def _from_the_end(file: OpenFile, spool: Spool) -> Iterator[bytes]:
+    """The rest of the file in blocks, the last one first."""
+    if file.kind != S_IFREG:
+        yield from spool.keep(iter(lambda: file.read_exactly(CHUNK), b""), last_first=True)
+        return
+    first, end = file.seek(0, os.SEEK_CUR), file.seek(0, os.SEEK_END)
+    # A mounted file can be longer than it was announced to be, so this goes by what is read.
+    yield from spool.keep(file, last_first=True)
+    last = file.seek(0, os.SEEK_CUR)
+    while end > first:
+        start = file.seek(max(first, (end - 1) // CHUNK * CHUNK))
+        yield file.read_exactly(end - start)
+        end = start
+    file.seek(last)
+
+
+def _by_text(process: Process, blocks: Iterator[bytes], separator: bytes, before: bool) -> None:
     ending = b""  # the last record has no separator after it
-    while True:
-        start = max(0, stop - span)
-        first, *records = data[start:stop].rsplit(separator)
+    rest: list[bytes] = []  # the end of a record whose start has yet to come, backwards
+    size = 0
+    for block in blocks:
+        seam = b"".join(reversed(rest[-len(separator) :]))[: len(separator) - 1]
+        rest.append(block)
+        process.reserve(size := size + len(block))
+        if separator not in block + seam:
+            process.check()
+            continue
+        first, *records = b"".join(reversed(rest)).rsplit(separator)
         records.reverse()
-        if records and before:
+        if before:
             process.write(separator.join([b"", *records]))
-        elif records:
+        else:
             process.write(records[0] + ending + separator.join([*records[1:], b""]))
             ending = separator
-        if not start:
-            process.write(first + ending)
-            return
-        stop, span = start + len(first), CHUNK if records else span * 2
+        rest, size = [first], len(first)
+    process.write(b"".join(reversed(rest)) + ending)
 
 
 def _by_pattern(process: Process, text: str, source: str, before: bool) -> None:

@@ -12,6 +12,7 @@ from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.quoting import curly_quote, quote
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
+from anyshell.virtual.lib.spooling import Spool
 from anyshell.virtual.lib.streams import decode, encode
 from anyshell.virtual.lib.text.arguments import (
     ZERO_TERMINATED,
@@ -48,7 +49,7 @@ _KINDS = {
 }
 _OLD_POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([bdfghiMnRrV]*)"
 _TUNING_SUFFIXES = {"buffer-size": "bEgGkKmMPtTYZ", "batch-size": "", "parallel": ""}
-_TUNING = "accepted, but it changes nothing in memory"
+_TUNING = "accepted, but sort chooses for itself"
 
 
 def _modernise(words: list[str]) -> list[str]:
@@ -126,9 +127,10 @@ def sort(process: Process, options: Options) -> int:
     with ExitStack() as stack:
         for source in inputs:
             stack.callback(source.close)
-        blocks = order.merge(list(inputs)) if "merge" in options else order.sort(chain(*inputs))
+        spool = stack.enter_context(Spool(process))
+        blocks = order.merge([*inputs]) if "merge" in options else order.sort(chain(*inputs), spool)
         if "output" in options:
-            blocks = iter(list(blocks))  # the output may be an input, and must survive a timeout
+            blocks = spool.keep(blocks)  # the output may be an input, and must survive a timeout
             redirect_output(process, options["output"], "open failed: {name}: {reason}", 2)
         for block in blocks:
             process.write(block)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from bisect import bisect_left, bisect_right
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, islice, pairwise
 from operator import eq, gt, itemgetter, lt, mul, ne, not_, or_
@@ -16,6 +16,7 @@ from os import urandom
 from typing import Any, TypeVar
 
 from anyshell.virtual.kernel import CHUNK, Process
+from anyshell.virtual.lib.spooling import Spool
 from anyshell.virtual.lib.streams import split_lines
 from anyshell.virtual.lib.text.buffers import join_lines
 
@@ -76,9 +77,10 @@ class Order:
         self.stable = stable
         self.by_bytes_alone = keys[0].is_whole_line
 
-    def sort(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    def sort(self, blocks: Iterable[bytes], spool: Spool) -> Iterator[bytes]:
         """Reads all the blocks before it returns."""
-        runs: list[deque[bytes]] = []
+        runs: list[Iterator[bytes]] = []
+        run_memory = min(_RUN_MEMORY, self.process.kernel.budget.memory // 8)
         lines: list[bytes] = []
         # Equal lines come out together unless the sort is stable, so they need only be counted.
         tally: Counter[bytes] | None = None if self.stable else Counter()
@@ -96,14 +98,23 @@ class Order:
                 if len(tally) > 2000 + seen // 2 and not (self.unique and self.by_bytes_alone):
                     lines, tally = list(tally.elements()), None
             weight += new * (len(block) // len(batch) + _LINE_OVERHEAD)
-            if weight > _RUN_MEMORY:
-                runs.append(deque(self._blocks(lines, tally)))
+            if weight > run_memory:
+                runs.append(spool.keep(self._small(self._blocks(lines, tally))))
                 lines, seen, weight = [], 0, 0
                 tally = None if tally is None else Counter()
         if not runs:
             return self._blocks(lines, tally)
-        runs.append(deque(self._blocks(lines, tally)))
+        runs.append(spool.keep(self._small(self._blocks(lines, tally))))
         return self._pack(self._merge_runs(runs))
+
+    def _small(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """A merge holds a block of every run at once."""
+        for block in blocks:
+            start = 0
+            while start < len(block):
+                stop = block.find(self.end, start + CHUNK) + 1 or len(block)
+                yield block[start:stop]
+                start = stop
 
     def merge(self, inputs: list[Iterator[bytes]]) -> Iterator[bytes]:
         """Takes the least of the first lines again and again, whether or not they are in order."""
@@ -230,7 +241,7 @@ class Order:
             columns.append(list(map(_Reversed, values)) if key.reverse else values)
         return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
-    def _merge_runs(self, runs: list[deque[bytes]]) -> Batches:
+    def _merge_runs(self, runs: list[Iterator[bytes]]) -> Batches:
         """Sorts together whatever cannot be preceded by a line that is still packed."""
 
         def comparable(line: bytes) -> Any:
@@ -239,8 +250,10 @@ class Order:
         fronts: list[list[bytes]] = [[] for _ in runs]
         while True:
             for front, run in zip(fronts, runs, strict=True):
-                while run and len(front) < _BATCH:
-                    front += split_lines(run.popleft(), self.end)
+                while len(front) < _BATCH and sum(map(len, front)) < CHUNK:
+                    if (block := next(run, None)) is None:
+                        break
+                    front += split_lines(block, self.end)
             lasts = [(comparable(front[-1]), at) for at, front in enumerate(fronts) if front]
             if not lasts:
                 return
