@@ -21,7 +21,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [create, get]
-  # The pod owns its policy, so the cluster deletes that.
+  # One policy, anyshell-offline, denies all traffic to the pods with that label.
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [create]

@@ -8,12 +8,14 @@ import re
 import shlex
 import tempfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.runtimes import services
 
 TOKEN = "made-up-token"
+CUT = "sandbox_stream_closed"
 CWD = "/home/user"
 _numbers = itertools.count(1)
 
@@ -46,10 +48,13 @@ class Command:
             self.status = status
             self.changed.notify_all()
 
-    def lines(self):
+    def lines(self, idle=None):
         for index in itertools.count():
             with self.changed:
-                self.changed.wait_for(lambda: len(self.log) > index or self.status is not None)  # noqa: B023
+                ready = lambda: len(self.log) > index or self.status is not None  # noqa: B023, E731
+                if not self.changed.wait_for(ready, idle):
+                    yield {"stream": "error", "data": {"code": CUT, "message": "it was cut"}}
+                    return
             if index == len(self.log):
                 return
             yield self.log[index]
@@ -61,18 +66,31 @@ class Command:
 
 
 class Box:
-    def __init__(self, body):
-        self.body, self.jail = body, services.jail()
+    def __init__(self, body, stored):
+        self.body, self.jail, self.stored = body, services.jail(), stored
         self.snapshot = None
         self.extended = 0
         self.start()
 
     def start(self):
         self.session, self.status = f"ses_{next(_numbers)}", "running"
+        self.started, self.policy = time.time(), self.body.get("networkPolicy")
 
     def stop(self):
+        """Each stop leaves a snapshot, and may evict older ones, however they were taken."""
         self.status = "stopped"
         self.jail.run("kill -9 -1")
+        self.snapshot = f"snap_{next(_numbers)}"
+        facts = {"id": self.snapshot, "sourceSessionId": self.session, "region": "here"}
+        facts |= {"status": "created", "sizeBytes": 1, "createdAt": 1, "updatedAt": 1}
+        self.stored[self.snapshot] = facts | {"name": self.body["name"]}
+        if keep := self.body.get("keepLastSnapshots"):
+            self.evict(keep["count"])
+
+    def evict(self, keep):
+        own = [key for key, it in self.stored.items() if it["name"] == self.body["name"]]
+        for key in own[: len(own) - keep]:
+            del self.stored[key]
 
     def record(self):
         state = {"status": self.status, "cwd": CWD}
@@ -81,8 +99,9 @@ class Box:
         return {
             "sandbox": sandbox
             | state
-            | {"tags": self.body.get("tags"), "networkPolicy": {"mode": mode}},
-            "session": {"id": self.session} | state,
+            | {key: self.body.get(key) for key in ("tags", "timeout", "keepLastSnapshots")}
+            | {"networkPolicy": {"mode": mode}},
+            "session": {"id": self.session, "startedAt": int(self.started * 1000)} | state,
             "routes": [
                 {"url": f"https://{port}.example.invalid", "port": port, "subdomain": str(port)}
                 for port in self.body.get("ports", [])
@@ -96,7 +115,11 @@ class Service(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.boxes, self.commands = {}, {}
+        self.boxes, self.commands, self.stored = {}, {}, {}
+        self.idle = None
+        """Seconds of silence after which a log stream is cut."""
+        self.refusals = []
+        """Each is a method, the end of a path and a status, and is used once."""
         self.snapshots = tempfile.TemporaryDirectory()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -120,7 +143,7 @@ class Service(ThreadingHTTPServer):
         return self.boxes[name]
 
     def create(self, body, snapshot):
-        self.boxes[body["name"]] = box = Box(body)
+        self.boxes[body["name"]] = box = Box(body, self.stored)
         if snapshot:
             box.jail.restore(f"{self.snapshots.name}/{snapshot}")
         return box.record()
@@ -134,6 +157,16 @@ class Service(ThreadingHTTPServer):
 
     def answer(self, method, path, query, body):
         """A JSON value, or an iterator of them."""
+        for refusal in self.refusals:
+            if method == refusal[0] and path.endswith(refusal[1]):
+                self.refusals.remove(refusal)
+                if refusal[2] == 504:  # the gateway gave up, and the service did not
+                    self.answer(method, path, query, body)
+                raise Refusal(refusal[2], "try_later")
+        if path == "/v2/sandboxes/snapshots":
+            return {"snapshots": [it for it in self.stored.values() if it["name"] == query["name"]]}
+        if path.startswith("/v2/sandboxes/snapshots/"):
+            return {"snapshot": self.stored.pop(path.rpartition("/")[2])}
         if (method, path) == ("POST", "/v3/sandboxes"):
             return self.create(body, body.get("source", {}).get("snapshotId"))
         if (method, path) == ("GET", "/v2/sandboxes"):
@@ -148,6 +181,8 @@ class Service(ThreadingHTTPServer):
         if action == "fork":
             return self.create(box.body | body, box.snapshot)
         if method == "DELETE":
+            if query.get("deleteOrphanSnapshots"):
+                box.evict(0)
             return self.destroy(name)
         if method == "PATCH":
             box.body |= body
@@ -174,21 +209,18 @@ class Service(ThreadingHTTPServer):
             box.extended += body["duration"]
             return box.record()
         if action == "network-policy":
-            box.body["networkPolicy"] = body
+            box.policy = body
             return box.record()
         box.stop()
         if action == "stop":
             return box.record()
         assert action == "snapshot", action
-        box.snapshot = f"snap_{next(_numbers)}"
         box.jail.snapshot(f"{self.snapshots.name}/{box.snapshot}")
-        facts = {"id": box.snapshot, "sourceSessionId": box.session, "region": "here"}
-        facts |= {"status": "created", "sizeBytes": 1, "createdAt": 1, "updatedAt": 1}
-        return {"snapshot": facts, "session": box.record()["session"]}
+        return {"snapshot": self.stored[box.snapshot], "session": box.record()["session"]}
 
     def to_command(self, command, verb, body):
         if verb == "logs":
-            return command.lines()
+            return command.lines(self.idle)
         assert verb == "stdin", verb
         data = base64.b64decode(body.get("data", ""))
         data = data[command.written - body.get("offset", command.written) :]

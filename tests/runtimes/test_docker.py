@@ -1,10 +1,12 @@
 import json
 import os
+import re
 
 import pytest
 
 import anyshell
 from anyshell import DockerSandbox, Limits, Mount, SandboxUnavailable, Unsupported
+from anyshell.runtimes import docker
 from anyshell.testing.support import HEARTBEAT, assert_heartbeat_goes_on
 from tests.runtimes import processes, services
 from tests.runtimes.services import busybox, debian, run
@@ -117,3 +119,34 @@ def test_what_cannot_start_says_why(monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
     with pytest.raises(SandboxUnavailable, match="none"):
         DockerSandbox(image=debian())
+
+
+def test_a_read_only_folder_is_copied_into_an_image_without_python(tmp_path):
+    (inner := tmp_path / "outer" / "inner").mkdir(parents=True)
+    (inner / "file").write_text("text\n")
+    for folder in (inner, inner.parent):
+        folder.chmod(0o555)
+    with DockerSandbox(image=busybox(), mounts={"/workspace": tmp_path}) as box:
+        assert box.run("cat */*/file; stat -c %a outer outer/inner").stdout == "text\n555\n555\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "controllers", "expected"),
+    [
+        ("v2", ["cpu", "memory", "pids"], ["memory", "memory-swap", "pids-limit", "cpus=4"]),
+        ("v2", ["memory", "pids"], ["memory", "memory-swap", "pids-limit"]),
+        ("v1", ["cpu", "memory", "pids"], []),
+    ],
+)
+def test_rootless_podman_is_understood(tmp_path, monkeypatch, version, controllers, expected):
+    host = {"cpus": 8, "cgroupVersion": version, "cgroupControllers": controllers}
+    answer = {"host": host | {"security": {"rootless": True}}, "version": {"Version": "4.3.1"}}
+    (tmp_path / "docker").write_text(f"#!/bin/sh\necho '{json.dumps(answer)}'")
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    monkeypatch.setattr(os, "getuid", lambda: 1000)
+    info = docker.engine(docker.client())
+    options = docker._limit_options(Limits(), info)
+    assert [re.sub(r"--|=\d{4,}", "", option) for option in options] == expected
+    assert docker._user_for((Mount(tmp_path),), info) is None

@@ -57,8 +57,28 @@ def test_a_pod_is_confined_by_default_and_needs_only_the_shipped_role(namespace,
         assert box.run(facts).stdout.split() == ["1000", "/workspace", "b", "NoNewPrivs:", "1"]
         assert box.run("git init -q && git status && touch ~/file").exit_code == 0
         assert box.run_code("x = b'x' * (200 << 20)").exit_code == 137
+        with pod(kubeconfig=tmp_path / "config"):
+            assert len(get("networkpolicies", "-n", namespace)["items"]) == 1
     assert not get("pods", "-n", namespace)["items"]
-    until(lambda: not get("networkpolicies", "-n", namespace)["items"])
+
+
+def test_the_policy_is_there_before_the_pod(namespace):
+    run("kubectl", "create", "quota", "none", "-n", namespace, "--hard=pods=0")
+    with pytest.raises(SandboxUnavailable, match="quota"):
+        pod(namespace=namespace)
+    assert get("networkpolicies", "-n", namespace)["items"]
+
+
+def test_running_out_of_memory_loses_no_file():
+    """On cgroup v2 the kernel's own killer would take the whole container, as `kill 1` does."""
+    greedy = "x = []\nwhile True: x.append(b'x' * 1_000_000)"
+    kills = "cat /sys/fs/cgroup/{memory.events,memory/memory.oom_control} | grep -w oom_kill"
+    with pod(limits=Limits(memory=500 << 20), files={"file": "kept"}) as box:
+        assert box.run_code(greedy).exit_code == 137
+        assert box.run(kills).stdout == "oom_kill 0\n"
+        with pytest.raises(SandboxUnavailable):
+            box.run("kill 1; sleep 60")
+        assert box.read_text("file") == "kept"
 
 
 @pytest.mark.timeout(400)

@@ -64,7 +64,8 @@ def test_ls_and_rm_see_only_ours(vercel, credentials, capsys):
     try:
         assert machines.list_sandboxes() == 0
         listing = capsys.readouterr().out
-        assert set(ids) <= set(listing.split()) and name not in listing
+        owners = {line.split()[0]: line.split()[-1] for line in listing.splitlines()}
+        assert [owners[it] for it in ids] == ["you"] * 3 and name not in listing
         assert machines.remove([f"docker:{name}", f"vercel:{name}", "nonsense"], all=False) == 1
         assert capsys.readouterr().err.count("not a sandbox that anyshell created") == 3
         assert machines.remove(ids, all=False) == 0
@@ -76,8 +77,13 @@ def test_ls_and_rm_see_only_ours(vercel, credentials, capsys):
     assert list(vercel.boxes) == [name]
 
 
-def test_rm_all(vercel, nothing_remote, credentials):
+def test_rm_all_removes_only_the_callers_own(vercel, nothing_remote, credentials, monkeypatch):
     """With no engine or cluster in reach, since other tests have sandboxes there."""
+    with monkeypatch.context() as patch:
+        patch.setenv("ANYSHELL_OWNER", "a colleague")
+        anyshell.open("vercel").detach()
+    vercel.create({"name": "not anyshell's"}, None)
+    others = list(vercel.boxes)
     anyshell.open("vercel").detach()
-    vercel.create({"name": "theirs"}, None)
-    assert machines.remove([], all=True) == 0 and list(vercel.boxes) == ["theirs"]
+    assert machines.remove([], all=True) == 0 and list(vercel.boxes) == others
+    assert machines.remove([], all=True, everyone=True) == 0 and list(vercel.boxes) == others[1:]

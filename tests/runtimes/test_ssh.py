@@ -1,3 +1,4 @@
+import glob
 import os
 import subprocess
 
@@ -6,7 +7,7 @@ import pytest
 import anyshell
 from anyshell import SandboxUnavailable, SshSandbox, Unsupported
 from anyshell.testing.support import until
-from tests.runtimes import services
+from tests.runtimes import processes, services
 
 
 def connect(**options):
@@ -66,8 +67,39 @@ def test_a_folder_can_be_named_left_and_found_again(tmp_path):
 def test_hosts_and_ids_stay_data():
     with pytest.raises(ValueError, match="cannot be the name"):
         SshSandbox("-oProxyCommand=false")
-    for details in ("ssh_options=ProxyCommand%3Dfalse", "temporary=/home"):
+    for details in ("ssh_options=ProxyCommand%3Dfalse", "temporary=/home", "key=%3Bfalse"):
         with pytest.raises(ValueError, match="not the id"):
             anyshell.attach(f"ssh:127.0.0.1?{details}")
     with pytest.raises(Unsupported):
         SshSandbox("127.0.0.1", network=False)
+
+
+@pytest.mark.parametrize("host", ["direct", "inner"])
+def test_closing_one_sandbox_cuts_off_no_other_connection(tmp_path, host):
+    options = services.ssh_options()
+    keys = os.path.dirname(options["identity_file"])
+    (tmp_path / "config").write_text(
+        "Host inner\n ProxyJump outer\n"
+        f"Host *\n HostName 127.0.0.1\n Port {options['port']}\n IdentityFile {keys}/id\n"
+        f" UserKnownHostsFile {keys}/known_hosts\n IdentityAgent none\n"
+        f" ControlMaster auto\n ControlPath {keys}/{os.getpid()}-%n\n"
+    )
+    first = SshSandbox(host, config_file=tmp_path / "config")
+    assert not glob.glob(f"{keys}/{os.getpid()}-*")
+    with SshSandbox(host, config_file=tmp_path / "config") as second:
+        session = second.session()
+        session.run("kept=yes")
+        first.close()
+        assert session.run("echo $kept").stdout == "yes\n"
+
+
+def test_destroy_ends_the_jobs_of_every_client_that_detached():
+    sleep, box = processes.unique_sleep(), connect()
+    sandbox_id = box.id
+    for _ in range(2):
+        box.run(f"setsid {sleep} &")
+        box.detach()
+        box = anyshell.attach(sandbox_id, **services.ssh_options())
+    until(lambda: len(processes.running(sleep)) == 2)
+    box.destroy()
+    assert not processes.running(sleep)

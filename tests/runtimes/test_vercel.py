@@ -1,6 +1,8 @@
 """The real SDK against a loopback service; and against the live one, where it is asked for."""
 
 import os
+import threading
+from datetime import timedelta
 
 import pytest
 
@@ -113,3 +115,63 @@ def test_a_fork_gets_the_policy_that_is_in_force(vercel):
         box.set_network(False)
         with box.fork() as twin:
             assert vercel.boxes[twin.name].body["networkPolicy"] == {"mode": "deny-all"}
+
+
+def test_it_is_kept_running_while_it_is_open_unless_it_has_a_lifetime(vercel, monkeypatch):
+    from anyshell.runtimes.vercel import service
+
+    monkeypatch.setattr(service, "LEASE", timedelta(seconds=1))
+    with create(vercel, lifetime=1) as limited, create(vercel) as box:
+        until(lambda: vercel.boxes[box.name].extended >= 2000)
+        assert not vercel.boxes[limited.name].extended
+        box.detach()
+        until(lambda: "anyshell-lease" not in [it.name for it in threading.enumerate()])
+
+
+def test_a_sandbox_that_has_run_out_can_be_stopped_and_keeps_a_new_policy(vercel):
+    with create(vercel, network=True) as box:
+        remote = vercel.boxes[box.name]
+        remote.stop()
+        box.set_network(False)
+        box.stop()
+        box.resume()
+        assert (remote.status, remote.policy) == ("running", {"mode": "deny-all"})
+
+
+def test_stops_leave_no_snapshot_behind_but_those_that_were_asked_for(vercel):
+    def stop_twice(box):
+        for _ in range(2):
+            box.resume()
+            box.stop()
+
+    with create(vercel) as box:
+        stop_twice(box)
+        assert len(vercel.stored) == 1
+    assert not vercel.stored
+    with create(vercel) as box:
+        saved = box.native_snapshot()
+        stop_twice(box)
+    with create(vercel, snapshot=saved) as box:
+        stop_twice(box)
+    assert list(vercel.stored) == [saved]
+
+
+def test_a_rate_limit_is_waited_out_and_no_machine_is_left_running(vercel):
+    vercel.refusals += [("POST", "/v3/sandboxes", 429), *[("POST", "/cmd", 429)] * 2]
+    with create(vercel) as box:
+        assert box.run("echo works").stdout == "works\n"
+        vercel.refusals += [("DELETE", box.name, 429), ("DELETE", box.name, 503)]
+    vercel.refusals.append(("POST", "/v3/sandboxes", 504))
+    with pytest.raises(SandboxUnavailable, match="try_later"):
+        create(vercel)
+    assert not vercel.boxes and not vercel.refusals
+
+
+def test_an_idle_shell_outlasts_cuts_of_the_log_stream(vercel, monkeypatch):
+    from anyshell.runtimes.vercel import channel
+
+    monkeypatch.setattr(channel, "PULSE", 0.3)
+    vercel.idle = 0.1
+    with create(vercel) as box:
+        session = box.session()
+        assert session.run("kept=yes; sleep 2; echo $kept").stdout == "yes\n"

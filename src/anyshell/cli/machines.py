@@ -13,7 +13,7 @@ from types import ModuleType
 
 from anyshell import runtimes
 from anyshell.errors import SandboxError, SandboxUnavailable
-from anyshell.runtimes.processes.identity import Listing
+from anyshell.runtimes.processes.identity import Listing, is_callers
 
 _LASTING = ("docker", "kubernetes", "vercel")
 
@@ -25,7 +25,8 @@ class _NotSetUp(SandboxUnavailable):
 def add_arguments(parser: ArgumentParser) -> None:
     if parser.get_default("subcommand") == "rm":
         parser.add_argument("ids", nargs="*", metavar="ID", help="as `anyshell ls` shows it")
-        parser.add_argument("--all", action="store_true", help="all that `anyshell ls` shows")
+        parser.add_argument("--all", action="store_true", help="all that you created")
+        parser.add_argument("--everyone", action="store_true", help="with --all: others' too")
 
 
 def main(arguments: Namespace) -> int:
@@ -33,7 +34,9 @@ def main(arguments: Namespace) -> int:
         return doctor() if arguments.subcommand == "doctor" else list_sandboxes()
     if not (arguments.ids or arguments.all):
         raise ValueError("rm needs the id of a sandbox, or --all")
-    return remove(arguments.ids, arguments.all)
+    if arguments.everyone and not arguments.all:
+        raise ValueError("--everyone goes with --all")
+    return remove(arguments.ids, arguments.all, arguments.everyone)
 
 
 def _module(runtime: str) -> ModuleType:
@@ -140,13 +143,14 @@ def _ours(wanted: tuple[str, ...] = _LASTING) -> list[Listing]:
 
 def list_sandboxes() -> int:
     if found := _ours():
-        _print_table([("ID", "STATUS", "CREATED", "IMAGE"), *found])
+        rows = [(*it, "you" if is_callers(it.id) else "another") for it in found]
+        _print_table([("ID", "STATUS", "CREATED", "IMAGE", "OWNER"), *rows])
     else:
         print("No sandboxes.")
     return 0
 
 
-def remove(ids: list[str], all: bool) -> int:
+def remove(ids: list[str], all: bool, everyone: bool = False) -> int:
     """Removes only what `ls` shows, so no id can reach a container or pod of someone else's."""
     named = {sandbox_id.partition(":")[0] for sandbox_id in ids}
     known = [it.id for it in _ours(tuple(name for name in _LASTING if all or name in named))]
@@ -163,5 +167,8 @@ def remove(ids: list[str], all: bool) -> int:
         sys.stdout.write(f"{sandbox_id}\n")
         return 0
 
+    chosen = dict.fromkeys([*ids, *(it for it in known if all and (everyone or is_callers(it)))])
+    if all and (left := len(set(known) - chosen.keys())):
+        print(f"anyshell: left {left} that others created; see --everyone", file=sys.stderr)
     with ThreadPoolExecutor(8) as pool:
-        return max(pool.map(remove_one, dict.fromkeys([*ids, *known * all])), default=0)
+        return max(pool.map(remove_one, chosen), default=0)

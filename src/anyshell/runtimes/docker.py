@@ -61,8 +61,24 @@ def engine(docker: Client) -> dict[str, Any]:
         info: dict[str, Any] = json.loads(docker.run("info", "--format", "{{json .}}", timeout=30))
         if info.get("ServerErrors"):
             raise SandboxUnavailable(" ".join(info["ServerErrors"]))
-        _engines[key] = info
+        _engines[key] = _from_podman(info) if "host" in info else info
     return _engines[key]
+
+
+def _from_podman(info: dict[str, Any]) -> dict[str, Any]:
+    """In Docker's terms, where Podman is installed as `docker`."""
+    host = info["host"]
+    rootless = host["security"]["rootless"]
+    may_limit = not (rootless and host["cgroupVersion"] == "v1")
+    controllers = (host.get("cgroupControllers") or ()) if may_limit else ()
+    return {
+        "ServerVersion": f"Podman {info['version']['Version']}",
+        "NCPU": host["cpus"],
+        "SecurityOptions": ["name=rootless"] * rootless,
+        "MemoryLimit": "memory" in controllers,
+        "PidsLimit": "pids" in controllers,
+        "CpuCfsQuota": "cpu" in controllers,
+    }
 
 
 def ours() -> list[Listing]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import resource
 import signal
 from collections import defaultdict
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from . import descendants
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from .loop import Loop
 
 INTERVAL = 0.1
+_FASTEST_GROWTH = 4 << 30
+"""Bytes a second."""
+_CONTAINERS_LIMIT = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def lower(kind: int, limit: int) -> None:
@@ -35,19 +39,37 @@ def _fair_share(pid: int) -> int:
     return sizes[b"Pss:"] - sizes.get(b"Pss_File:", 0) if sizes else _resident(pid)
 
 
-def check_memory(pids: list[int], memory: int) -> None:
-    """If together they have too much, the largest are killed."""
-    if sum(map(_resident, pids)) > memory:
+def check_memory(pids: list[int], memory: int) -> int:
+    """If together they have too much, the largest are killed. Returns the room that was left."""
+    room = memory - sum(map(_resident, pids))
+    if room < 0:
         shares = sorted((_fair_share(pid), pid) for pid in pids)
         while sum(share for share, _ in shares) > memory:
             descendants.send([shares.pop()[1]], signal.SIGKILL)
+    return room
+
+
+def guard_container(loop: Loop) -> None:
+    """On cgroup v2, Kubernetes has the kernel kill a whole container that reaches its limit."""
+    limit = 0
+    for path in _CONTAINERS_LIMIT:
+        with suppress(OSError, ValueError), open(path) as file:
+            limit = int(file.read())
+
+    def check() -> None:
+        room = check_memory(descendants.other_pids(), limit - margin)
+        loop.later(min((max(room, 0) + margin / 2) / _FASTEST_GROWTH, INTERVAL), check)
+
+    margin = min(limit // 16 + (32 << 20), limit // 3)
+    if limit:
+        check()
 
 
 def check_count(find: Callable[[], list[int]], most: int) -> None:
     """If there are too many processes and threads, the command that has most is killed."""
 
     def by_command() -> dict[str, list[int]]:
-        commands = defaultdict(list)
+        commands: dict[str, list[int]] = defaultdict(list)
         for pid in find():
             commands[descendants.mark_of(pid)] += [pid] * descendants.threads(pid)
         return commands

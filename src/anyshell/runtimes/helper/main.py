@@ -37,6 +37,8 @@ class Helper:
         loop = self._loop
         if self._settings["limits"]:
             limits.enforce(loop, *self._settings["limits"])
+        if self._settings["guards_memory"]:
+            limits.guard_container(loop)
         loop.watch(self._source, self._read)
         loop.send(wire.PING, 0)
         while self._farewell is None:

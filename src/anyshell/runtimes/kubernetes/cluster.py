@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from anyshell.errors import SandboxUnavailable
@@ -25,8 +25,8 @@ from anyshell.runtimes.processes.transport import Channel, Transport
 from . import manifests
 from .manifests import Manifest
 
-OFFLINE = f"{LABEL}-offline"
-"""An annotation, for those who attach later."""
+_TIME_TO_RESTART = 330
+"""The kubelet waits up to five minutes before it restarts a container that keeps ending."""
 _STILL_STARTING = ("ContainerCreating", "PodInitializing")
 
 
@@ -103,6 +103,7 @@ class Pod(Transport):
     def __init__(self, kubectl: Client, namespace: str | None, pod: str, container: str) -> None:
         self._kubectl, self._container = kubectl, container
         self.namespace, self.pod = namespace, check_name("a pod", pod)
+        self._was_reached = False
         if "/" in pod:  # kubectl would take it for a kind and a name
             raise ValueError(f"{pod!r} cannot be the name of a pod")
 
@@ -117,6 +118,19 @@ class Pod(Transport):
     def use(self, container: str) -> None:
         self._container = container
 
+    def prepare(self) -> None:
+        """After a lost connection, waits for a container that the cluster is starting again."""
+        deadline = monotonic() + _TIME_TO_RESTART
+        while self._was_reached and monotonic() < deadline:
+            with suppress(SandboxUnavailable):
+                self._run("exec", self.pod, f"--container={self._container}", "--", "sh", "-c", ":")
+                break
+            found = self.look()
+            if found["status"]["phase"] != "Running" or "deletionTimestamp" in found["metadata"]:
+                raise self.unavailable(trouble(found["status"]) or "its pod is being deleted")
+            sleep(0.5)
+        self._was_reached = True
+
     def connect(self, argv: list[str]) -> Channel:
         where = [*_in(self.namespace), self.pod, f"--container={self._container}"]
         return self._kubectl.start("exec", "--stdin", *where, "--", *argv)
@@ -129,7 +143,7 @@ class Pod(Transport):
 
 
 class OwnPod(Pod):
-    private = True
+    private = guards_memory = True
 
     def __init__(
         self, kubectl: Client, namespace: str | None, manifest: Manifest, online: bool, wait: float
@@ -139,11 +153,11 @@ class OwnPod(Pod):
         self.network = "open" if online else "none"
         self._stays = False
         try:
-            created = self._create(manifests.named(manifest, self.pod))
+            if not online:
+                self._deny_traffic()
+            created = self._create(manifests.named(manifest, self.pod, online))
             self.namespace = created["metadata"]["namespace"]
             self.id = make_id("kubernetes", _address(created))
-            if not online:
-                self._create(manifests.deny_all(created))
             self._await_start()
         except BaseException:
             self.close()
@@ -153,6 +167,13 @@ class OwnPod(Pod):
         arguments = ("create", "--filename=-", "--output=json")
         created: Manifest = json.loads(self._run(*arguments, stdin=json.dumps(manifest).encode()))
         return created
+
+    def _deny_traffic(self) -> None:
+        try:
+            self._create(manifests.deny_all(self._manifest))
+        except SandboxUnavailable as error:
+            if "already exists" not in str(error):
+                raise
 
     def _await_start(self) -> None:
         shape = '--output=jsonpath={.status}{"\\n"}'

@@ -11,7 +11,8 @@ from anyshell.sandbox.settings import Limits
 CONTAINER = "sandbox"
 DEFAULT_LIMITS = Limits(memory=2 << 30, disk=8 << 30, cpus=2)
 HOME = "/home/user"
-_NAME_LABEL = f"{LABEL}-name"
+OFFLINE = f"{LABEL}-offline"
+"""The label of pods without a network, and the name of the policy that selects them."""
 _SMALL_REQUEST = Limits(memory=128 << 20, disk=64 << 20, cpus=0.05)
 # As the first process it reaps orphans, and nothing inside can kill it but a TERM.
 _MAIN = "trap exit TERM; while :; do sleep 3600 & wait $!; done"
@@ -73,7 +74,7 @@ def pod(
     spec = {
         "containers": [container],
         "volumes": [{"name": name, "emptyDir": {}} for name in volumes],
-        "restartPolicy": "Never",
+        "restartPolicy": "Always",  # the volumes outlast a container that is killed
         "activeDeadlineSeconds": lifetime and max(round(lifetime), 1),
         "terminationGracePeriodSeconds": 1,
         "automountServiceAccountToken": False,
@@ -89,26 +90,22 @@ def pod(
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"labels": dict(labels)}, "spec": spec}
 
 
-def named(manifest: Manifest, name: str) -> Manifest:
+def named(manifest: Manifest, name: str, online: bool) -> Manifest:
     """No override can remove the labels by which it is listed and its network is denied."""
-    metadata = {"name": name, "labels": {LABEL: OURS, _NAME_LABEL: name}}
-    result: Manifest = merged(manifest, {"metadata": metadata})
+    labels = {LABEL: OURS, OFFLINE: None if online else "true"}
+    result: Manifest = merged(manifest, {"metadata": {"name": name, "labels": labels}})
     return result
 
 
-def deny_all(created_pod: Manifest) -> Manifest:
-    """The pod owns it, so that the cluster removes it with the pod."""
-    name, uid = created_pod["metadata"]["name"], created_pod["metadata"]["uid"]
+def deny_all(pod: Manifest) -> Manifest:
+    """One serves all of a namespace's pods, so that it can be there before each of them."""
+    where = {key: value for key, value in pod["metadata"].items() if key == "namespace"}
     return {
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",
-        "metadata": {
-            "name": name,
-            "labels": {LABEL: OURS},
-            "ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid}],
-        },
+        "metadata": {"name": OFFLINE, "labels": {LABEL: OURS}, **where},
         "spec": {
-            "podSelector": {"matchLabels": {_NAME_LABEL: name}},
+            "podSelector": {"matchLabels": {OFFLINE: "true"}},
             "policyTypes": ["Ingress", "Egress"],
         },
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from anyshell.errors import SandboxUnavailable, Unsupported
-from anyshell.runtimes.processes.identity import DEFAULT_IMAGE, make_id, parse_id
+from anyshell.runtimes.processes.identity import DEFAULT_IMAGE, LABEL, OURS, make_id, parse_id
 from anyshell.runtimes.processes.runtime import ProcessRuntime
 from anyshell.runtimes.processes.setup import (
     WORKSPACE,
@@ -100,8 +100,6 @@ class KubernetesSandbox(Sandbox):
                 runtime_class_name,
                 labels or {},
             )
-            if not online:
-                manifest["metadata"]["annotations"] = {cluster.OFFLINE: "true"}
             manifest = manifests.merged(manifest, overrides or {})
             kubectl = cluster.client(config, context)
             transport = OwnPod(kubectl, namespace, manifest, online, start_timeout)
@@ -143,7 +141,9 @@ def _attach(
         reason = cluster.trouble(status) or status["phase"]
         raise SandboxUnavailable(f"the pod {transport.pod} is not running: {reason}")
     annotations = found["metadata"].get("annotations", {})
-    offline = cluster.OFFLINE in annotations
+    labels = found["metadata"].get("labels", {})
+    offline = manifests.OFFLINE in labels | annotations  # version 0.1.0 used an annotation
+    transport.guards_memory = labels.get(LABEL) == OURS
     require_unconfined("kubernetes", limits, network is None or (network is True) != offline)
     transport.network = "none" if offline else "as the cluster allows"
     containers = {it["name"]: it for it in found["spec"]["containers"]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
@@ -19,8 +20,19 @@ class Listing(NamedTuple):
     image: str
 
 
+def _own_prefix() -> str:
+    """The owner is in the name, which every service has, and hashed, as others may see it."""
+    owner = os.environ.get("ANYSHELL_OWNER") or f"{os.getuid()}@{os.uname().nodename}"
+    return f"anyshell-{sha256(os.fsencode(owner)).hexdigest()[:8]}-"
+
+
 def new_name() -> str:
-    return f"anyshell-{os.urandom(6).hex()}"
+    return _own_prefix() + os.urandom(6).hex()
+
+
+def is_callers(sandbox_id: str) -> bool:
+    """Whether this user of this machine made it, or whoever has the same ANYSHELL_OWNER."""
+    return sandbox_id.partition(":")[2].rpartition("/")[2].startswith(_own_prefix())
 
 
 def make_id(runtime: str, address: str, **details: object) -> str:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from anyshell.errors import SandboxError, SandboxUnavailable, Unsupported
 from anyshell.sandbox.execution import to_bytes
-from anyshell.sandbox.job import Job
+from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import NOTABLE_PROGRAMS, Description, FileInfo
 from anyshell.sandbox.runtime import Runtime, Shell
 from anyshell.sandbox.session import quote
@@ -23,7 +23,7 @@ from anyshell.sandbox.trees import TreeEntry, is_within
 
 from . import handshake, monitoring, shipping, tunnels
 from .connection import Connection
-from .driver import Driver, Facts, Launch
+from .driver import Driver, Facts, Launch, Target
 from .helper_driver import HelperDriver
 from .scripts import SHELL
 from .setup import WORKSPACE, Setup
@@ -135,6 +135,7 @@ class _Link:
             "env": env,
             "preload": setup.preload,
             "abandoned": abandoned,
+            "guards_memory": transport.guards_memory,
             "supervised": transport.supervised,
             "limits": transport.helper_limits,
             "gateway": self.proxy and self.proxy.settings(),
@@ -158,9 +159,15 @@ class _Link:
             return  # a fork of the client shares the place, and does not own it
         temporary = self.setup.workdir is None or (self.setup.temporary and destroy)
         remove = [self.workdir] if self.workdir and temporary and not stays else []
-        if remove and self.current is not None:
+        if self.current is not None:
             with suppress(SandboxUnavailable):
-                self.driver()
+                if stays:
+                    self.transport.leave_running(self.current.facts.tag)
+                elif destroy and self.current.facts.marks:
+                    for tag in self.transport.take_left_running():
+                        self.driver().signal(Target(0, tag), SIGKILL)
+                if remove:
+                    self.driver()
         self._ended = True
         try:
             if self.current is not None:

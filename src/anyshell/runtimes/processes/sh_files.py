@@ -255,6 +255,7 @@ class ShFiles(Driver):
             return
         # tar may write through a link that stands where a folder goes, so those are removed first.
         folders = {"": None}
+        locking = ""  # busybox's tar would lock a read-only folder before it has filled it
         with TemporaryFile() as archive:
             for entry in entries:
                 raise_if_cancelled()
@@ -262,6 +263,10 @@ class ShFiles(Driver):
                     raise ValueError(f"the path {entry.path!r} is not in a folder of the tree")
                 if entry.kind == "directory":
                     folders[entry.path] = None
+                    if entry.mode & 0o700 != 0o700:
+                        command = f"chmod {entry.mode & 0o1777:o} {quote(f'./{entry.path}')}"
+                        locking = f" && {command}{locking}"
+                        entry = entry._replace(mode=entry.mode | 0o700)
                 archive.writelines(tar_tree.pack([entry]))
             archive.seek(0)
             names = " ".join(quote(f"./{folder}") for folder in folders if folder)
@@ -270,8 +275,12 @@ class ShFiles(Driver):
                 [ -e "$path" ] || {{ parents "$path"; chmod {mode:o} "$path"; }}
                 folder "$path"; cd "$path" || exit
                 for name in {names}; do [ ! -L "$name" ] || rm "$name" || exit; done"""
-            self._extract(script, path, iter(partial(archive.read, _CHUNK), b""))
+            self._extract(script, path, iter(partial(archive.read, _CHUNK), b""), locking)
 
-    def _extract(self, script: str, path: str, members: Iterable[bytes], **variables: str) -> None:
+    def _extract(
+        self, script: str, path: str, members: Iterable[bytes], then: str = "", **variables: str
+    ) -> None:
         archive = chain(members, [tar_tree.END])
-        self._run(f"{script} || exit\ntar -xpof - && cat >/dev/null", path, archive, **variables)
+        self._run(
+            f"{script} || exit\ntar -xpof - && cat >/dev/null{then}", path, archive, **variables
+        )

@@ -46,6 +46,8 @@ class Transport(ABC):
     """The interpreter for the helper."""
     helper_limits: tuple[int, int, str] | None = None
     """Memory, processes and what counts those, if it falls to the helper to enforce them."""
+    guards_memory = False
+    """The helper kills the largest process before the kernel would kill the whole container."""
     supervised = False
     """Something outside cleans up after a helper that is killed."""
     workdir: str | None = None
@@ -77,6 +79,13 @@ class Transport(ABC):
     def detach(self) -> None:
         """Makes it outlive the client."""
         raise Unsupported(f"a {self.name} sandbox cannot outlive its client; take a snapshot")
+
+    def leave_running(self, tag: str) -> None:  # noqa: B027
+        """Notes the tag of detached processes, if destroying the place would not end them."""
+
+    def take_left_running(self) -> list[str]:
+        """Those tags, which are then forgotten."""
+        return []
 
     def close(self) -> None:  # noqa: B027
         """Destroys it, if this object created it and has not detached."""

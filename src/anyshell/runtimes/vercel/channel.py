@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 
@@ -15,31 +15,24 @@ from anyshell.errors import SandboxUnavailable
 from anyshell.runtimes.processes.transport import Channel
 from anyshell.sandbox.results import Stream
 
-# Each read of the program's output becomes one line of base64.
+from .requests import as_unavailable, patiently
+
+PULSE = 20.0
+# Each read of the program's output becomes one line of base64. The dots, which decoding drops, are
+# for the SDK: it gives up on a log stream that is cut three times without new output.
 _AS_TEXT = """
 as_text() { while line=$(dd bs=1048576 count=1 2>/dev/null | base64 -w0) && [ -n "$line" ]
   do echo "$line"; done; }
+while sleep "$0" >/dev/null; printf .; do :; done </dev/null 2>/dev/null &
 { "$@" 2>&1 >&3 3>&- | as_text >&2 3>&-; } 3>&1 | as_text
+kill $!
 """
-
-
-@contextmanager
-def as_unavailable() -> Iterator[None]:
-    """Around calls of the SDK, which raises its own errors and those of its HTTP client."""
-    try:
-        yield
-    except (TypeError, SandboxUnavailable):
-        raise
-    except Exception as error:
-        said = str(error) or type(error).__name__
-        raise SandboxUnavailable(f"Vercel Sandbox: {said}") from error
 
 
 class VercelChannel(Channel):
     def __init__(self, session: sdk.SyncSandboxRuntimeSession, argv: list[str]) -> None:
-        with as_unavailable():
-            arguments = ["-c", _AS_TEXT, "anyshell", *argv]
-            process = session.create_process("sh", arguments, stdin=subprocess.PIPE)
+        arguments = ["-c", _AS_TEXT, f"{PULSE:g}", *argv]
+        process = patiently(lambda: session.create_process("sh", arguments, stdin=subprocess.PIPE))
         assert process.stdin and process.stdout and process.stderr
         self._stdin = process.stdin
         self._received: SimpleQueue[tuple[Stream, bytes] | None] = SimpleQueue()
@@ -54,8 +47,8 @@ class VercelChannel(Channel):
         decode = _decoded if stream == "stderr" else b64decode
         try:
             for line in lines:
-                if not self._closed:
-                    self._received.put((stream, decode(line)))
+                if not self._closed and (data := decode(line)):
+                    self._received.put((stream, data))
         except Exception as error:
             self._received.put(("stderr", str(error).encode()))
         self._received.put(None)

@@ -11,7 +11,7 @@ from typing import Any, Self
 from vercel.sandbox import sync as sdk
 
 from anyshell.errors import Unsupported
-from anyshell.runtimes.processes.identity import LABEL, OURS, make_id, new_name, parse_id
+from anyshell.runtimes.processes.identity import LABEL, OURS, make_id, parse_id
 from anyshell.runtimes.processes.runtime import ProcessRuntime
 from anyshell.runtimes.processes.setup import WORKSPACE, check_absolute, check_setup
 from anyshell.sandbox.base import Sandbox
@@ -19,7 +19,7 @@ from anyshell.sandbox.execution import require_open
 from anyshell.sandbox.settings import Files, HostFunctions, Limits, Mounts
 
 from . import policy
-from .channel import as_unavailable
+from .requests import patiently
 from .service import Account, OwnRemote, Remote
 
 Rules = sdk.NetworkPolicy | None
@@ -28,10 +28,10 @@ Rules = sdk.NetworkPolicy | None
 class VercelSandbox(Sandbox):
     """The Vercel sandbox with this `name`, or else a new one, whose network is denied by default.
 
-    A new one starts from an `image` or a native `snapshot`. After `lifetime` seconds the service
-    stops it; the next call resumes it with its files and without its processes. Credentials that
-    are not given come from the environment, as for the SDK. `preload` names Python modules to have
-    imported already in `run_code`.
+    A new one starts from an `image` or a native `snapshot`. It runs for as long as it is open,
+    or for `lifetime` seconds. Once stopped, the next call resumes it with its files and without its
+    processes. Credentials that are not given come from the environment, as for the SDK. `preload`
+    names Python modules to have imported already in `run_code`.
     """
 
     def __init__(
@@ -76,15 +76,16 @@ class VercelSandbox(Sandbox):
         else:
             rules, resources = policy.network_policy(network or False), policy.resources(limits)
 
-            def create(client: sdk.SyncSandboxClient, rules: Rules) -> sdk.SyncSandbox:
+            def create(client: sdk.SyncSandboxClient, name: str, rules: Rules) -> sdk.SyncSandbox:
                 return client.create_sandbox(
-                    name=new_name(),
+                    name=name,
                     image=image,
                     source=None if snapshot is None else sdk.SnapshotSource(snapshot_id=snapshot),
                     ports=ports or None,
                     execution_time_limit=None if lifetime is None else timedelta(seconds=lifetime),
                     resources=resources,
                     persistent=True,
+                    snapshot_retention=None if snapshot else sdk.SnapshotRetention(count=1),
                     network_policy=rules,
                     tags={**(tags or {}), LABEL: OURS},
                     region=region,
@@ -93,7 +94,8 @@ class VercelSandbox(Sandbox):
             folders = [workdir or WORKSPACE]
             for source, target, *_ in setup.mounts:
                 folders.append(target if os.path.isdir(source) else posixpath.dirname(target))
-            transport = OwnRemote(account, create, rules, folders)
+            transport = OwnRemote(account, create, rules, folders, snapshot)
+            transport.renews = lifetime is None
         transport.id = make_id("vercel", transport.box.name, workdir=workdir)
         super().__init__(ProcessRuntime(transport, setup), files=files, functions=functions)
 
@@ -128,8 +130,7 @@ class VercelSandbox(Sandbox):
     def stop(self) -> None:
         """Ends its processes, and the charges for them. Its files stay."""
         self._processes.disconnect()
-        with as_unavailable():
-            self._remote.box.stop()
+        self._remote.stop()
 
     def resume(self) -> None:
         """Starts a stopped sandbox now. Any other call would too."""
@@ -137,33 +138,29 @@ class VercelSandbox(Sandbox):
 
     def extend(self, seconds: float) -> None:
         """Puts off the end of its lifetime."""
-        with as_unavailable():
-            self._remote.box.extend_execution_time_limit(timedelta(seconds=seconds))
+        patiently(lambda: self._remote.box.extend_execution_time_limit(timedelta(seconds=seconds)))
 
     def set_network(self, network: policy.AnyPolicy) -> None:
-        remote, rules = self._remote, policy.network_policy(network)
-        with as_unavailable():
-            remote.box.update(network_policy=rules)
-        remote.remember(rules)
+        """Replaces the policy, now and for when it resumes."""
+        self._remote.set_rules(policy.network_policy(network))
 
     def native_snapshot(self, *, expiration: timedelta | None = None) -> str:
         """Has the service save the whole disk, which stops the sandbox. Gives a `snapshot` id."""
         self._processes.disconnect()
-        with as_unavailable():
-            return self._remote.box.snapshot(expiration=expiration).id
+        return self._remote.snapshot(expiration)
 
     def native_fork(self) -> Self:
         """A new sandbox with the whole disk, by way of a `native_snapshot` that lasts a day."""
-        self.native_snapshot(expiration=timedelta(days=1))
+        source = self.native_snapshot(expiration=timedelta(days=1))
         remote, runtime = self._remote, self._processes
 
-        def create(client: sdk.SyncSandboxClient, rules: Rules) -> sdk.SyncSandbox:
+        def create(client: sdk.SyncSandboxClient, name: str, rules: Rules) -> sdk.SyncSandbox:
             tags = {**(remote.box.tags or {}), LABEL: OURS}
             return client.fork_sandbox(
-                source_sandbox=remote.box.name, name=new_name(), tags=tags, network_policy=rules
+                source_sandbox=remote.box.name, name=name, tags=tags, network_policy=rules
             )
 
-        transport = OwnRemote(remote.account, create, remote.rules, [self.workdir])
+        transport = OwnRemote(remote.account, create, remote.rules, [self.workdir], source)
         transport.id = runtime.id.replace(remote.box.name, transport.box.name, 1)
         twin = object.__new__(type(self))
         Sandbox.__init__(twin, ProcessRuntime(transport, runtime.setup._replace(mounts=())))

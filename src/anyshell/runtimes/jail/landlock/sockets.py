@@ -13,6 +13,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread, active_count
+from typing import NamedTuple
 
 from . import kernel
 from .files import Files
@@ -24,6 +25,13 @@ _LOOPBACK: dict[int, str] = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::ff
 _MOST_UNCONNECTED = _MOST_CONNECTING = 256
 _SWEEP_EVERY = 32
 _TCP_MD5SIG_EXT = 32
+
+
+class _Listener(NamedTuple):
+    inode: int
+    port: int
+    held_at: str
+    """A quick sign that it is still there. Enough only if a stranger could not answer for it."""
 
 
 def _address(family: int, port: int, host: str = "") -> bytes:
@@ -60,8 +68,8 @@ class Sockets:
         self._made = 0
         self._bound: dict[int, tuple[int, int]] = {}
         """A socket's family and the port that it seems to have, by its inode."""
-        self._listeners: dict[tuple[int, int], tuple[int, int]] = {}
-        """The inode and the real port, by the family and the seeming port."""
+        self._listeners: dict[tuple[int, int], _Listener] = {}
+        """By the family and the seeming port."""
         self._key = os.urandom(32)
         self.judges: dict[str, Callable[[Request], Answer]] = {
             "socket": self._socket,
@@ -76,7 +84,7 @@ class Sockets:
         held = {file.st_ino for file in self._processes.open_files()}
         self._copies = {inode: it for inode, it in [*self._copies.items()] if inode in held}
         self._bound = {inode: it for inode, it in self._bound.items() if inode in held}
-        self._listeners = {port: it for port, it in self._listeners.items() if it[0] in held}
+        self._listeners = {port: it for port, it in self._listeners.items() if it.inode in held}
 
     def _socket(self, request: Request) -> Answer:
         family, flags, protocol = request.integers[:3]
@@ -115,8 +123,12 @@ class Sockets:
 
     def _listener(self, family: int, port: int) -> int | None:
         """The real port, while it is still the jail's."""
-        inode, real = self._listeners.get((family, port), (0, 0))
-        return real if inode and _is_listening(family, inode) else None
+        if (found := self._listeners.get((family, port))) is None:
+            return None
+        with suppress(OSError):
+            if os.stat(found.held_at).st_ino == found.inode:
+                return found.port
+        return found.port if _is_listening(family, found.inode) else None  # which takes 5 ms
 
     def _bind(self, request: Request) -> Answer:
         if (copy := self._copies.get(inode := self._inode(request))) is None:
@@ -137,11 +149,13 @@ class Sockets:
         copy.bind((_LOOPBACK[copy.family], 0))
         self._bound[inode] = copy.family, port or copy.getsockname()[1]
 
-    def _sign(self, copy: socket.socket) -> None:
+    def _sign(self, copy: socket.socket) -> bool:
         """Both ends sign their packets, so that the host's other processes cannot connect."""
         for_all = struct.pack("128sBBHi80s", _address(copy.family, 0), 1, 0, 32, 0, self._key)
         with suppress(OSError):  # a kernel built without it, or in FIPS mode
             copy.setsockopt(socket.IPPROTO_TCP, _TCP_MD5SIG_EXT, for_all)
+            return True
+        return False
 
     def _listen(self, request: Request) -> None:
         if (copy := self._copies.get(inode := self._inode(request))) is None:
@@ -151,8 +165,8 @@ class Sockets:
                 self._take_port(copy, inode, 0)
             if self._listener(*self._bound[inode]):
                 raise refusal(errno.EADDRINUSE)
-            self._sign(copy)
-            self._listeners[self._bound[inode]] = inode, copy.getsockname()[1]
+            held_at = f"/proc/{request.pid}/fd/{request.integers[0]}" * self._sign(copy)
+            self._listeners[self._bound[inode]] = _Listener(inode, copy.getsockname()[1], held_at)
         elif isinstance(copy.getsockname(), bytes):  # abstract names are the whole machine's
             raise refusal(errno.EACCES)
         copy.listen(request.integers[1])

@@ -29,6 +29,8 @@ _ALSO_READABLE = (
     *("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
     *("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/host.conf", "/etc/gai.conf"),
 )
+# These would fail on settings that exist but cannot be read, or as root without its capabilities.
+_QUIET = {"GIT_CONFIG_NOSYSTEM": "1", "SYSTEM_WGETRC": os.devnull, "TAR_OPTIONS": "--no-same-owner"}
 _PATHS = "There is no /workspace or /tmp here: use relative paths, and $TMPDIR for temporary files."
 _FOREIGN = rb"/(tmp|workspace)\b(?!/anyshell-jail-)"
 _REFUSED = rb"(Permission denied|EACCES|No such file)"
@@ -73,8 +75,7 @@ class LandlockJail(Transport):
         settings = {"readable": [*readable, *plan.shown], "version": kernel.landlock_version()}
         (root / "plan.json").write_text(json.dumps(plan._asdict() | settings))
         env = system.environment(f"{root}/home", self.python_root)
-        # Root without its capabilities cannot give files away, which tar would take for an error.
-        env |= {"TMPDIR": str(root), "GIT_CONFIG_NOSYSTEM": "1", "TAR_OPTIONS": "--no-same-owner"}
+        env |= {"TMPDIR": str(root), **_QUIET}
         start = [sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3])]
         channel = ProcessChannel([*start, self._root, *argv], env=env)
         self._used = True
