@@ -13,6 +13,7 @@ import pytest
 import anyshell
 from anyshell.runtimes import local
 from anyshell.runtimes.processes.helper_driver import HelperDriver
+from anyshell.testing.support import until
 
 PATH = f"{os.path.dirname(sys.executable)}:/usr/bin:/bin"
 PROGRAMS = [
@@ -43,12 +44,22 @@ PROGRAMS = [
     "import subprocess; print(subprocess.run('cat; echo child', shell=True).returncode)",
     "import asyncio; print(asyncio.run(asyncio.sleep(0, 'awaited')))",
     "open('select.py', 'w').write('WORD = 1'); import select; print(hasattr(select, 'WORD'))",
+    "open('heapq.py', 'w').write('WORD = 1'); import json, heapq; print(hasattr(heapq, 'WORD'))",
+    "open('bisect.py', 'w').write('print(1)'); import random",
+    "import sys; sys.modules['re'] = None; import json",
+    "import sys, json; print(json.__spec__.name, {'json.decoder', 'csv'} & {*sys.modules})",
+    "import importlib as i, importlib.util as u; print(u.find_spec('csv').origin)\n"
+    "print(i.reload(i.import_module('csv')).__file__)",
+    "import dataclasses as d, decimal, pickle, typing\n@d.dataclass\nclass A: x: 'typing.Any'\n"
+    "print(pickle.loads(pickle.dumps(A(decimal.Decimal(1) / 3))))",
+    "import os; os.environ['TMPDIR'] = '.'; import tempfile; print(tempfile.gettempdir())",
 ]
 
 
 @pytest.fixture(scope="module")
 def warm():
     with anyshell.open("local", env={"PATH": PATH, "PYTHONDONTWRITEBYTECODE": "1"}) as box:
+        until(lambda: "Usual" in box.run_code("import sys; print(sys.meta_path)").stdout)
         yield box
 
 
@@ -69,6 +80,16 @@ def test_code_really_runs_in_a_copy(warm):
     code = "import os; print(open(f'/proc/{os.getppid()}/comm').read(), end='')"
     assert warm.run_code(code).stdout == "anyshell-warm\n"
     assert warm.run_code(code, env={"PYTHONHASHSEED": "0"}).stdout == "anyshell-helper\n"
+
+
+def test_the_usual_modules_are_not_read_again_and_keep_nothing(warm):
+    code = """if True:
+        import sys; opened = []; sys.addaudithook(lambda it, _: it == "open" and opened.append(it))
+        import json, re, csv, collections, datetime, pathlib, random
+        print(len(opened), hasattr(json, "mark"), random.random()); json.mark = 1
+    """
+    outputs = {warm.run_code(code).stdout for _ in range(3)}
+    assert len(outputs) == 3 and all(output.startswith("0 False") for output in outputs)
 
 
 def test_it_follows_the_path_and_what_was_installed_a_moment_ago(tmp_path):

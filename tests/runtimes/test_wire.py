@@ -85,7 +85,7 @@ class Liar(Channel):
 
 
 def lied_to(frames):
-    facts = Facts("1" * 10, "/w", "/tmp", "/tmp", "/bin/sh", "", False, ())
+    facts = Facts("1" * 10, "/w", "/tmp", "/tmp", "/bin/sh", "", "/bin", False, ())
     return HelperDriver(facts, Connection(Liar(frames), anyshell.SandboxUnavailable))
 
 

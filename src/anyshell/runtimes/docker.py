@@ -73,6 +73,7 @@ def _from_podman(info: dict[str, Any]) -> dict[str, Any]:
     controllers = (host.get("cgroupControllers") or ()) if may_limit else ()
     return {
         "ServerVersion": f"Podman {info['version']['Version']}",
+        "Podman": True,
         "NCPU": host["cpus"],
         "SecurityOptions": ["name=rootless"] * rootless,
         "MemoryLimit": "memory" in controllers,
@@ -317,6 +318,8 @@ class DockerSandbox(Sandbox):
             folders = [workdir, *(_folder_of(mount) for mount in copies)]
             shared = [mount.target for mount in setup.in_place]
             folders = [it for it in folders if not any(is_within(it, top) for top in shared)]
+            if info.get("Podman") and workdir in folders and workdir != "/":
+                options.append(f"--volume={workdir}")  # it makes no working directory by itself
             transport = _OwnContainer(docker, _Recipe(image, options, online, folders))
         super().__init__(ProcessRuntime(transport, setup), files=files, functions=functions)
 

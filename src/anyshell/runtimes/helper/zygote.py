@@ -1,7 +1,7 @@
 """A `python3 -` that has started and done nothing else, and forks a copy of itself for each call.
 
-Its source, after that of `title`, is the interpreter's standard input, and ends in a call of
-`serve`. It imports next to nothing, since each copy must look like a new interpreter.
+Its source, after those of `title` and `usual`, is the interpreter's standard input, and ends in a
+call of `serve`. It shows next to no module, since each copy must look like a new interpreter.
 """
 
 import gc
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .title import set_title
+    from .usual import UsualModules
 
 _SIGINT = 2
 _FDS_OF_A_COPY = 4
@@ -58,12 +59,20 @@ def serve(control_fd: int, preload: "list[str]") -> None:
     compile("pass", "<stdin>", "exec")
     gc.collect()
     gc.freeze()
+    is_new, has_served = True, False
     while True:
-        ready = select.select([control_fd, wakeups], [], [])[0]
+        ready = select.select([control_fd, wakeups], [], [], 0 if is_new and has_served else None)[
+            0
+        ]
+        if not ready:  # only now, so that a single call does not wait for it
+            is_new = False
+            UsualModules()
+            gc.freeze()
         if wakeups in ready:
             os.read(wakeups, 4096)
             for pid, status in iter(_reap, (0, 0)):
                 tell("ended", pid, status)
+                has_served = True
         if control_fd in ready:
             data, attached, _, _ = control.recvmsg(1, _socket.CMSG_SPACE(4 * _FDS_OF_A_COPY))
             if not data:

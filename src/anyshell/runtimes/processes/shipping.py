@@ -60,7 +60,7 @@ def shipment(python: str, settings: dict[str, object]) -> bytes:
     """Input that turns a far shell, waiting for a script, into the helper."""
     stub = "import sys; exec(eval(sys.stdin.buffer.readline()))"
     script = as_line(f"exec {quote(python)} -I -S -X utf8 -c {quote(stub)}")
-    zygote = _source("runtimes.helper.title") + _source("runtimes.helper.zygote")
+    zygote = "".join(_source(f"runtimes.helper.{name}") for name in ("title", "usual", "zygote"))
     sources = {f"anyshell.{module}": _source(module) for module in _MODULES}
     cargo = wire.encode([sources, {**settings, "zygote": zygote}])
     return b"%b%a\n%b\n" % (script, _LOADER, cargo)
