@@ -33,7 +33,7 @@ def sh(process: Process) -> int:
     """Bash in POSIX mode, with the `echo` and the messages of Debian's sh."""
     shell = Bash(process)
     shell.plain_sh = True
-    for name in ("BASH", "BASH_VERSION", "BASH_VERSINFO", "BASH_SOURCE"):
+    for name in ("BASH", "BASH_VERSION", "BASH_VERSINFO", "BASH_SOURCE", "LINENO"):
         shell.rebind(name, None)
     posix = {"posix", "xpg_echo", "expand_aliases", "inherit_errexit"}
     shell.set_options((shell.options | posix) - {"braceexpand"})

@@ -5,6 +5,11 @@ from __future__ import annotations
 from anyshell.virtual.kernel import Process
 
 
+def everyone(process: Process) -> list[Process]:
+    process.sleep(0.002)  # a job that was just started may not have become its program yet
+    return [each for _, each in sorted(process.kernel.processes.items())]
+
+
 def parent_id(process: Process) -> int:
     parent = process.parent
     return parent.pid if parent is not None and parent.status is None else 1

@@ -16,6 +16,8 @@ from ..shell import Shell
 from . import BUILTINS
 from .usage import parse_options, print_lines
 
+_OLD_SPELLINGS = {d + name: f"-{name[0]}" for d in ("-", "--") for name in ("type", "path", "all")}
+
 
 def _files(sh: Shell, name: str, search_path: str | None, every: bool) -> list[str]:
     process = sh.process
@@ -79,6 +81,7 @@ def describe_commands(sh: Shell, names: list[str], verbose: bool, search_path: s
 
 
 def builtin_type(sh: Shell, argv: list[str]) -> int:
+    argv = [_OLD_SPELLINGS.get(word, word) for word in argv]
     given, names = parse_options(sh, argv, "afptP")
     options = "".join(given)
     style = next((letter for letter in reversed(options) if letter in "ptP"), "")

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from stat import S_ISLNK
 from zipfile import ZIP_STORED, ZipInfo
@@ -30,6 +31,13 @@ _DOS_READ_ONLY, _DOS_KINDS = 0x01, 0x11
 _LONGEST_LINK = 4096
 
 
+def _rewrite(words: list[str]) -> list[str]:
+    """A dash within a cluster turns off the letter after it, which by default is off already."""
+    if words and words[0][:2] == "-Z":
+        return ["-Z", "--", words[0][2:], *words[1:]]
+    return [re.sub(r"^(-[a-zA-Z]+)-[aLXK]$", r"\1", word) for word in words]
+
+
 @command(
     "unzip [OPTION]... ARCHIVE [PATTERN]... [-x PATTERN...] [-d DIR]",
     "Take the entries out of a zip archive, or list or test them.",
@@ -55,9 +63,7 @@ _LONGEST_LINK = 4096
         **dict.fromkeys(("-a", "-L", "-X", "-K")),
     },
     usage_status=BAD_USAGE,
-    rewrite=lambda words: (
-        ["-Z", "--", words[0][2:], *words[1:]] if words and words[0][:2] == "-Z" else words
-    ),
+    rewrite=_rewrite,
     banner="UnZip 6.00",
     differences="only stored and deflated entries can be read.",
 )

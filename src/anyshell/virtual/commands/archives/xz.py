@@ -30,6 +30,12 @@ class _Xz(Compressor):
         key: ("{program}: {name}: " + text, status) for key, (text, status) in _PROBLEMS.items()
     }
 
+    def run(self) -> int:
+        if (name := self.options.get("format", "xz")) not in ("xz", "auto"):
+            self.process.report(f"the format '{name}' is not supported in this sandbox")
+            return ERROR
+        return super().run()
+
     def summary(self, name: str, target: str | None, read: int, written: int) -> str:
         packed, original = (read, written) if self.decompressing else (written, read)
         ratio = f"= {packed / original:.3f}" if packed < 9.999 * original else "> 9.999"
@@ -51,7 +57,8 @@ xz, unxz, xzcat = declare(
         "-e --extreme": "try harder",
         "-S --suffix=SUFFIX": "use SUFFIX, not .xz",
         "-T --threads=N": "use at most N threads; one is used",
-        **dict.fromkeys(("-l --list", "-F --format=FORMAT", "-C --check=CHECK")),
+        **dict.fromkeys(("-l --list", "-C --check=CHECK")),
+        "-F --format=FORMAT": "auto or xz, the only one",
     },
     "(XZ Utils) 5.4.1",
     "levels 8 and 9 use a dictionary of 16 MiB.",

@@ -5,7 +5,7 @@ from anyshell.virtual.kernel import USER_ID, Failure, Process
 from anyshell.virtual.lib.attributes import owner_number
 from anyshell.virtual.lib.launching import signal_number
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.processes import command_line, parent_id, short_name
+from anyshell.virtual.lib.processes import command_line, everyone, parent_id, short_name
 
 _VERSION = "from procps-ng 4.0.2"
 _SELECTION = {
@@ -96,8 +96,7 @@ def pidof(process: Process, options: Options) -> int:
 
 
 def _others(process: Process) -> list[Process]:
-    process.sleep(0.002)  # a job that was just started may not have become its program yet
-    return [each for _, each in sorted(process.kernel.processes.items()) if each is not process]
+    return [each for each in everyone(process) if each is not process]
 
 
 def _matching(process: Process, options: Options) -> list[Process]:

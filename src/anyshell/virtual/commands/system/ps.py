@@ -9,7 +9,7 @@ from anyshell.virtual.kernel import USER_ID, USER_NAME, Exit, Process
 from anyshell.virtual.lib.attributes import owner_number
 from anyshell.virtual.lib.dates import strftime, zone_of
 from anyshell.virtual.lib.options import Options, UsageError, command
-from anyshell.virtual.lib.processes import command_line, parent_id, short_name
+from anyshell.virtual.lib.processes import command_line, everyone, parent_id, short_name
 
 
 class _Column(NamedTuple):
@@ -154,7 +154,7 @@ def _column(process: Process, word: str) -> _Column:
 
 
 def _selected(process: Process, options: Options) -> list[Process]:
-    everyone = sorted(process.kernel.processes.values(), key=lambda each: each.pid)
+    running = everyone(process)
     pids, parents, names, users = (
         _words(",".join(options.all(key))) for key in ("pid", "ppid", "C", "user")
     )
@@ -162,10 +162,10 @@ def _selected(process: Process, options: Options) -> list[Process]:
         raise UsageError("process ID list syntax error")
     narrowed = options.keys() & {"pid", "ppid", "C", "user"} and "e" not in options
     if not narrowed or USER_ID in map(owner_number, users):
-        return everyone
+        return running
     return [
         each
-        for each in everyone
+        for each in running
         if str(each.pid) in pids or str(parent_id(each)) in parents or short_name(each) in names
     ]
 

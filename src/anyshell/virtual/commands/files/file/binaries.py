@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
+from anyshell.virtual.kernel.machine import PROGRAM_MAGIC
 from anyshell.virtual.lib.dates import UTC, strftime
 from anyshell.virtual.lib.streams import decode
 
@@ -79,8 +80,10 @@ def _sqlite(head: bytes, tail: bytes) -> str:
 
 
 def _elf(head: bytes, tail: bytes) -> str:
-    if head[4] not in (1, 2):
+    if head.startswith(PROGRAM_MAGIC):
         return "ELF 64-bit LSB executable, built into anyshell"
+    if head[4] not in (1, 2):
+        return f"ELF invalid class, unknown class {head[4]}"
     kind, machine = struct.unpack_from("<HH" if head[5] == 1 else ">HH", head, 16)
     what = {1: "relocatable", 2: "executable", 4: "core file"}.get(kind, "shared object")
     if kind == 3 and b"/ld-" in head[:4096]:
