@@ -120,9 +120,9 @@ def _and_or(node: tree.AndOr, checked: bool) -> Code:
 def _pipeline(node: tree.Pipeline, checked: bool) -> Code:
     checked = checked and not node.negated
     if len(node.commands) > 1:
-        code = processes.compile_pipeline(
-            node, list(map(compile_alone, _polling(node.commands))), checked
-        )
+        commands = enumerate(_polling(node.commands))
+        stages = [processes.Stage(command, compile_alone, place) for place, command in commands]
+        code = processes.compile_pipeline(node, stages, checked)
     else:
         code = compile_command(node.commands[0], checked)
     if node.negated:

@@ -14,8 +14,9 @@ from . import arithmetic, compiler, specials, words
 from .arrays import Array
 from .builtins import BUILTINS
 from .faults import Jump
+from .plain import plain
 from .settings import SET_OPTIONS, SHOPT_OPTIONS, SIGNALS
-from .shell import Code, Shell
+from .shell import Code, Launch, Shell
 from .state import FUNCTION_PREFIX, FUNCTION_SUFFIX, Function
 from .variables import EXPORT, Subscript, is_name
 
@@ -123,6 +124,10 @@ class Bash(Shell):
 
     def compile_subscript(self, subscript: Subscript, associative: bool) -> Callable[[Any], Any]:
         return words.compile_subscript(self, subscript, associative)
+
+    def compile_launch(self, node: tree.Command | None) -> Launch:
+        command = plain(node)
+        return command.launch if command else lambda sh: None
 
     def compile_alone(self, node: tree.Command | None, *, checked: bool) -> Code:
         return compiler.compile_alone(node, checked=checked)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from anyshell.syntax import tree
-from anyshell.virtual.kernel import CHUNK, Main, OpenFile, Process
+from anyshell.virtual.kernel import Main, OpenFile, Process
 
 from .calls import after_child
+from .plain import plain
 from .shell import Code, Shell
 from .state import Job
 from .variables import is_name
@@ -37,108 +40,114 @@ def compile_subshell(node: tree.Subshell, body: Code, checked: bool) -> Code:
     return run
 
 
-def _printer(command: tree.Command) -> str | None:
-    """The name of a stage that only prints its arguments, unless that name is redefined."""
-    if isinstance(command, tree.Simple) and command.words and not command.redirects:
-        name = command.words[0].value
-        return name if name in ("echo", "printf") else None
-    return None
+class Stage:
+    """One command of a pipeline. Its code is compiled only if it needs a subshell."""
+
+    __slots__ = ("_code", "_compile", "node", "plain")
+
+    def __init__(
+        self, node: tree.Command, compile: Callable[[tree.Command], Code], place: int
+    ) -> None:
+        self.node = node
+        self.plain = plain(node, is_first=not place)
+        self._compile = compile
+        self._code = None if self.plain else compile(node)
+
+    def in_subshell(self, sh: Shell, piped: bool) -> tuple[Process, Main]:
+        self._code = self._code or self._compile(self.node)
+        child = sh.subshell(concurrent="lastpipe" in sh.options)
+        child.redirected_input |= piped
+        return child.process, _life(child, self._code)
 
 
-def _printed(sh: Shell, child: Shell, code: Code) -> tuple[Process, OpenFile]:
-    """Runs a stage that cannot wait for another to its end, which saves it a task.
+class _Flow:
+    """One run of a pipeline.
 
-    What would not fit a pipe is left to a process that can meet SIGPIPE, as the stage would have.
+    Most stages end without ever waiting, so each is simply called in its turn. The first time that
+    one does wait, or has run for a while, those after it are started beside it.
     """
-    process = child.process
-    chunks: list[bytes] = []
-    process.set_fd(1, process.output_to(chunks.append))
-    status = process.call(_life(child, code))
-    data = b"".join(chunks)
-    if len(data) <= _PIPE_CAPACITY:
-        return process, process.input_from(data)
 
-    def write(writer: Process) -> int:
-        for start in range(0, len(data), CHUNK):
-            writer.write(data[start : start + CHUNK])
-        return status
+    __slots__ = ("_next", "_sh", "_stages", "children", "reading")
 
-    writer = sh.process.fork()
-    reading, writing = writer.pipe()
-    writer.set_fd(1, writing)
-    writer.start(write)
-    return writer, reading
+    def __init__(self, sh: Shell, stages: list[Stage]) -> None:
+        self._sh = sh
+        self._stages = stages
+        self._next = 0
+        self.children: list[Process | None] = []
+        """None stands for an `echo` that needed no process."""
+        self.reading: OpenFile | None = None
+        """The pipe for the next stage."""
 
+    def run(self) -> None:
+        sh, stages = self._sh, self._stages
+        postponed, first = sh.process.task.postponed, stages[0].plain
+        if first and (data := first.printed(sh)) is not None and len(data) <= _PIPE_CAPACITY:
+            self.reading, self._next = sh.process.input_from(data), 1
+            self.children.append(None)
+        while self._next < len(stages):
+            stage = stages[self._next]
+            launched = stage.plain and stage.plain.launch(sh)
+            child, main = launched or stage.in_subshell(sh, self._next > 0)
+            self._connect(child)
+            postponed.append(self.start_rest)
+            try:
+                child.call(main)
+            finally:
+                if postponed:
+                    postponed.pop()
 
-def _start_stages(
-    sh: Shell, stages: list[Code], printer: str | None
-) -> tuple[list[Process], OpenFile]:
-    """The processes, and the pipe that the last of them writes."""
-    process = sh.process
-    children: list[Process] = []
-    reading: OpenFile | None = None
-    try:
-        for code in stages:
-            child = sh.subshell(concurrent="lastpipe" in sh.options)
-            children.append(child.process)
-            if reading is not None:
-                child.process.set_fd(0, reading)
-                child.redirected_input = True
-            elif printer is not None and printer not in sh.functions:
-                children[0], reading = _printed(sh, child, code)
-                continue
-            reading, writing = process.pipe()
-            child.process.set_fd(1, writing)
-            child.process.start(_life(child, code))
-        if children[-1].status is None:
-            process.task.pause()  # a short writer finishes before a reader can close its pipe
-    except BaseException:
-        if reading is not None:
-            reading.close()
-        raise
-    assert reading is not None
-    return children, reading
+    def start_rest(self, spared: int = 0) -> None:
+        """Starts each stage that has not run, but for so many at the end."""
+        for stage in self._stages[self._next : len(self._stages) - spared]:
+            child, main = stage.in_subshell(self._sh, self._next > 0)
+            self._connect(child)
+            child.start(main)
+
+    def _connect(self, child: Process) -> None:
+        self.children.append(child)
+        self._next += 1
+        if self.reading is not None:
+            child.set_fd(0, self.reading)
+            self.reading = None
+        if self._next < len(self._stages):
+            self.reading, writing = child.pipe()
+            child.set_fd(1, writing)
 
 
-def _last_stage(sh: Shell, code: Code, reading: OpenFile) -> int:
-    try:
-        child = sh.subshell()
-    except BaseException:
-        reading.close()
-        raise
-    child.process.set_fd(0, reading)
-    child.redirected_input = True
-    return child.process.call(_life(child, code))
-
-
-def _last_stage_here(sh: Shell, command: tree.Command, reading: OpenFile) -> int:
+def _last_stage_here(sh: Shell, command: tree.Command, flow: _Flow) -> int:
     """Under `shopt -s lastpipe`."""
+    flow.start_rest(spared=1)
+    sh.process.task.pause()  # a short writer finishes before the reader can close its pipe
+    assert flow.reading is not None
     outer = sh.process.fds.pop(0, None)
-    sh.process.fds[0] = reading
+    sh.process.fds[0], flow.reading = flow.reading, None
     try:
         return sh.compile(command)(sh)
     finally:
         sh.process.set_fd(0, outer)
 
 
-def compile_pipeline(node: tree.Pipeline, stages: list[Code], checked: bool) -> Code:
-    *earlier, final = stages
-    printer = _printer(node.commands[0])
-
+def compile_pipeline(node: tree.Pipeline, stages: list[Stage], checked: bool) -> Code:
     def run(sh: Shell) -> int:
         if sh.watched:
             for command in node.commands:
                 if isinstance(command, tree.Simple):
                     sh.before(command)
         stays = "lastpipe" in sh.options and "monitor" not in sh.options
-        children, reading = _start_stages(sh, earlier, printer)
+        flow, process = _Flow(sh, stages), sh.process
+        try:
+            if stays:
+                status = _last_stage_here(sh, node.commands[-1], flow)
+            else:
+                flow.run()
+        finally:
+            if flow.reading is not None:
+                flow.reading.close()
+        process.check()
+        statuses = [(child and process.wait(child)) or 0 for child in flow.children]
         if stays:
-            status = _last_stage_here(sh, node.commands[-1], reading)
-        else:
-            status = _last_stage(sh, final, reading)
-        sh.process.check()
-        statuses = [sh.process.wait(child) or 0 for child in children]
-        statuses.append(status)
+            statuses.append(status)
+        status = statuses[-1]
         if "pipefail" in sh.options:
             status = next(filter(None, reversed(statuses)), 0)
         sh.status, sh.piped = status, statuses

@@ -9,13 +9,15 @@ from typing import Self
 from anyshell.syntax import tree
 from anyshell.syntax.parser import Parser
 from anyshell.syntax.tree import ParseError
-from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, Process
+from anyshell.virtual.kernel import Exit, Killed, LimitExceeded, Main, Process
 from anyshell.virtual.kernel.signals import SIGKILL
 
 from .faults import Abandon, Abort, Jump, Return
 from .settings import SIGNALS
 from .state import MAX_DEPTH, State
 
+Launch = Callable[["Shell"], tuple[Process, Main] | None]
+"""Gives a child that is ready to run a command, if that can do without a subshell."""
 Code = Callable[["Shell"], int]
 
 _FAILURE = [tree.Word(word, [], word) for word in ("builtin", "false")]
@@ -263,6 +265,9 @@ class Shell(State):
     # What the layers above provide
 
     def compile(self, node: tree.Command) -> Code:
+        raise NotImplementedError
+
+    def compile_launch(self, node: tree.Command | None) -> Launch:
         raise NotImplementedError
 
     def compile_alone(self, node: tree.Command | None, *, checked: bool) -> Code:

@@ -161,6 +161,26 @@ def _bound(node: tree.Simple, inner: Call) -> Call:
     return call
 
 
+def _reading(node: tree.Simple, usual: Call) -> Call:
+    """Spares the commonest forms of `read` their options and the binding of IFS."""
+    from .builtins.reading import plain_read
+
+    ifs = None
+    for each in node.assignments:
+        ifs = each.right.value if each.right.parts else ""
+        if ifs is None or each.name != "IFS" or each.index or each.append or each.elements:
+            return usual
+    read = plain_read([word.value or "" for word in node.words], ifs)
+    if read is None:
+        return usual
+
+    def call(sh: Shell, argv: list[str]) -> int:
+        status = None if sh.watched else read(sh)
+        return usual(sh, argv) if status is None else status
+
+    return call
+
+
 def _with_keywords(node: tree.Simple) -> tree.Simple | None:
     """As `set -k` reads the command, if that makes a difference."""
     assignments, words = node.assignments.copy(), []
@@ -206,6 +226,8 @@ def _compile(node: tree.Simple, checked: bool) -> Code:
     call = _redirected(node) if words and node.redirects else invoke
     if words and node.assignments:
         call = _bound(node, call)
+    if words and words[0].value == "read" and not node.redirects:
+        call = _reading(node, call)
     nameless = None if words else _assigning(node)
 
     def run(sh: Shell) -> int:

@@ -7,8 +7,9 @@ from itertools import chain
 
 from anyshell.syntax import tree
 from anyshell.syntax.parser import Parser
+from anyshell.virtual.kernel import Main, Process
 
-from .shell import MOMENT, Code, Shell
+from .shell import MOMENT, Code, Launch, Shell
 
 _FIRST_DESCRIPTOR = 63
 
@@ -18,9 +19,13 @@ def compile_substitution(part: tree.Substitution | tree.Backquoted) -> Callable[
         return _backquoted(part.text)
     body, kind = part.body, part.kind
     code: Code | None = None
+    launch: Launch | None = None
 
     def substitute(sh: Shell) -> str:
-        nonlocal code
+        nonlocal code, launch
+        launch = launch or sh.compile_launch(body if kind == "$" else None)
+        if launched := launch(sh):
+            return _output_of(sh, *launched)
         if code is None:
             code = _reading(sh, body) or sh.compile_alone(body, checked=True)
         return capture(sh, code) if kind == "$" else _connect(sh, code, kind == "<")
@@ -69,6 +74,15 @@ def _backquoted(script: str) -> Callable[[Shell], str]:
 
 def capture(sh: Shell, code: Code) -> str:
     """What `code` prints in a subshell, without its final newlines."""
+    child = sh.subshell()
+    child.nesting += 1
+    child.fatal_status = 1
+    if "errexit" in sh.options and "inherit_errexit" not in sh.options:
+        child.options = sh.options - {"errexit"}
+    return _output_of(sh, child.process, lambda _: child.live(code))
+
+
+def _output_of(sh: Shell, child: Process, main: Main) -> str:
     process = sh.process
     chunks: list[bytes] = []
     size = 0
@@ -79,14 +93,9 @@ def capture(sh: Shell, code: Code) -> str:
         process.reserve(size)
         chunks.append(chunk)
 
-    child = sh.subshell()
-    child.nesting += 1
-    child.fatal_status = 1
-    if "errexit" in sh.options and "inherit_errexit" not in sh.options:
-        child.options = sh.options - {"errexit"}
     outlet = process.output_to(receive)
-    child.process.set_fd(1, outlet)
-    status = child.process.call(lambda _: child.live(code))
+    child.set_fd(1, outlet)
+    status = child.call(main)
     process.check()
     while outlet.references:  # a job that it started may still write
         process.sleep(MOMENT)

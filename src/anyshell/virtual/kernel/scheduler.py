@@ -118,6 +118,7 @@ class Task:
         "hub",
         "overruns",
         "pending",
+        "postponed",
         "process",
         "wake_at",
     )
@@ -136,12 +137,22 @@ class Task:
         self.pending: BaseException | None = None
         self.process: Any = None
         """The innermost process that is running on this task."""
+        self.postponed: list[Callable[[], object]] = []
+        """What starts the tasks that are not needed until this one pauses or blocks."""
         hub.live += 1
         hub.ready.append(self)
+
+    def _start_postponed(self) -> None:
+        starters = self.postponed.copy()
+        self.postponed.clear()
+        for start in reversed(starters):
+            start()
 
     def pause(self) -> None:
         """Lets other tasks run, and raises what a signal or the deadline has left pending."""
         self.overruns = 0
+        if self.postponed and self.pending is None:
+            self._start_postponed()
         if self.pending is None:
             self.hub.ready.append(self)
             self.hub.greenlet.switch()
@@ -163,7 +174,9 @@ class Task:
 
     def block(self, until: float = NEVER) -> None:
         """Sleeps until `wake`, or the monotonic time `until`. May return early: test in a loop."""
-        if self.pending is None:
+        if self.postponed:
+            self.pause()
+        elif self.pending is None:
             self.suspend(until)
         if self.pending is not None:
             self.raise_pending()

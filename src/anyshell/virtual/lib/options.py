@@ -20,7 +20,7 @@ An option's key is its first long name, or else its letter.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, NoReturn, TypedDict, TypeVar, Unpack, overload
+from typing import Any, NamedTuple, NoReturn, TypedDict, TypeVar, Unpack, overload
 
 from anyshell.virtual.kernel import Exit, Process
 
@@ -28,6 +28,8 @@ T = TypeVar("T")
 _NO_VALUE, _NEEDS_VALUE, _MAY_HAVE_VALUE = range(3)
 _MOST_WORDS = 256
 _LONGEST_WORD = 64
+_MOST_KEPT_WORDS = 16
+_LONGEST_LINE = 512
 OPERAND = ""
 """The key under which `Options.ordered` lists operands."""
 
@@ -43,10 +45,17 @@ class _BadChoice(UsageError):
 class Options(dict[str, str]):
     """The last value of each option given, by key. One given without a value has ""."""
 
-    __slots__ = ("operands", "ordered")
+    __slots__ = ("_plan", "operands", "ordered")
+    _plan: list[Any]
     operands: list[str]
     ordered: list[tuple[str, str]]
     """Every option and operand, in the order given."""
+
+    def plan(self, make: Callable[[Options], T]) -> T:
+        """What `make` works out, without the operands. A command that `repeats` keeps it."""
+        if not self._plan:
+            self._plan.append(make(self))
+        return self._plan[0]  # type: ignore[no-any-return]
 
     def all(self, key: str) -> list[str]:
         return [value for name, value in self.ordered if name == key] if key in self else []
@@ -104,6 +113,8 @@ class Traits(TypedDict, total=False):
     """Options end at the first operand, as for `env` and `xargs`."""
     raw: bool
     """Every word is an operand, for a command such as `find` that parses them itself."""
+    repeats: bool
+    """Loops run it over and over, so its `Options` are kept, and it must not change them."""
     rewrite: Callable[[list[str]], list[str]]
     """Turns an older syntax into options first."""
     version: str
@@ -141,13 +152,40 @@ class Command:
         self.differences = traits.get("differences", "")
         self._spellings: dict[str, _Option] = {}
         self._words: dict[str, _Word] = {}
+        self._repeats = traits.get("repeats", False)
+        self._lines: dict[tuple[str, ...], Options] = {}
+        self._starts: dict[tuple[str, ...], Options] = {}
 
     def __call__(self, process: Process) -> int:
         try:
+            if self._repeats:
+                line = tuple(process.argv)
+                options = self._lines.get(line)
+                return self.body(process, self._new(process, line) if options is None else options)
             return self.body(process, self.parse(process, process.argv[1:]))
         except UsageError as error:
             process.error(f"{error}\n{self._hint(process)}")
             return 1 if isinstance(error, _BadChoice) else self.usage_status
+
+    def _new(self, process: Process, line: tuple[str, ...]) -> Options:
+        """Often only the file at the end is new, and then the options and the plan still hold."""
+        start, last = line[:-1], line[-1]
+        is_operand = last[:1] not in ("-", "+")
+        if is_operand and (known := self._starts.get(start)) is not None:
+            options = Options(known)
+            options.operands = [*known.operands[:-1], last]
+            options.ordered = [*known.ordered[:-1], (OPERAND, last)]
+            options._plan = known._plan
+            return options
+        options = self.parse(process, process.argv[1:])
+        if len(line) <= _MOST_KEPT_WORDS and sum(map(len, line)) <= _LONGEST_LINE:
+            if len(self._lines) >= _MOST_WORDS:
+                self._lines.clear()
+                self._starts.clear()
+            self._lines[line] = options
+            if is_operand and start and options.ordered[-1:] == [(OPERAND, last)]:
+                self._starts[start] = options
+        return options
 
     def _hint(self, process: Process) -> str:
         usage = f"Usage: {self.usage}\n" if self.usage_in_hint else ""
@@ -174,6 +212,7 @@ class Command:
     def parse(self, process: Process, words: list[str]) -> Options:
         """As `getopt_long` does. Answers `--help` and `--version` and ends the process."""
         parsed = Options()
+        parsed._plan = []
         operands = parsed.operands = []
         ordered = parsed.ordered = []
         if self.raw:

@@ -119,9 +119,9 @@ INTO_WORDS = 32
 
 
 def blocks(
-    process: Process, file: OpenFile, delimiter: bytes = b"\n", growth: int = 2
+    process: Process, file: OpenFile, delimiter: bytes = b"\n", growth: int = 2, last: bytes = b""
 ) -> Iterator[bytes]:
-    """The file in chunks of whole lines. Only the last may lack its final delimiter.
+    """The file in chunks of whole lines. Only the last may lack its delimiter, and gets `last`.
 
     A line is refused if `growth` times its length is more than one value may hold.
     """
@@ -142,7 +142,7 @@ def blocks(
             yield chunk
         process.check()
     if held:
-        held = [b"".join(held)]
+        held = [b"".join([*held, last])]
         yield held.pop()
 
 

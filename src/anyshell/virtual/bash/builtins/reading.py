@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from time import monotonic
 
 from anyshell.virtual.kernel import OpenFile
+from anyshell.virtual.kernel.descriptors import NodeFile
+from anyshell.virtual.kernel.pipes import PipeEnd
 
 from ..faults import BuiltinError
 from ..fields import Splitter, reserve_fields, splitter_for
@@ -14,6 +17,8 @@ from ..variables import ASSOCIATIVE, is_name
 from .usage import integer, parse_options
 
 _TIMED_OUT = 142
+_BACKSLASH = 92
+_CAN_GIVE_BACK = (NodeFile, PipeEnd)
 _STAND_INS = 0xD800
 """Escaped separators hide as high surrogates, which no decoded text holds."""
 
@@ -182,6 +187,41 @@ def builtin_read(sh: Shell, argv: list[str]) -> int:
             else:
                 sh.assign_reference(name, value)
     return status
+
+
+def plain_read(words: list[str], ifs: str | None) -> Callable[[Shell], int | None] | None:
+    """For `read [-r] NAME...` in a loop, with `IFS=` before it or not.
+
+    What this gives returns None, having done nothing, where `builtin_read` is needed after all.
+    """
+    raw = words[1:2] == ["-r"]
+    names = words[1 + raw :]
+    if not (names and all(map(is_name, names))) or "IFS" in names:
+        return None
+    wanted, count = frozenset(names), len(names)
+    watched = wanted | {"IFS"}
+
+    def read(sh: Shell) -> int | None:
+        values, flags, file = sh.values, sh.flags, sh.process.fds.get(0)
+        if sh.traps or "read" in sh.functions or sh.builtins.get("read") is not builtin_read:
+            return None
+        if sh.guarded is not flags or not flags.keys().isdisjoint(watched) or "TMOUT" in values:
+            return None
+        if not isinstance(file, _CAN_GIVE_BACK) or not values.keys() >= wanted:
+            return None
+        try:
+            data = file.read_until()
+        except OSError:
+            return None
+        if data[-1:] != b"\n" or 0 in data or (not raw and _BACKSLASH in data):
+            file.unread(data)
+            return None
+        text = data[:-1].decode("utf-8", "surrogateescape")
+        splitter = splitter_for(sh.ifs() if ifs is None else ifs)
+        values.update(zip(names, _split(text, splitter, count)))  # noqa: B905 - a keyword is slow
+        return 0
+
+    return read
 
 
 def _records(sh: Shell, file: OpenFile, delimiter: bytes, count: int) -> list[str]:

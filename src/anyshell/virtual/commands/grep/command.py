@@ -62,6 +62,7 @@ from .search import Search
         "-U --binary": "keep carriage returns, as is always done here",
         "-u --unix-byte-offsets": "obsolete",
     },
+    repeats=True,
     usage_status=2,
     usage_in_hint=True,
     numeric="context",

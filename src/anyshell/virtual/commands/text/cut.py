@@ -7,11 +7,16 @@ from functools import partial
 from operator import itemgetter
 
 from anyshell.virtual.kernel import CHUNK, Process
-from anyshell.virtual.kernel.caches import remembered
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.streams import Inputs, encode, split_lines
 from anyshell.virtual.lib.text.arguments import ZERO_TERMINATED, terminator
-from anyshell.virtual.lib.text.buffers import Span, join_lines, select_fields, terminated_blocks
+from anyshell.virtual.lib.text.buffers import (
+    LARGE,
+    Span,
+    join_lines,
+    select_fields,
+    terminated_blocks,
+)
 from anyshell.virtual.lib.text.ranges import complement, parse_ranges, without_seams
 
 
@@ -29,8 +34,26 @@ from anyshell.virtual.lib.text.ranges import complement, parse_ranges, without_s
         "--output-delimiter=STRING": "what to put between the parts",
         **ZERO_TERMINATED,
     },
+    repeats=True,
 )
 def cut(process: Process, options: Options) -> int:
+    select, delimiter, joiner, end = options.plan(_plan)
+    inputs = Inputs(process, options.operands)
+    for _, file in inputs:
+        if delimiter == end:  # the whole input is one line, whose fields are lines
+            if data := file.read_all():
+                process.write(join_lines(select(data), end))
+            continue
+        for block in terminated_blocks(process, file, end):
+            process.reserve(len(joiner) * len(block) // 8)
+            if delimiter and len(block) > 4 * CHUNK:  # one long line, and an object a field
+                process.reserve(block.count(delimiter) * 48)
+            process.write(join_lines(select(block), end))
+    return inputs.status
+
+
+def _plan(options: Options) -> tuple[Callable[[bytes], list[bytes]], bytes, bytes, bytes]:
+    """What cuts a block, the delimiter if it cuts fields, what joins parts, and what ends lines."""
     lists = [value for key, value in options.ordered if key in ("bytes", "characters", "fields")]
     delimiter = encode(options.get("delimiter", "\t")) or b"\0"
     if len(lists) > 1:
@@ -51,24 +74,12 @@ def cut(process: Process, options: Options) -> int:
     if "output-delimiter" in options:
         joiner = encode(options["output-delimiter"]) or b"\0"
     end = terminator(options)
-    select: Callable[[bytes], list[bytes]] = partial(_positions, spans, joiner, end)
-    if by_fields:
-        select = partial(_fields, spans, delimiter, joiner, end, "only-delimited" in options)
-    inputs = Inputs(process, options.operands)
-    for _, file in inputs:
-        if by_fields and delimiter == end:  # the whole input is one line, whose fields are lines
-            if data := file.read_all():
-                process.write(join_lines(select(data), end))
-            continue
-        for block in terminated_blocks(process, file, end):
-            process.reserve(len(joiner) * len(block) // 8)
-            if by_fields and len(block) > 4 * CHUNK:  # one long line, and an object a field
-                process.reserve(block.count(delimiter) * 48)
-            process.write(join_lines(select(block), end))
-    return inputs.status
+    if not by_fields:
+        return partial(_positions, spans, joiner, end), b"", joiner, end
+    select = partial(_fields, spans, delimiter, joiner, end, "only-delimited" in options)
+    return select, delimiter, joiner, end
 
 
-@remembered(32)
 def _spans(text: str, by_fields: bool, inverted: bool) -> list[Span]:
     spans = parse_ranges(text, fields=by_fields)
     if inverted:
@@ -93,7 +104,7 @@ def _fields(
     block: bytes,
 ) -> list[bytes]:
     # Where only the first field is asked for, the scan cannot tell if a line has a delimiter.
-    if spans and not (only_delimited and spans[-1][0] == 0):
+    if len(block) >= LARGE and spans and not (only_delimited and spans[-1][0] == 0):
         chosen = select_fields(block, delimiter, end, spans)
         if chosen is not None and joiner == delimiter:
             return chosen

@@ -37,6 +37,7 @@ def _modernise(words: list[str]) -> list[str]:
         **SHARED_OPTIONS,
     },
     numeric="digits",
+    repeats=True,
     rewrite=_modernise,
 )
 def head(process: Process, options: Options) -> int:

@@ -51,13 +51,15 @@ def _modernise(words: list[str]) -> list[str]:
         **SHARED_OPTIONS,
     },
     numeric="digits",
+    repeats=True,
     rewrite=_modernise,
 )
 def tail(process: Process, options: Options) -> int:
     if "digits" in options:
         raise Failure(f"option used in invalid context -- {options.all('digits')[0][0]}")
     excerpt = Excerpt(process, options)
-    _check_following_options(options)
+    if len(options) > 1 or "lines" not in options:
+        _check_following_options(options)
     follower = _Follower(excerpt, options) if "follow" in options or "F" in options else None
     if follower is None:
         for key, name in (("retry", "--retry"), ("pid", "PID")):

@@ -63,19 +63,20 @@ class _Plan(NamedTuple):
         "-s --squeeze-repeats": "shorten each run of a byte of the last SET to one",
         "-t --truncate-set1": "cut SET1 to the length of SET2",
     },
+    repeats=True,
     stop_at_operand=True,
 )
 def tr(process: Process, options: Options) -> int:
     sets = options.operands
-    delete, squeeze = "delete" in options, "squeeze-repeats" in options
-    _check_operands(sets, delete, squeeze)
+    flags = options.plan(_flags)
+    _check_operands(sets, flags[0], flags[1])
     for text in sets:
-        if (len(text) - len(text.rstrip("\\"))) % 2:
+        if text[-1:] == "\\" and (len(text) - len(text.rstrip("\\"))) % 2:
             process.error("warning: an unescaped backslash at end of string is not portable")
-    flags = (delete, squeeze, "complement" in options, "truncate-set1" in options)
     table, deleted, squeezed = _plan(tuple(sets), *flags)
     last = b""
-    for chunk in process.stdin:
+    read = process.fd(0).read
+    while chunk := read():
         if len(deleted) == 1:
             chunk = chunk.replace(deleted, b"")
         elif deleted:
@@ -87,6 +88,10 @@ def tr(process: Process, options: Options) -> int:
             last = chunk[-1:] or last
         process.write(chunk)
     return 0
+
+
+def _flags(options: Options) -> list[bool]:
+    return [key in options for key in ("delete", "squeeze-repeats", "complement", "truncate-set1")]
 
 
 def _squeeze(chunk: bytes, squeezed: bytes) -> bytes:

@@ -50,13 +50,14 @@ def _modernise(words: list[str]) -> list[str]:
         **ZERO_TERMINATED,
     },
     numeric="skip-fields",
+    repeats=True,
     rewrite=_modernise,
 )
 def uniq(process: Process, options: Options) -> int:
     limit_operands(options.operands, 2)
     source, sink = [*options.operands, "-", "-"][:2]
-    keys, end, gaps = _keys(options), terminator(options), _gaps(options)
-    if process.is_dir(source):
+    keys, end, gaps = options.plan(lambda it: (_keys(it), terminator(it), _gaps(it)))
+    if source != "-" and process.is_dir(source):
         raise Failure(f"error reading {quote(source)}")
     with open_or_fail(process, source) as file:
         if sink != "-":

@@ -41,9 +41,10 @@ _Result = tuple[tuple[int, ...], int | None, str]
         "-w --words": "count words",
         "--files0-from=LIST": "take the files' names from LIST, each ended by NUL",
     },
+    repeats=True,
 )
 def wc(process: Process, options: Options) -> int:
-    columns = [name for name in _COLUMNS if name in options] or ["lines", "words", "bytes"]
+    columns = options.plan(_columns)
     listing = options.get("files0-from")
     if listing is None:
         names = options.operands or ["-"]
@@ -80,6 +81,10 @@ def wc(process: Process, options: Options) -> int:
             ]
             output.print(f"{row % tuple(totals)} total")
     return int(any(problem for _, _, problem in results))
+
+
+def _columns(options: Options) -> list[str]:
+    return [name for name in _COLUMNS if name in options] or ["lines", "words", "bytes"]
 
 
 def _report_one(process: Process, name: str, columns: list[str], named: bool) -> int:

@@ -36,8 +36,7 @@ def translate(block: bytes, table: bytes) -> bytes:
 
 def terminated_blocks(process: Process, file: OpenFile, end: bytes = b"\n") -> Iterator[bytes]:
     """Blocks of whole lines, where even the last line has its terminator."""
-    for block in blocks(process, file, end):
-        yield block if block.endswith(end) else block + end
+    return blocks(process, file, end, last=end)
 
 
 def each_line(process: Process, file: OpenFile, end: bytes = b"\n") -> Iterator[bytes]:

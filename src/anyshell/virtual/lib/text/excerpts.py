@@ -24,6 +24,15 @@ SHARED_OPTIONS = {
 }
 
 
+def _wanted(options: Options) -> tuple[str, int, bytes, str | None]:
+    unit = options.last("bytes", "lines") or "lines"
+    text = options.get(unit, "10")
+    complaint = f"invalid number of {unit}"
+    amount = count_argument(text.removeprefix("-"), complaint, suffixes=SIZE_SUFFIXES)
+    end = terminator(options) if unit == "lines" else b""
+    return text[:1], amount, end, options.last("quiet", "verbose")
+
+
 class Excerpt:
     """How much is wanted: `amount` lines that finish with `end`, or bytes if `end` is empty."""
 
@@ -33,13 +42,7 @@ class Excerpt:
         self.process = process
         self.names = options.operands or ["-"]
         self.status = 0
-        unit = options.last("bytes", "lines") or "lines"
-        text = options.get(unit, "10")
-        self.sign = text[:1]
-        complaint = f"invalid number of {unit}"
-        self.amount = count_argument(text.removeprefix("-"), complaint, suffixes=SIZE_SUFFIXES)
-        self.end = terminator(options) if unit == "lines" else b""
-        naming = options.last("quiet", "verbose")
+        self.sign, self.amount, self.end, naming = options.plan(_wanted)
         self._named = naming == "verbose" or (naming is None and len(self.names) > 1)
         self._last_named: int | None = None
 
@@ -61,14 +64,17 @@ class Excerpt:
                 process.error(f"cannot open {quote(name)} for reading: {error.strerror}")
                 self.status = 1
                 continue
-            with file:
-                self.announce(index)
+            try:
+                if self._named:
+                    self.announce(index)
                 if file.kind != S_IFDIR:
                     yield index, file
                 else:
                     shown = quote("standard input" if name == "-" else name)
                     process.error(f"error reading {shown}: Is a directory")
                     self.status = 1
+            finally:
+                file.close()
 
     def measure(self, chunk: bytes) -> int:
         return count(chunk, self.end) if self.end else len(chunk)
