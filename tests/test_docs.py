@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # An example that needs a service or a model's key follows a comment that says so.
 EXAMPLES = [
     pytest.param(found["code"], bool(found["needs"]), id=f"{page.stem}-{number}")
@@ -46,3 +46,12 @@ def test_links_lead_somewhere(page):
 def test_the_command_reference_is_current():
     reference = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
     assert reference["PAGE"].read_text(encoding="utf-8") == reference["page"]()
+
+
+def test_the_api_reference_is_current_and_every_name_is_explained():
+    reference = runpy.run_path(str(ROOT / "scripts" / "api_reference.py"))
+    modules = reference["modules"]()
+    assert all(modules.values()), "a module lacks __all__"
+    unexplained = [name for each in modules.values() for name in each if not each[name].docstring]
+    assert not unexplained
+    assert reference["PAGE"].read_text(encoding="utf-8") == reference["page"](modules)

@@ -60,7 +60,8 @@ def test_commands_do_not_see_the_shell():
 
 
 def test_every_exported_name_resolves():
-    for name in [*anyshell.__all__, *anyshell._LAZY]:
+    assert set(anyshell._LAZY) <= set(anyshell.__all__)
+    for name in anyshell.__all__:
         assert getattr(anyshell, name)
 
 

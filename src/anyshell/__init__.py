@@ -22,23 +22,20 @@ from .sandbox.settings import SECRET_FILES, LazyFile, Limits, Mount
 
 if TYPE_CHECKING:
     from . import tools as tools
-    from .pool import Pool as Pool
-    from .runtimes.custom import CustomSandbox as CustomSandbox
-    from .runtimes.custom import PipedSandbox as PipedSandbox
-    from .runtimes.docker import DockerSandbox as DockerSandbox
-    from .runtimes.jail import JailSandbox as JailSandbox
-    from .runtimes.kubernetes import KubernetesSandbox as KubernetesSandbox
-    from .runtimes.local import LocalSandbox as LocalSandbox
-    from .runtimes.memory import MemorySandbox as MemorySandbox
-    from .runtimes.memory.host_commands import CommandContext as CommandContext
-    from .runtimes.memory.host_commands import command as command
-    from .runtimes.ssh import SshSandbox as SshSandbox
-    from .runtimes.vercel import VercelSandbox as VercelSandbox
-    from .sandbox.network import NetworkPolicy as NetworkPolicy
-    from .sandbox.running import RunningCommand as RunningCommand
-    from .sandbox.versions import Change as Change
-    from .sandbox.versions import Checkpoint as Checkpoint
-    from .sandbox.workspace.changes import Changes as Changes
+    from .pool import Pool
+    from .runtimes.custom import CustomSandbox, PipedSandbox
+    from .runtimes.docker import DockerSandbox
+    from .runtimes.jail import JailSandbox
+    from .runtimes.kubernetes import KubernetesSandbox
+    from .runtimes.local import LocalSandbox
+    from .runtimes.memory import MemorySandbox
+    from .runtimes.memory.host_commands import CommandContext, command
+    from .runtimes.ssh import SshSandbox
+    from .runtimes.vercel import VercelSandbox
+    from .sandbox.network import NetworkPolicy
+    from .sandbox.running import RunningCommand
+    from .sandbox.versions import Change, Checkpoint
+    from .sandbox.workspace.changes import Changes
 
 __version__ = "0.1.0"
 
@@ -58,22 +55,39 @@ _LAZY = {
 
 __all__ = [
     "SECRET_FILES",
+    "Change",
+    "Changes",
+    "Checkpoint",
     "Chunk",
+    "CommandContext",
     "Conflict",
+    "CustomSandbox",
+    "DockerSandbox",
     "FileInfo",
+    "JailSandbox",
+    "KubernetesSandbox",
     "LazyFile",
     "Limits",
+    "LocalSandbox",
+    "MemorySandbox",
     "Mount",
+    "NetworkPolicy",
+    "PipedSandbox",
+    "Pool",
     "RestrictedSandbox",
     "Result",
+    "RunningCommand",
     "Sandbox",
     "SandboxError",
     "SandboxUnavailable",
     "Session",
     "SnapshotError",
+    "SshSandbox",
     "UnknownLanguage",
     "Unsupported",
+    "VercelSandbox",
     "attach",
+    "command",
     "open",
 ]
 
