@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from anyshell.syntax import tree
 from anyshell.virtual.kernel import Main, OpenFile, Process
+from anyshell.virtual.kernel.pipes import CAPACITY
 
 from .calls import after_child
 from .plain import plain
@@ -14,7 +15,6 @@ from .state import Job
 from .variables import is_name
 
 _IGNORED_BY_JOBS = (2, 3)
-_PIPE_CAPACITY = 1 << 16
 _MAX_ENDED_JOBS = 1024
 
 
@@ -81,7 +81,7 @@ class _Flow:
     def run(self) -> None:
         sh, stages = self._sh, self._stages
         postponed, first = sh.process.task.postponed, stages[0].plain
-        if first and (data := first.printed(sh)) is not None and len(data) <= _PIPE_CAPACITY:
+        if first and (data := first.printed(sh)) is not None and len(data) <= CAPACITY:
             self.reading, self._next = sh.process.input_from(data), 1
             self.children.append(None)
         while self._next < len(stages):

@@ -58,6 +58,13 @@ class OpenFile:
     def unread(self, data: bytes) -> None:
         """Gives back the end of what was last read, for the next reader."""
 
+    def want_only(self, lines: int) -> None:
+        """Tells a writer that only the first so many lines matter, or if negative the last."""
+
+    def wanted_lines(self) -> int:
+        """What the reader has said with `want_only`, or 0."""
+        return 0
+
     def wait_readable(self, timeout: float) -> bool:
         """Whether, within `timeout` seconds, `read` would return without waiting."""
         return True

@@ -12,12 +12,22 @@ from .faults import os_error
 from .scheduler import NEVER, Task, Turn, wake_all
 from .signals import SIGPIPE
 
-_CAPACITY = 1 << 16
+CAPACITY = 1 << 16
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
 class Pipe:
-    __slots__ = ("chunks", "head", "offset", "opens", "readers", "size", "waiters", "writers")
+    __slots__ = (
+        "chunks",
+        "head",
+        "offset",
+        "opens",
+        "readers",
+        "size",
+        "waiters",
+        "wanted",
+        "writers",
+    )
 
     def __init__(self, content: bytes = b"") -> None:
         self.head = content
@@ -25,7 +35,7 @@ class Pipe:
         self.offset = 0
         self.chunks: list[bytes] = []
         self.size = len(content)
-        self.readers = self.writers = self.opens = 0
+        self.readers = self.writers = self.opens = self.wanted = 0
         self.waiters: list[Task] = []
 
     def wait(self, task: Task, until: float = NEVER) -> None:
@@ -74,7 +84,7 @@ class PipeEnd(OpenFile):
         chunk = pipe.head[pipe.offset : pipe.offset + size]
         pipe.offset += len(chunk)
         pipe.size -= len(chunk)
-        if pipe.waiters and pipe.size <= _CAPACITY:
+        if pipe.waiters and pipe.size <= CAPACITY:
             wake_all(pipe.waiters)
         return chunk
 
@@ -86,7 +96,7 @@ class PipeEnd(OpenFile):
             return super().read_until(delimiter)
         pipe.offset = end
         pipe.size -= end - start
-        if pipe.waiters and pipe.size <= _CAPACITY:
+        if pipe.waiters and pipe.size <= CAPACITY:
             wake_all(pipe.waiters)
         return pipe.head[start:end]
 
@@ -97,6 +107,15 @@ class PipeEnd(OpenFile):
         else:
             pipe.head, pipe.offset = data + pipe.head[pipe.offset :], 0
         pipe.size += len(data)
+
+    def want_only(self, lines: int) -> None:
+        # One reference is the caller's descriptor and one its own: a third could read the rest.
+        if self.references <= 2 and self.pipe.readers == 1 and not self.pipe.opens:
+            self.pipe.wanted = lines
+
+    def wanted_lines(self) -> int:
+        self.turn.current.pause()  # the reader may not have begun
+        return self.pipe.wanted
 
     def wait_readable(self, timeout: float) -> bool:
         pipe, until = self.pipe, monotonic() + timeout
@@ -113,7 +132,7 @@ class PipeEnd(OpenFile):
             self.pipe.waiters.append(task)
 
     def write_room(self) -> int:
-        return max(0, _CAPACITY - self.pipe.size) if self.pipe.readers else CHUNK
+        return max(0, CAPACITY - self.pipe.size) if self.pipe.readers else CHUNK
 
     def write(self, data: bytes) -> None:
         pipe = self.pipe
@@ -126,9 +145,9 @@ class PipeEnd(OpenFile):
             pipe.size += len(data)
             if pipe.waiters:
                 wake_all(pipe.waiters)
-            while pipe.size > _CAPACITY and pipe.readers:
+            while pipe.size > CAPACITY and pipe.readers:
                 pipe.wait(self.turn.current)
-            if pipe.size <= _CAPACITY:
+            if pipe.size <= CAPACITY:
                 return
         task = self.turn.current
         task.process.signal(SIGPIPE)

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,8 @@ _ON_NUMBERS: dict[str, Callable[..., float]] = {
 _THAT_WARN = {"exp": arithmetic.exp, "log": arithmetic.log, "sqrt": arithmetic.sqrt}
 _BITWISE = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 _ORDINALS = ("first", "second", "third", "fourth")
+_MOST_RECALLED = 512
+_LONGEST_RECALLED = 48
 Arguments = tuple[Node, ...]
 
 
@@ -285,6 +287,10 @@ class Calls:
             engine, suits, text = self.expressions.direct(fixed, subject, positions=True)
             if isinstance(engine, re.Pattern):
                 quick = self.py.call(engine.subn, replacement.value, text, limit)
+                if column_number(target) != 0:  # the values of a field tend to come again
+                    recall = lru_cache(_MOST_RECALLED)(partial(engine.subn, replacement.value))
+                    short = self.py.test(self.py.call(len, text), "<", _LONGEST_RECALLED)
+                    quick = self.py.choose(short, self.py.call(recall, text, limit), quick)
                 outcome = self.py.choose(
                     suits, quick, self.py.call(fixed.substitute, template, text, limit)
                 )

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import pybase64
+
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Options, UsageError, command
@@ -19,6 +21,7 @@ _UPPER, _DIGITS = bytes(range(65, 91)), b"0123456789"
 _BASE64 = _UPPER + _UPPER.lower() + _DIGITS + b"+/"
 _BASE32 = _UPPER + b"234567"
 _NUMERALS = _DIGITS + _UPPER[:22]
+_MIME_WIDTH = 76
 _Z85 = _DIGITS + _UPPER.lower() + _UPPER + b".-:+=^!/*?&<>()[]{}@%$#"
 _BASE85 = _DIGITS + _UPPER + _UPPER.lower() + b"!#$%&()*+-;<=>?@^_`{|}~"
 
@@ -39,6 +42,14 @@ class _Scheme(NamedTuple):
 
 def _decode_base64(text: bytes) -> bytes:
     return binascii.a2b_base64(text[: len(text) - (len(text) % 4 == 1)] + b"==")
+
+
+def _decode_sound_base64(text: bytes) -> bytes | None:
+    """At ten times the speed, if the text is whole groups, with no fault."""
+    try:
+        return None if b"=" in text[:-2] else pybase64.b64decode(text, validate=True)
+    except binascii.Error:
+        return None
 
 
 def _encode_base32(data: bytes) -> bytes:
@@ -83,8 +94,7 @@ def _decode_z85(text: bytes) -> bytes:
 
 
 def _base64(alphabet: bytes) -> _Scheme:
-    encode = partial(binascii.b2a_base64, newline=False)
-    return _Scheme(alphabet, _BASE64, 3, 4, encode, _decode_base64, (2, 3))
+    return _Scheme(alphabet, _BASE64, 3, 4, pybase64.b64encode, _decode_base64, (2, 3))
 
 
 def _base32(alphabet: bytes) -> _Scheme:
@@ -154,6 +164,9 @@ def _run(process: Process, options: Options, scheme: _Scheme) -> int:
 
 
 def _encoded(chunks: Iterable[bytes], scheme: _Scheme, width: int) -> Iterator[bytes]:
+    if scheme.alphabet == _BASE64 and width == _MIME_WIDTH:
+        yield from map(pybase64.encodebytes, regroup(chunks, _MIME_WIDTH // 4 * 3))
+        return
     texts: Iterable[bytes] = map(scheme.encode, regroup(chunks, scheme.group_bytes))
     if scheme.native != scheme.alphabet:
         table = bytes.maketrans(scheme.native, scheme.alphabet)
@@ -174,6 +187,9 @@ def _decoded(chunks: Iterable[bytes], scheme: _Scheme, lenient: bool) -> Iterato
         chunk.translate(None, garbage) if lenient else chunk.replace(b"\n", b"") for chunk in chunks
     )
     for text in regroup(texts, group):
+        if alphabet == _BASE64 and (data := _decode_sound_base64(text)):
+            yield data
+            continue
         runs = [(text, b"")]
         if text.translate(None, alphabet):
             runs = re.findall(b"(?=.)([%b]*+)(=++|.?)" % re.escape(alphabet), text, re.DOTALL)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from stat import S_IFREG
 
 from anyshell.virtual.kernel import OpenFile, Process
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.quoting import caret_notation, quote_if_needed
-from anyshell.virtual.lib.streams import Inputs
+from anyshell.virtual.lib.streams import Inputs, small_files
 from anyshell.virtual.lib.text.buffers import number_lines
 
 
@@ -29,8 +30,20 @@ from anyshell.virtual.lib.text.buffers import number_lines
     },
 )
 def cat(process: Process, options: Options) -> int:
-    inputs = Inputs(process, options.operands)
     decorator = _Decorator(options) if options and options.keys() != {"u"} else None
+    if decorator or len(options.operands) < 2 or process.fd(1).seekable:
+        return _copy(process, options.operands, decorator)
+    status = 0
+    for names, texts in small_files(process, options.operands):
+        if texts:
+            process.write(b"".join(texts))
+        else:
+            status |= _copy(process, names, None)
+    return status
+
+
+def _copy(process: Process, names: Sequence[str], decorator: _Decorator | None) -> int:
+    inputs = Inputs(process, names)
     for name, file in inputs:
         if _feeds_itself(file, process.fd(1)):
             process.error(f"{quote_if_needed(name)}: input file is output file")

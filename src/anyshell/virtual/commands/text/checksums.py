@@ -11,7 +11,7 @@ from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.operands import count_argument
 from anyshell.virtual.lib.options import Command, Options, UsageError, command
 from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
-from anyshell.virtual.lib.streams import Inputs, decode, open_operand
+from anyshell.virtual.lib.streams import Inputs, decode, open_operand, small_files
 from anyshell.virtual.lib.text.buffers import each_line, translate
 
 _BITS = {
@@ -67,6 +67,8 @@ def _tag(algorithm: str, bits: int | None = None) -> str:
 
 def _escape(name: str) -> tuple[str, str]:
     """The mark that starts the line, and the name."""
+    if name.isprintable() and "\\" not in name:
+        return "", name
     escaped = name
     for character, escape in _ESCAPES.items():
         escaped = escaped.replace(character, escape)
@@ -95,15 +97,24 @@ def _print_digests(process: Process, options: Options, algorithm: str, tagged: b
     bits = _length(process, options, algorithm)
     _refuse_check_options(options)
     mode = "*" if options.last("binary", "text") == "binary" else " "
-    inputs = Inputs(process, options.operands)
-    for name, file in inputs:
-        digest = _digest(algorithm, bits, file)
+    end, status = "\0" if "zero" in options else "\n", 0
+
+    def line(name: str, chunks: Iterable[bytes]) -> str:
+        digest = _digest(algorithm, bits, chunks)
         mark, shown = ("", name) if "zero" in options else _escape(name)
-        line = (
-            f"{_tag(algorithm, bits)} ({shown}) = {digest}" if tagged else f"{digest} {mode}{shown}"
-        )
-        process.print(mark + line, "\0" if "zero" in options else "\n")
-    return inputs.status
+        if tagged:
+            return f"{mark}{_tag(algorithm, bits)} ({shown}) = {digest}{end}"
+        return f"{mark}{digest} {mode}{shown}{end}"
+
+    for names, texts in small_files(process, options.operands):
+        if texts:
+            process.print("".join(map(line, names, zip(texts))), "")
+            continue
+        inputs = Inputs(process, names)
+        for name, file in inputs:
+            process.print(line(name, file), "")
+        status |= inputs.status
+    return status
 
 
 def _parse_line(line: str, algorithm: str | None) -> tuple[str, str, str] | None:

@@ -50,6 +50,7 @@ def head(process: Process, options: Options) -> int:
             if file.seekable:
                 file.unread(rest)
         elif excerpt.end:
+            excerpt.tell_writer(file, 1)
             _first_lines(excerpt, file)
         else:
             wanted = excerpt.amount

@@ -75,6 +75,7 @@ def tail(process: Process, options: Options) -> int:
             elif file.kind == S_IFREG:
                 _seek_to_last(excerpt, file)
             else:
+                excerpt.tell_writer(file, -1)
                 process.write(excerpt.hold_back(file, len))
             while chunk := file.read():
                 process.write(chunk)

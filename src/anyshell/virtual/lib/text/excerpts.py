@@ -76,6 +76,11 @@ class Excerpt:
             finally:
                 file.close()
 
+    def tell_writer(self, file: OpenFile, side: int) -> None:
+        """Lets `sort` skip what will not be shown. `side` is 1 for the start and -1 for the end."""
+        if self.end == b"\n" and self.names == ["-"]:
+            file.want_only(side * self.amount)
+
     def measure(self, chunk: bytes) -> int:
         return count(chunk, self.end) if self.end else len(chunk)
 

@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from itertools import chain
 
-from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.kernel import CHUNK, Failure, Process
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.quoting import curly_quote, quote
 from anyshell.virtual.lib.sizes import InvalidSize, parse_size
@@ -23,6 +23,7 @@ from anyshell.virtual.lib.text.arguments import (
 )
 from anyshell.virtual.lib.text.buffers import terminated_blocks
 
+from .extremes import Extremes
 from .keys import WHOLE_LINE, Key, parse_key
 from .ordering import Order
 
@@ -107,6 +108,7 @@ def _modernise(words: list[str]) -> list[str]:
         "--debug": None,
     },
     usage_status=2,
+    repeats=True,
     rewrite=_modernise,
 )
 def sort(process: Process, options: Options) -> int:
@@ -128,12 +130,20 @@ def sort(process: Process, options: Options) -> int:
         for source in inputs:
             stack.callback(source.close)
         spool = stack.enter_context(Spool(process))
-        blocks = order.merge([*inputs]) if "merge" in options else order.sort(chain(*inputs), spool)
+        extremes = Extremes(process, order.keys)
+        if "merge" in options:
+            blocks = order.merge([*inputs])
+        elif options.keys().isdisjoint(("unique", "output", "zero-terminated")):
+            blocks = order.sort(extremes.of(chain(*inputs)), spool)
+        else:
+            blocks = order.sort(chain(*inputs), spool)
         if "output" in options:
             blocks = spool.keep(blocks)  # the output may be an input, and must survive a timeout
             redirect_output(process, options["output"], "open failed: {name}: {reason}", 2)
         for block in blocks:
             process.write(block)
+        if extremes.cuts_short:  # the lines left out would have met SIGPIPE, and so does this
+            process.write(order.end * CHUNK)
     return 0
 
 
@@ -166,6 +176,14 @@ def _salt(process: Process, options: Options) -> bytes:
 
 
 def _order(process: Process, options: Options) -> Order:
+    keys, stable = options.plan(_keys)
+    if any("R" in key.definition.letters for key in keys):
+        keys, stable = _keys(options, _salt(process, options))
+    return Order(process, keys, terminator(options), unique="unique" in options, stable=stable)
+
+
+def _keys(options: Options, salt: bytes = b"") -> tuple[list[Key], bool]:
+    """What lines are compared by, and whether those that are equal in all must keep their order."""
     letters = "".join([_LETTERS[key] for key in options if key in _LETTERS])
     letters += options.choice("sort", _KINDS, "")
     for key in options.keys() & _TUNING_SUFFIXES.keys():
@@ -178,13 +196,12 @@ def _order(process: Process, options: Options) -> Order:
     if not definitions and letters.strip("r"):
         definitions = [WHOLE_LINE.inherit(letters)]
     separator = _separator(options)
-    salt = _salt(process, options) if any("R" in key.letters for key in definitions) else b""
-    keys = [Key(definition, separator, salt) for definition in definitions]
+    keys = [Key(each, separator, salt) for each in definitions]
     unique = "unique" in options
     stable = "stable" in options and bool(keys) and not unique
     if not keys or not (stable or unique):
         keys.append(Key(WHOLE_LINE.inherit("r" * ("r" in letters))))
-    return Order(process, keys, terminator(options), unique=unique, stable=stable)
+    return keys, stable
 
 
 def _check(process: Process, options: Options, order: Order, names: list[str]) -> int:

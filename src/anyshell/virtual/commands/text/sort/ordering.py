@@ -16,6 +16,7 @@ from os import urandom
 from typing import Any, TypeVar
 
 from anyshell.virtual.kernel import CHUNK, Process
+from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.spooling import Spool
 from anyshell.virtual.lib.streams import split_lines
 from anyshell.virtual.lib.text.buffers import join_lines
@@ -34,7 +35,7 @@ _LONGEST_FOR_QUICKSORT = 2048
 
 
 def _take(items: Sequence[T], indices: Sequence[int]) -> list[T]:
-    return list(itemgetter(*indices)(items)) if len(indices) > 1 else [items[i] for i in indices]
+    return list(pick(items, indices))
 
 
 def _in_byte_order(lines: list[bytes], reverse: bool, end: bytes) -> Iterator[bytes]:

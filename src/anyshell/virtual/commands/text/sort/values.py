@@ -14,6 +14,7 @@ Convert = Callable[[list[bytes]], list[Any]]
 
 _NUMBER = rb"[ \t\n]*+(-?[0-9]*+\.?[0-9]*+)"
 _FLOAT_DIGITS = 15
+_FEW = 200
 _RUN = 1024
 _POWERS = {unit: power for power, unit in enumerate(b"KMGTPEZY", 1)} | {ord("k"): 1}
 _MONTHS = {
@@ -37,11 +38,28 @@ def exact_numbers(texts: list[bytes]) -> list[Any]:
 
 def numbers(texts: list[bytes]) -> list[Any]:
     """Floats if they tell these numbers apart, so compare the results of one call only."""
+    if len(texts) > _FEW and (integers := _integers(texts)):
+        return integers
     if len(texts) > _RUN:  # a heading or an odd line then slows only its own run
         runs = [_numbers(texts[start : start + _RUN]) for start in range(0, len(texts), _RUN)]
         if all(type(run[0]) is float for run in runs):
             return list(chain.from_iterable(runs))
     return _numbers(texts)
+
+
+def _integers(texts: list[bytes]) -> list[int] | None:
+    """If all are plain integers. A JSON parser reads those in half the time that `int` takes."""
+    joined = b",".join(texts)
+    if not texts[0][-1:].isdigit() or joined.translate(None, b"0123456789,- "):
+        return None
+    import orjson
+
+    try:
+        values: list[int] = orjson.loads(b"[%b]" % joined)
+    except orjson.JSONDecodeError:
+        return None
+    # It makes a float of a number that is too long, and so then does the sum.
+    return values if len(values) == len(texts) and type(sum(values)) is int else None
 
 
 def _numbers(texts: list[bytes]) -> list[Any]:
