@@ -15,14 +15,13 @@ def work(box, client, model):
     tools = as_tools(box)
     task = "Add up the numbers in numbers.txt and write the sum to sum.txt."
     messages = [{"role": "user", "content": task}]
+    schemas = tools.schemas("openai")
     for _ in range(10):
-        response = client.chat.completions.create(
-            model=model, messages=messages, tools=tools.schemas("openai")
-        )
+        response = client.chat.completions.create(model=model, messages=messages, tools=schemas)
         message = response.choices[0].message
         if not message.tool_calls:
             return message.content
-        messages += [message, *map(tools.answer, message.tool_calls)]
+        messages += [message, *tools.answers(message.tool_calls)]
     return "Stopped after ten steps."
 
 

@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "pool": LEAVES | {"sandbox", "runtimes"},
     "tools": LEAVES | {"sandbox", "runtimes"},
     "testing": LEAVES | {"sandbox", "runtimes", "tools"},
-    "integrations": LEAVES | {"sandbox", "runtimes", "tools"},
+    "integrations": LEAVES | {"sandbox", "runtimes", "tools", "__version__"},
     "cli": LEAVES | {"sandbox", "runtimes", "tools", "integrations", "pool", "__version__"},
 }
 

@@ -89,6 +89,16 @@ def test_the_strands_sandbox_streams_and_raises_their_errors(box):
     asyncio.run(main(as_sandbox(box), threading.Event()))
 
 
+def test_the_strands_sandbox_brings_its_tools(box, scripted_api):
+    from strands import Agent
+
+    from anyshell.integrations.strands import as_sandbox
+
+    agent = Agent(strands_model(scripted_api), sandbox=as_sandbox(box, include=["bash"]))
+    assert agent.tool_names == ["bash"]
+    assert '"3\\n4\\n"' in agent.tool.bash(command="cat numbers.txt")["content"][0]["text"]
+
+
 def test_a_strands_sandbox_is_a_runtime():
     from anyshell.integrations.strands import as_sandbox, from_sandbox
     from tests.oracle import require_real
@@ -108,6 +118,22 @@ def test_pydantic_ai(box, scripted_api):
     assert json.loads(added)["stdout"] == "7\n" and "No such file" in missing
     assert result.output == "Done." and box.read_text("sum.txt") == "7\n"
     assert "numbers.txt" in scripted_api.requests[0]["tools"][0]["function"]["description"]
+
+
+def test_pydantic_ai_keeps_the_shell_and_the_notebook_from_turn_to_turn(box, scripted_api):
+    from pydantic_ai import Agent
+
+    from anyshell.integrations.pydantic_ai import as_sandbox, as_tools
+
+    def turn(command, code):
+        scripted_api.script += [("bash", {"command": command}), ("python_repl", {"code": code})]
+        agent = Agent(pydantic_model(scripted_api), toolsets=[as_tools(persistent=True)])
+        agent.run_sync("Go.", workspace=as_sandbox(box.restricted()))
+        return [next(iter(json.loads(it).values())) for it in tool_results(scripted_api)]
+
+    turn("touch new; cd /tmp; A=1", "x = 2")
+    assert turn("echo $A $PWD", "x") == ["1 /tmp\n", "2\n"]
+    assert "Files: new" in scripted_api.requests[-1]["tools"][0]["function"]["description"]
 
 
 def test_a_read_only_workspace_is_not_bypassed(box, scripted_api):

@@ -11,8 +11,11 @@ from pathlib import Path
 import httpx
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+
+import anyshell
+from anyshell.integrations.mcp import as_functions, as_server
 
 SERVER = ["-m", "anyshell", "mcp"]
 TOKEN = {"Authorization": "Bearer made-up"}
@@ -49,6 +52,50 @@ async def test_progress_errors_and_cancellation_over_stdio(mode):
         await asyncio.wait([call])
         after = await asyncio.wait_for(bash(client, "echo $kept; ls"), 30)
         assert after.structured_content["stdout"] == "yes\n"
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_files_are_resources(mode):
+    files = {f"d{n % 3}/{n}": "" for n in range(600)} | {".git/config": "", "d1.txt": "é"}
+    with anyshell.open(files=files) as box:
+        async with Client(as_server(box), mode=mode) as client:
+            assert client.server_info.version == anyshell.__version__
+            with pytest.raises(MCPError, match="Unknown tool: fly") as refused:
+                await client.call_tool("fly", {})
+            assert refused.value.code == -32602
+            _, link = (await bash(client, r"printf '\377' > 'a b#é.png'")).content
+            assert (link.name, link.mime_type) == ("a b#é.png", "image/png")
+            assert (await client.read_resource(link.uri)).contents[0].blob == "/w=="
+            assert (await client.read_resource("file:///workspace/d1.txt")).contents[0].text == "é"
+            first = await client.list_resources()
+            last = await client.list_resources(cursor=first.next_cursor)
+            names = [it.name for it in first.resources + last.resources]
+            assert sorted(names) == sorted({*files, link.name} - {".git/config"})
+            for uri in ("file:///workspace/none", "file:///workspace/../etc/passwd", "x://d1.txt"):
+                with pytest.raises(MCPError):
+                    await client.read_resource(uri)
+
+
+async def test_a_servers_tools_are_functions(runtime):
+    from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+
+    shop = MCPServer("shop")
+
+    @shop.tool(name="look-up")
+    def look_up(items: list[str], each: int = 3) -> dict[str, int]:
+        """What they cost."""
+        if not items:
+            raise ToolError("name something")
+        return dict.fromkeys(items, each)
+
+    code = "from host import *\nprint(look_up(['pen']), look_up(['ink'], each=1))\nlook_up([])"
+    async with Client(shop) as client:
+        with anyshell.open(runtime, functions=await as_functions(client)) as box:
+            repl = anyshell.tools.python_repl(box)
+            assert "look_up(items: list, each: int = None)\n    What they cost." in repl.description
+            done = await repl.aio(code=code)
+    assert done["output"] == "{'pen': 3} {'ink': 1}\n" and "name something" in done["error"]
 
 
 @contextmanager

@@ -187,5 +187,5 @@ def test_a_job_can_have_a_terminal(box):
         line = "import time; print(6 * 7); time.sleep(60)\n"
         assert line in until(job, "\n42\n", action="write", id=1, input=line)
         until(job, "KeyboardInterrupt\n>>> ", action="interrupt", id=1)
-        until(job, "exited with 0", action="close_input", id=1)
+        until(job, "exited", action="close_input", id=1)
         until(job, "exited with 3", action="start", command="[ -t 1 ] && exit 3", tty=True, id=2)

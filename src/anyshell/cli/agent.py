@@ -86,7 +86,10 @@ class _Transcript:
         )
 
     def _result(self, content: Any) -> None:
-        if not isinstance(content, dict):
+        if isinstance(content, list):  # a result, and then its images
+            self._result(content[0])
+            self.line(f"[{len(content) - 1} image{'s' * (len(content) > 2)}]")
+        elif not isinstance(content, dict):
             self.line(str(content)[:_SHOWN_A_CALL])
         elif status := content.get("exitCode") or content.get("exit_code"):
             self.line(f"[exit {status}]")

@@ -11,7 +11,9 @@ from anyshell import tools
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.tools.base import Binding
 
-from .common import Source, toolset_of
+from .common import Source, anthropic_content, toolset_of
+
+__all__ = ["as_tools"]
 
 _TRAINED_ON = {
     (tools.bash, "bash"): "bash_20250124",
@@ -33,7 +35,7 @@ class _Translated:
         )
         return cast(BetaToolUnionParam, {"name": tool.name, **own})
 
-    def _content(self, reply: tools.Reply) -> str:
+    def _content(self, reply: tools.Reply) -> str | list[Any]:
         """Claude's bash tool is trained on plain text."""
         text, done = reply.text, reply.value
         if isinstance(self._tool, tools.bash) and isinstance(done, dict):
@@ -42,17 +44,17 @@ class _Translated:
             text = "\n".join(part.removesuffix("\n") for part in parts if part) or "[no output]"
         if reply.is_error:
             raise ToolError(text)
-        return text
+        return anthropic_content(text, reply)
 
 
 class _Blocking(_Translated, BetaBuiltinFunctionTool):
-    def call(self, input: Any) -> str:
-        return self._content(self._tool.reply(input))
+    def call(self, input: Any) -> str | list[Any]:
+        return self._content(self._tool.reply(input, files=False))
 
 
 class _Awaitable(_Translated, BetaAsyncBuiltinFunctionTool):
-    async def call(self, input: Any) -> str:
-        return self._content(await self._tool.reply_aio(input))
+    async def call(self, input: Any) -> str | list[Any]:
+        return self._content(await self._tool.reply_aio(input, files=False))
 
 
 @overload

@@ -13,7 +13,8 @@ from anyshell.runtimes.custom import CustomSandbox, Outcome
 from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, OnOutput
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.results import Chunk, Result, Stream
-from anyshell.tools import Tool, Toolset, toolset
+from anyshell.tools import Reply, Tool, Toolset, toolset
+from anyshell.tools.base import Binding
 
 T = TypeVar("T")
 Source = RestrictedSandbox | Tool[Any] | Iterable[Tool[Any]] | None
@@ -30,10 +31,18 @@ def toolset_of(source: Source, settings: dict[str, Any]) -> Toolset:
     return Toolset([source] if isinstance(source, Tool) else source)
 
 
-def rebound(tools: Toolset, sandbox: RestrictedSandbox) -> Toolset:
+def rebound(tools: Toolset, sandbox: RestrictedSandbox | Binding) -> Toolset:
     """The tools, with those that were given no sandbox put on this one."""
     moved = iter(Toolset(tool for tool in tools if not tool.has_sandbox).on(sandbox))
     return Toolset(tool if tool.has_sandbox else next(moved) for tool in tools)
+
+
+def anthropic_content(text: str, reply: Reply) -> str | list[Any]:
+    """The content of a `tool_result` block."""
+    if not reply.images:
+        return text
+    sources = ({"type": "base64", "media_type": it.media_type, "data": it.base64} for it in reply.images)
+    return [{"type": "text", "text": text}, *({"type": "image", "source": it} for it in sources)]
 
 
 def marked(data: bytes, omitted: int) -> str:

@@ -17,6 +17,8 @@ from anyshell.sandbox.restricted import RestrictedSandbox
 
 from .common import texts
 
+__all__ = ["AnyshellBackend", "as_sandbox"]
+
 _ERRORS = {
     FileNotFoundError: "file_not_found",
     IsADirectoryError: "is_directory",

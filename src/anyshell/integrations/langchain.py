@@ -14,19 +14,24 @@ from .common import Source, toolset_of
 if TYPE_CHECKING:
     from .deepagents import AnyshellBackend
 
+__all__ = ["as_sandbox", "as_tools"]
 
-def _content(reply: Reply) -> str:
+
+def _content(reply: Reply) -> str | list[dict[str, str]]:
     if reply.is_error:
         raise ToolException(reply.text)
-    return reply.text
+    if not reply.images:
+        return reply.text
+    images = [{"type": "image", "base64": it.base64, "mime_type": it.media_type} for it in reply.images]
+    return [{"type": "text", "text": reply.text}, *images]
 
 
 def _translate(tool: Tool[Any]) -> BaseTool:
-    def call(**arguments: Any) -> str:
-        return _content(tool.reply(arguments))
+    def call(**arguments: Any) -> Any:
+        return _content(tool.reply(arguments, files=False))
 
-    async def call_async(**arguments: Any) -> str:
-        return _content(await tool.reply_aio(arguments))
+    async def call_async(**arguments: Any) -> Any:
+        return _content(await tool.reply_aio(arguments, files=False))
 
     return StructuredTool(
         name=tool.name,
@@ -39,6 +44,7 @@ def _translate(tool: Tool[Any]) -> BaseTool:
 
 
 def as_tools(source: Source = None, **settings: Any) -> list[BaseTool]:
+    """Tools for `create_agent(tools=...)`."""
     return [_translate(tool) for tool in toolset_of(source, settings)]
 
 

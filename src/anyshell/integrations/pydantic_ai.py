@@ -11,7 +11,7 @@ from functools import partial
 from threading import Lock
 from typing import Any, TypeVar
 
-from pydantic_ai import FunctionToolset, RunContext, Tool, ToolFailed
+from pydantic_ai import BinaryImage, FunctionToolset, RunContext, Tool, ToolFailed
 from pydantic_ai.toolsets import AbstractToolset
 from pydantic_ai.workspaces import (
     CommandResult,
@@ -32,11 +32,15 @@ from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.job import OnOutput
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.results import FileInfo
+from anyshell.tools.base import Binding
 
 from .common import AsyncPlace, Source, rebound, texts, toolset_of
 
+__all__ = ["AnyshellBackend", "AnyshellToolset", "as_sandbox", "as_tools"]
+
 T = TypeVar("T")
 PROVIDER = "anyshell"
+_bindings: weakref.WeakKeyDictionary[Any, Binding] = weakref.WeakKeyDictionary()
 
 
 class AnyshellBackend:
@@ -152,14 +156,16 @@ def _entry(sandbox: RestrictedSandbox, found: FileInfo) -> FileEntry:
     return FileEntry(name=name, path=found.path, is_dir=found.is_dir, size=size)
 
 
-def _translate(tool: ours.Tool[Any], on_output: OnOutput | None) -> Tool[Any]:
+def _translate(tool: ours.Tool[Any], on_output: OnOutput | None, is_placed: bool = True) -> Tool[Any]:
     async def call(**arguments: Any) -> Any:
-        reply = await tool.reply_aio(arguments, on_output)
+        reply = await tool.reply_aio(arguments, on_output, files=False)
         if reply.is_error:
             raise ToolFailed(reply.text)
-        return reply.value
+        images = [BinaryImage(image.data, media_type=image.media_type) for image in reply.images]
+        return [reply.value, *images] if images else reply.value
 
-    return Tool.from_schema(call, tool.name, tool.description, tool.input_schema)
+    description = tool.description if is_placed else tool.summary
+    return Tool.from_schema(call, tool.name, description, tool.input_schema)
 
 
 class AnyshellToolset(FunctionToolset[Any]):
@@ -170,27 +176,35 @@ class AnyshellToolset(FunctionToolset[Any]):
     ) -> None:
         self._ours = toolset_of(source, settings)
         self._on_output = on_output
-        self._by_backend: weakref.WeakKeyDictionary[Any, ours.Toolset] = weakref.WeakKeyDictionary()
-        super().__init__([_translate(tool, on_output) for tool in self._ours])
+        super().__init__([_translate(tool, on_output, tool.has_sandbox) for tool in self._ours])
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractToolset[Any]:
-        if not ctx.workspace.attached or all(tool.has_sandbox for tool in self._ours):
-            return self
-        return await in_thread(self._in_workspace, ctx.workspace)
+        """The tools for one run, whose descriptions name the files that are there now."""
+        return await in_thread(self._for_run, ctx.workspace)
 
-    def _in_workspace(self, workspace: Workspace) -> AbstractToolset[Any]:
-        backend = workspace.backend
-        # A wrapped workspace has a policy, so commands have to go through it.
-        is_plain = type(workspace) is Workspace and getattr(workspace, "_backend", None) is backend
-        key = backend if is_plain else workspace
-        if key not in self._by_backend:
-            if is_plain and isinstance(backend, AnyshellBackend):
-                sandbox = backend.sandbox
-            else:
-                sandbox = AsyncPlace(partial(_run_in, weakref.ref(key)))
-                weakref.finalize(key, sandbox.close)
-            self._by_backend[key] = rebound(self._ours, sandbox)
-        return FunctionToolset([_translate(it, self._on_output) for it in self._by_backend[key]])
+    def _for_run(self, workspace: Workspace) -> AbstractToolset[Any]:
+        tools = self._ours
+        if workspace.attached and not all(tool.has_sandbox for tool in tools):
+            tools = rebound(tools, _binding_of(workspace))
+        return FunctionToolset([_translate(tool, self._on_output) for tool in tools])
+
+
+def _binding_of(workspace: Workspace) -> Binding:
+    """One for each place, so that the shell and the notebook last from one run to the next."""
+    backend = workspace.backend
+    # A wrapped workspace has a policy, so commands have to go through it.
+    is_plain = type(workspace) is Workspace and getattr(workspace, "_backend", None) is backend
+    if is_plain and isinstance(backend, AnyshellBackend):
+        binding: Binding = backend.sandbox._sessions.kept.setdefault(
+            __name__, Binding(backend.sandbox)
+        )
+        return binding
+    key = backend if is_plain else workspace
+    if key not in _bindings:
+        sandbox = AsyncPlace(partial(_run_in, weakref.ref(key)))
+        weakref.finalize(key, sandbox.close)
+        _bindings.setdefault(key, Binding(sandbox))
+    return _bindings[key]
 
 
 async def _run_in(workspace: weakref.ref[Any], script: str) -> Any:

@@ -20,19 +20,29 @@ from anyshell.runtimes import open_sandbox
 from anyshell.sandbox.aio import in_thread
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.results import Result
-from anyshell.tools import Reply, Tool, Toolset
+from anyshell.tools import Image, Reply, Tool, Toolset
 
 from .common import Aborted, AsyncPlace, Live, Source, rebound, texts, toolset_of
+
+__all__ = ["AnyshellSandbox", "StrandsSandbox", "as_sandbox", "as_tools", "from_sandbox"]
 
 Streamed = AsyncGenerator[theirs.StreamChunk | theirs.ExecutionResult, None]
 
 
 class AnyshellSandbox(theirs.Sandbox):
-    """What `as_sandbox` returns. It never closes the sandbox."""
+    """For `Agent(sandbox=...)`. It never closes the sandbox.
 
-    def __init__(self, sandbox: RestrictedSandbox) -> None:
+    The agent also gets `tools.toolset(sandbox, **settings)`, so `include=[]` gives it none.
+    """
+
+    def __init__(self, sandbox: RestrictedSandbox, **settings: Any) -> None:
         self.sandbox = sandbox.restricted()
         self._aio = self.sandbox.aio
+        self._settings = settings
+
+    def get_tools(self) -> list[AgentTool]:
+        """The tools that an agent registers, except where it has one of the same name."""
+        return as_tools(self.sandbox, **self._settings)
 
     async def execute_streaming(self, command: str, **options: Any) -> Streamed:
         async with aclosing(self._stream(partial(self._aio.run, command), **options)) as items:
@@ -131,6 +141,11 @@ def _sandbox_of(agent: Any) -> RestrictedSandbox:
     return _by_agent[agent]
 
 
+def _image(image: Image) -> Any:
+    kind = image.media_type.removeprefix("image/")
+    return {"image": {"format": kind, "source": {"bytes": image.data}}}
+
+
 def as_tools(source: Source = None, **settings: Any) -> list[AgentTool]:
     """Tools for `Agent(tools=...)`. Given no sandbox, they work in the agent's."""
     tools = toolset_of(source, settings)
@@ -148,7 +163,7 @@ def as_tools(source: Source = None, **settings: Any) -> list[AgentTool]:
 
             def run() -> Reply:
                 return (tool if tool.has_sandbox else bound_to(agent)[tool.name]).reply(
-                    use["input"]
+                    use["input"], files=False
                 )
 
             live = Live(lambda _: in_thread(run), getattr(agent, "cancel_signal", None))
@@ -160,7 +175,7 @@ def as_tools(source: Source = None, **settings: Any) -> list[AgentTool]:
             return {
                 "toolUseId": use["toolUseId"],
                 "status": "error" if reply.is_error else "success",
-                "content": [{"text": reply.text}],
+                "content": [{"text": reply.text}, *map(_image, reply.images)],
             }
 
         spec: ToolSpec = {

@@ -197,17 +197,18 @@ class Tool(ABC, Generic[R]):
         return self._input_schema()
 
     def __call__(self, /, **arguments: Any) -> R:
-        value: R = self.reply(arguments).value
+        value: R = self.reply(arguments, files=False).value
         return value
 
     async def aio(self, /, **arguments: Any) -> R:
         """Cancelling the task kills the command."""
-        value: R = (await self.reply_aio(arguments)).value
+        value: R = (await self.reply_aio(arguments, files=False)).value
         return value
 
-    def reply(self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None) -> Reply:
+    def reply(self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None, *, files: bool = True) -> Reply:
         """Answers a model's call, which may be JSON text.
 
+        `on_output(stream, data)` sees output as it comes. `files=False` leaves `Reply.files` empty.
         Only a dead sandbox, or a hook's own exception, is raised.
         """
         try:
@@ -224,12 +225,12 @@ class Tool(ABC, Generic[R]):
         return Reply(self._hooks.finish(call, value), False, call.images, call.files)
 
     async def reply_aio(
-        self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None
+        self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None, *, files: bool = True
     ) -> Reply:
-        """`on_output` is called on a worker thread."""
+        """As `reply`. `on_output` is called on a worker thread."""
         from anyshell.sandbox.aio import in_thread
 
-        return await in_thread(self.reply, arguments, on_output)
+        return await in_thread(self.reply, arguments, on_output, files=files)
 
     def close(self) -> None:
         """Ends any shell, interpreter or job that the tool keeps. Closing the sandbox does too."""

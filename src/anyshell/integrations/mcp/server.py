@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp_types.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS
 
+from anyshell import __version__
 from anyshell.errors import SandboxUnavailable
 from anyshell.integrations.common import Live, Source, toolset_of
 from anyshell.sandbox.aio import in_thread
-from anyshell.tools import Reply, Tool, Toolset
+from anyshell.tools import Reply, Tool, Toolset, terminal
 
+from . import resources
+
+T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 Lender = Callable[[Context], AbstractAsyncContextManager[Toolset]]
 """Gives the tools of the client that is asking, for the length of one request."""
 
 _MOST_PROGRESS = 1 << 20
+_MOST_LINKS = 20
 _LONGEST_MESSAGE = 4000
 
 
@@ -42,11 +48,31 @@ async def _answer(context: Context, tool: Tool[Any], arguments: dict[str, Any]) 
     async with aclosing(live.chunks()) as chunks:
         async for chunk in chunks:
             sent += len(chunk.data)
-            await context.session.report_progress(sent, message=chunk.text[-_LONGEST_MESSAGE:])
+            shown = terminal.as_shown(chunk.text)
+            await context.session.report_progress(sent, message=shown[-_LONGEST_MESSAGE:])
     return live.result
 
 
-def server_for(lend: Lender) -> Server[Any]:
+def _result(tool: Tool[Any] | None, reply: Reply) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(text=reply.text)]
+    content += [types.ImageContent(data=it.base64, mime_type=it.media_type) for it in reply.images]
+    if tool is not None:
+        content += [resources.link(tool.sandbox, path) for path in reply.files[:_MOST_LINKS]]
+    return types.CallToolResult(
+        content=content,
+        is_error=reply.is_error,
+        structured_content=reply.value if isinstance(reply.value, dict) else None,
+    )
+
+
+def server_for(lend: Lender, after_call: Callable[[], object] | None = None) -> Server[Any]:
+    async def on_sandbox(context: Context, work: Callable[..., T], *arguments: Any) -> T:
+        try:
+            async with lend(context) as tools:
+                return await in_thread(lambda: work(tools[0].sandbox, *arguments))
+        except SandboxUnavailable as error:
+            raise MCPError(INTERNAL_ERROR, f"the sandbox is unavailable: {error}") from error
+
     async def list_tools(context: Context, params: Any) -> types.ListToolsResult:
         async with lend(context) as tools:
             return types.ListToolsResult(tools=await in_thread(lambda: [*map(_listed, tools)]))
@@ -56,19 +82,42 @@ def server_for(lend: Lender) -> Server[Any]:
     ) -> types.CallToolResult:
         try:
             async with lend(context) as tools:
-                if tool := tools.get(params.name):
+                if (tool := tools.get(params.name)) is None:
+                    names = ", ".join(it.name for it in tools)
+                    raise MCPError(INVALID_PARAMS, f"Unknown tool: {params.name}; there are {names}")
+                try:
                     reply = await _answer(context, tool, params.arguments or {})
-                else:
-                    reply = Reply.error(f"Error: there is no tool named {params.name!r}")
+                finally:
+                    if after_call is not None and not tool.read_only:
+                        after_call()
         except SandboxUnavailable as error:
-            reply = Reply.error(f"Error: the sandbox is unavailable: {error}")
-        return types.CallToolResult(
-            content=[types.TextContent(text=reply.text)],
-            is_error=reply.is_error,
-            structured_content=reply.value if isinstance(reply.value, dict) else None,
-        )
+            return _result(None, Reply.error(f"Error: the sandbox is unavailable: {error}"))
+        return _result(tool if _takes_links(context) else None, reply)
 
-    return Server("anyshell", on_list_tools=list_tools, on_call_tool=call_tool)
+    async def list_resources(context: Context, params: Any) -> types.ListResourcesResult:
+        return await on_sandbox(context, resources.listing, params and params.cursor)
+
+    async def list_templates(context: Context, params: Any) -> types.ListResourceTemplatesResult:
+        template = await on_sandbox(context, resources.template)
+        return types.ListResourceTemplatesResult(resource_templates=[template])
+
+    async def read_resource(context: Context, params: Any) -> types.ReadResourceResult:
+        return await on_sandbox(context, resources.read, params.uri)
+
+    return Server(
+        "anyshell",
+        version=__version__,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+    )
+
+
+def _takes_links(context: Context) -> bool:
+    """A client of an earlier revision would refuse the whole result for one."""
+    return context.protocol_version >= "2025-06-18"
 
 
 def as_server(source: Source = None, **settings: Any) -> Server[Any]:
