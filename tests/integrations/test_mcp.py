@@ -1,10 +1,13 @@
 """The official client against the real server process."""
 
 import asyncio
+import json
 import os
 import runpy
+import signal
 import subprocess
 import sys
+import time
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
@@ -96,6 +99,56 @@ async def test_a_servers_tools_are_functions(runtime):
             assert "look_up(items: list, each: int = None)\n    What they cost." in repl.description
             done = await repl.aio(code=code)
     assert done["output"] == "{'pen': 3} {'ink': 1}\n" and "name something" in done["error"]
+
+
+def ended_by(ending, command, *words):
+    """Runs a command through a server of its own, and gives what it printed."""
+    hello = {"protocolVersion": "2025-03-26", "capabilities": {}}
+    messages = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": hello | {"clientInfo": {"name": "t", "version": "1"}},
+        },
+        {"method": "notifications/initialized"},
+        {
+            "id": 2,
+            "method": "tools/call",
+            "params": {"name": "bash", "arguments": {"command": command}},
+        },
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, *SERVER, *map(str, words)], **pipes) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            answer = json.loads(server.stdout.readline()) if "id" in message else None
+        ending(server)
+        assert server.wait(60) in (0, -signal.SIGKILL)
+    (block,) = answer["result"]["content"]  # that revision has no links
+    return json.loads(block["text"])["stdout"]
+
+
+def test_work_outlasts_the_server_however_it_ends(repo, tmp_path):
+    state = tmp_path / "state.tar"
+    kept = "--dir", repo, "--state", state
+
+    def kill_once_saved(server):
+        while not state.exists():
+            time.sleep(0.05)
+        server.kill()
+
+    ended_by(kill_once_saved, "echo 1 > new; A=one", *kept)
+    assert ended_by(lambda it: it.stdin.close(), "echo 2 >> new; echo $A", *kept) == "one\n"
+    assert not (repo / "new").exists()
+    ended_by(lambda it: it.terminate(), "echo 3 >> new", *kept, "--apply")
+    assert (repo / "new").read_text() == "1\n2\n3\n"
+
+
+async def test_a_shared_http_server_applies_when_it_stops(repo):
+    with http_server("--shared", "--dir", str(repo), "--apply") as url:
+        async with connected(url) as client:
+            await bash(client, "echo 1 > new")
+    assert (repo / "new").read_text() == "1\n"
 
 
 @contextmanager

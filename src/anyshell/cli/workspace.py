@@ -34,9 +34,11 @@ def add_sandbox_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def add_outcome_arguments(parser: ArgumentParser) -> None:
+def add_outcome_arguments(parser: ArgumentParser, *, diff: bool = True) -> None:
     add = parser.add_argument
-    add("--diff", action="store_true", help="show the changes afterwards")
+    parser.set_defaults(diff=False)
+    if diff:
+        add("--diff", action="store_true", help="show the changes afterwards")
     add("--apply", action="store_true", help="write the changes to --dir afterwards")
     add("--ignored", action="store_true", help="include new files that Git ignores")
     add("--state", metavar="FILE", help="keep the files and shell state here between invocations")

@@ -41,7 +41,9 @@ def anthropic_content(text: str, reply: Reply) -> str | list[Any]:
     """The content of a `tool_result` block."""
     if not reply.images:
         return text
-    sources = ({"type": "base64", "media_type": it.media_type, "data": it.base64} for it in reply.images)
+    sources = (
+        {"type": "base64", "media_type": it.media_type, "data": it.base64} for it in reply.images
+    )
     return [{"type": "text", "text": text}, *({"type": "image", "source": it} for it in sources)]
 
 

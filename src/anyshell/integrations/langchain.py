@@ -22,7 +22,9 @@ def _content(reply: Reply) -> str | list[dict[str, str]]:
         raise ToolException(reply.text)
     if not reply.images:
         return reply.text
-    images = [{"type": "image", "base64": it.base64, "mime_type": it.media_type} for it in reply.images]
+    images = [
+        {"type": "image", "base64": it.base64, "mime_type": it.media_type} for it in reply.images
+    ]
     return [{"type": "text", "text": reply.text}, *images]
 
 

@@ -85,7 +85,11 @@ class Tools:
             reply = self._reply(call["name"], call["arguments"])
             images = [{"type": "input_image", "image_url": it.url} for it in reply.images]
             output = [{"type": "input_text", "text": reply.text}, *images] if images else reply.text
-            return {"type": "function_call_output", "call_id": call["call_id"], "output": output}, []
+            return {
+                "type": "function_call_output",
+                "call_id": call["call_id"],
+                "output": output,
+            }, []
         if "function" not in call:
             raise ValueError(f"an item of type {call.get('type')!r} is not a tool call")
         reply = self._reply(call["function"]["name"], call["function"]["arguments"])

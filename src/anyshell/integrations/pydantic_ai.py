@@ -156,7 +156,9 @@ def _entry(sandbox: RestrictedSandbox, found: FileInfo) -> FileEntry:
     return FileEntry(name=name, path=found.path, is_dir=found.is_dir, size=size)
 
 
-def _translate(tool: ours.Tool[Any], on_output: OnOutput | None, is_placed: bool = True) -> Tool[Any]:
+def _translate(
+    tool: ours.Tool[Any], on_output: OnOutput | None, is_placed: bool = True
+) -> Tool[Any]:
     async def call(**arguments: Any) -> Any:
         reply = await tool.reply_aio(arguments, on_output, files=False)
         if reply.is_error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from stat import S_IFDIR, S_IFLNK, S_IFREG
+from stat import S_IFDIR, S_IFLNK, S_IFREG, S_ISREG
 from time import time_ns
 from typing import TYPE_CHECKING, Protocol
 
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 Compared = tuple[str, tuple[int, int] | None, tuple[int, int] | None, bool]
 """A path, its old and its new `st_mode` and size, and whether the old one is `Change.stale`."""
+
+NOT_WORK = frozenset({".git", "__pycache__", ".pytest_cache"})
+"""Folders in which programs keep their own records."""
 
 
 class Touched(Protocol):
@@ -77,6 +80,7 @@ class Runtime(Executor):
     scratch_dir = "/tmp"
     """A folder outside the working directory that is private to the sandbox and goes with it."""
     mounts: tuple[Mount, ...] = ()
+    _stamps: dict[str, Stamp] | None = None
     functions: Functions | None = None
     """Set by `Sandbox`. A runtime has nothing to do for them."""
     surveys: Mapping[str, Survey] = {}
@@ -156,6 +160,22 @@ class Runtime(Executor):
             stamps[entry.path] = kind | entry.mode, entry.size, entry.mtime_ns, now, 0, 1
         del stamps[""]
         return now, stamps
+
+    def written(self) -> list[str]:
+        """The files made or changed since this was last asked, relative to the working directory.
+
+        The first call only starts the account. It is asked around tool calls, so a runtime that
+        can should answer without this default's look at every file. It may leave out `NOT_WORK`.
+        """
+        try:
+            stamps = self.scan(self.workdir)[1]
+        except OSError:  # a command has removed or locked the folder
+            stamps = {}
+        before = stamps if self._stamps is None else self._stamps
+        self._stamps = stamps
+        # By mode, size and mtime: an overlay changes the rest when a file is only opened to write.
+        files = ((path, it[:3]) for path, it in stamps.items() if S_ISREG(it[0]))
+        return [path for path, now in files if before.get(path, ())[:3] != now]
 
     def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
         """Those of the paths below `root` that are files or links, whatever their modes.

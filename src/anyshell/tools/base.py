@@ -18,6 +18,7 @@ from .hooks import After, Approve, Before, Hooks, ToolCall
 from .images import Image
 from .schema import Schema, ToolError, check
 from .shared_shell import SharedShell
+from .written import Recorder, work_among
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -71,6 +72,13 @@ class Binding:
     @cached_property
     def about(self) -> Description:
         return self.sandbox.describe()
+
+    @cached_property
+    def recorder(self) -> Recorder:
+        recorder: Recorder = self.sandbox._sessions.kept.setdefault(
+            __name__, Recorder(self.sandbox)
+        )
+        return recorder
 
     def keep(self, name: str, make: Callable[[], T]) -> T:
         """A tool's state. Another tool of that name, put on this binding, goes on with it."""
@@ -205,7 +213,13 @@ class Tool(ABC, Generic[R]):
         value: R = (await self.reply_aio(arguments, files=False)).value
         return value
 
-    def reply(self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None, *, files: bool = True) -> Reply:
+    def reply(
+        self,
+        arguments: Mapping[str, Any] | str,
+        on_output: OnOutput | None = None,
+        *,
+        files: bool = True,
+    ) -> Reply:
         """Answers a model's call, which may be JSON text.
 
         `on_output(stream, data)` sees output as it comes. `files=False` leaves `Reply.files` empty.
@@ -216,7 +230,7 @@ class Tool(ABC, Generic[R]):
             call = self._hooks.admit(call, partial(check, self.input_schema))
             call.on_output = on_output
             try:
-                value = self._perform(call)
+                value = self._perform(call, files or self._hooks.sees_results)
             except OSError as error:
                 place = f"{error.filename}: " if error.filename else ""
                 raise ToolError(f"{place}{error.strerror or error}") from error
@@ -225,7 +239,11 @@ class Tool(ABC, Generic[R]):
         return Reply(self._hooks.finish(call, value), False, call.images, call.files)
 
     async def reply_aio(
-        self, arguments: Mapping[str, Any] | str, on_output: OnOutput | None = None, *, files: bool = True
+        self,
+        arguments: Mapping[str, Any] | str,
+        on_output: OnOutput | None = None,
+        *,
+        files: bool = True,
     ) -> Reply:
         """As `reply`. `on_output` is called on a worker thread."""
         from anyshell.sandbox.aio import in_thread
@@ -235,9 +253,26 @@ class Tool(ABC, Generic[R]):
     def close(self) -> None:
         """Ends any shell, interpreter or job that the tool keeps. Closing the sandbox does too."""
 
-    def _perform(self, call: ToolCall) -> R:
-        functions = self.runs_code and self.sandbox._runtime.functions
-        if not functions:
+    def _perform(self, call: ToolCall, lists_files: bool) -> R:
+        if not self.runs_code:
+            value = self._run(call, **call.arguments)
+        elif not lists_files:
+            return self._run_code(call)
+        else:
+            recorder = self._binding.recorder
+            recorder.start(call.files)
+            try:
+                value = self._run_code(call)
+            except BaseException:
+                recorder.abandon(call.files)
+                raise
+            recorder.finish(call.files)
+        if call.files:
+            call.files = work_among(call.files, self.sandbox.workdir) if lists_files else []
+        return value
+
+    def _run_code(self, call: ToolCall) -> R:
+        if (functions := self.sandbox._runtime.functions) is None:
             return self._run(call, **call.arguments)
         with functions.serving(self._hooks):
             return self._run(call, **call.arguments)

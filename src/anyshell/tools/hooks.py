@@ -98,6 +98,7 @@ class Hooks:
         self._before: Sequence[Before] = _listed(before)
         self._approve = approve
         self._after: Sequence[After] = _listed(after)
+        self.sees_results = bool(self._after)
 
     def __eq__(self, other: object) -> bool:
         """The tools of a set have the same hooks, which are to see a function's call once."""

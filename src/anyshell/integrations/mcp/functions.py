@@ -61,7 +61,9 @@ def _function(
 ) -> Callable[..., Any]:
     schema = tool.input_schema
     properties, required = schema.get("properties", {}), schema.get("required", [])
-    names = {_identifier(name): name for name in sorted(properties, key=lambda it: it not in required)}
+    names = {
+        _identifier(name): name for name in sorted(properties, key=lambda it: it not in required)
+    }
     signature = Signature(
         [
             Parameter(

@@ -5,7 +5,12 @@ from __future__ import annotations
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    suppress,
+)
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
@@ -22,6 +27,8 @@ from anyshell.tools import Toolset, toolset
 
 from .server import Context, server_for
 from .tenants import Tenants
+
+__all__ = ["SANDBOX_HEADER", "http_app"]
 
 SANDBOX_HEADER = "anyshell-sandbox"
 """A client that sends this picks its sandbox by name, and shares it with any that send the same."""
@@ -45,7 +52,7 @@ class _Endpoint:
                 allowed_hosts=names, allowed_origins=origins
             ),
             max_request_body_size=_LARGEST_REQUEST,
-            session_idle_timeout=max(idle_timeout * 2, 3600),
+            session_idle_timeout=min(max(idle_timeout * 2, 3600), 1e9),
         )
 
     def _named(self, headers: Headers) -> str | None:
@@ -85,7 +92,7 @@ class _Endpoint:
 
 
 def http_app(
-    open_sandbox: Callable[[], Sandbox],
+    open_sandbox: Callable[[], AbstractContextManager[Sandbox]],
     *,
     token: str,
     make_tools: Callable[[Sandbox], Toolset] = toolset,
@@ -94,7 +101,11 @@ def http_app(
     max_clients: int = 64,
     hosts: Iterable[str] = (),
 ) -> Starlette:
-    """An ASGI application that serves `/mcp`. `hosts` are names to answer to besides loopback's."""
+    """An ASGI application that serves `/mcp`.
+
+    `open_sandbox` gives a sandbox for a new client, or any context manager that gives one. `hosts`
+    are names to answer to besides loopback's.
+    """
     if not token:
         raise ValueError("the token must not be empty")
     if not idle_timeout > 0:

@@ -65,7 +65,7 @@ def _result(tool: Tool[Any] | None, reply: Reply) -> types.CallToolResult:
     )
 
 
-def server_for(lend: Lender, after_call: Callable[[], object] | None = None) -> Server[Any]:
+def server_for(lend: Lender) -> Server[Any]:
     async def on_sandbox(context: Context, work: Callable[..., T], *arguments: Any) -> T:
         try:
             async with lend(context) as tools:
@@ -84,12 +84,10 @@ def server_for(lend: Lender, after_call: Callable[[], object] | None = None) -> 
             async with lend(context) as tools:
                 if (tool := tools.get(params.name)) is None:
                     names = ", ".join(it.name for it in tools)
-                    raise MCPError(INVALID_PARAMS, f"Unknown tool: {params.name}; there are {names}")
-                try:
-                    reply = await _answer(context, tool, params.arguments or {})
-                finally:
-                    if after_call is not None and not tool.read_only:
-                        after_call()
+                    raise MCPError(
+                        INVALID_PARAMS, f"Unknown tool: {params.name}; there are {names}"
+                    )
+                reply = await _answer(context, tool, params.arguments or {})
         except SandboxUnavailable as error:
             return _result(None, Reply.error(f"Error: the sandbox is unavailable: {error}"))
         return _result(tool if _takes_links(context) else None, reply)
@@ -127,6 +125,7 @@ def as_server(source: Source = None, **settings: Any) -> Server[Any]:
 
 
 async def serve_stdio(source: Source = None, **settings: Any) -> None:
+    """Serves the tools on standard input and output, until the client closes them."""
     server = as_server(source, **settings)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

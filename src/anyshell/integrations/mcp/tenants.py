@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from time import monotonic
 
 from anyshell.errors import SandboxUnavailable
@@ -17,7 +17,7 @@ _RECLAIMED_REMEMBERED = 10_000
 
 
 class _Tenant:
-    def __init__(self, opening: asyncio.Future[tuple[Sandbox, Toolset]]) -> None:
+    def __init__(self, opening: asyncio.Future[tuple[ExitStack, Toolset]]) -> None:
         self.opening = opening
         self.requests = 0
         self.last_used = monotonic()
@@ -26,7 +26,7 @@ class _Tenant:
 class Tenants:
     def __init__(
         self,
-        open_sandbox: Callable[[], Sandbox],
+        open_sandbox: Callable[[], AbstractContextManager[Sandbox]],
         make_tools: Callable[[Sandbox], Toolset],
         idle_timeout: float,
         max_clients: int,
@@ -38,13 +38,10 @@ class Tenants:
         self._tenants: dict[str, _Tenant] = {}
         self._reclaimed: dict[str, None] = {}
 
-    def _open(self) -> tuple[Sandbox, Toolset]:
-        sandbox = self._open_sandbox()
-        try:
-            return sandbox, self._make_tools(sandbox)
-        except BaseException:
-            sandbox.close()
-            raise
+    def _open(self) -> tuple[ExitStack, Toolset]:
+        with ExitStack() as ending:
+            tools = self._make_tools(ending.enter_context(self._open_sandbox()))
+            return ending.pop_all(), tools
 
     @asynccontextmanager
     async def lend(self, client: str, *, to_call: bool) -> AsyncIterator[Toolset]:
@@ -77,7 +74,7 @@ class Tenants:
             await asyncio.wait([tenant.opening])
             if tenant.opening.exception() is None:
                 try:
-                    await tenant.opening.result()[0].aio.close()
+                    await in_thread(tenant.opening.result()[0].close)
                 except Exception:  # one client's sandbox must not end the reclaiming of the others
                     logging.getLogger("anyshell").warning(
                         "could not close a sandbox", exc_info=True

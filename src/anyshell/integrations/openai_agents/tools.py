@@ -20,12 +20,11 @@ from agents import (
 )
 
 from anyshell import tools
+from anyshell.integrations.common import Source, toolset_of
 from anyshell.sandbox.restricted import RestrictedSandbox
 from anyshell.sandbox.results import TIMED_OUT
 from anyshell.tools.base import SharedSettings
 from anyshell.tools.schema import strict
-
-from anyshell.integrations.common import Source, toolset_of
 
 
 def _translate(tool: tools.Tool[Any]) -> FunctionTool:

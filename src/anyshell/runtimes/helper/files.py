@@ -117,7 +117,7 @@ def remove_tree(path: str) -> None:
 class FileCall:
     OPERATIONS = frozenset(
         ["read", "write", "stat", "list_dir", "make_dir", "remove", "read_tree", "write_tree"]
-    ) | {"scan", "read_paths"}
+    ) | {"scan", "read_paths", "written"}
 
     def __init__(self, loop: Loop, stream: int, workdir: str) -> None:
         self._loop, self._stream, self._workdir = loop, stream, workdir
@@ -242,6 +242,13 @@ class FileCall:
         paths = [it for it, stamp in found.items() if stamp[3] >= since_ns]
         numbers = [number for it in paths for number in found[it]]
         for piece in wire.pieces(wire.encode([now, paths, numbers])):
+            self._send(wire.DATA, piece)
+
+    def written(self, path: str, unwatched: list[str]) -> None:
+        from .watching import Watcher
+
+        watcher = self._loop.watcher = self._loop.watcher or Watcher(self._workdir)
+        for piece in wire.pieces(wire.encode(watcher.take(unwatched))):
             self._send(wire.DATA, piece)
 
     def write_tree(self, path: str) -> None:

@@ -16,6 +16,8 @@ from . import wire
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .watching import Watcher
+
 
 class Loop:
     """Only the methods that send may be called from other threads."""
@@ -23,6 +25,7 @@ class Loop:
     def __init__(self, output: int) -> None:
         self._output: int | None = output
         self._sending = Lock()
+        self.watcher: Watcher | None = None
         self._selector = selectors.DefaultSelector()
         self._timers: list[tuple[float, Callable[[], None]]] = []
         self._children: dict[int, Callable[[int], None]] = {}
@@ -42,8 +45,10 @@ class Loop:
         self.send_frames(wire.frame(kind, stream, payload))
 
     def send_frames(self, frames: bytes) -> None:
-        data = memoryview(frames)
         with self._sending:
+            if self.watcher is not None and self.watcher.has_news():
+                frames = wire.frame(wire.PING, 0, wire.WRITTEN) + frames
+            data = memoryview(frames)
             try:
                 while data and self._output is not None:
                     data = data[os.write(self._output, data) :]

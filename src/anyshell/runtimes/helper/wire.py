@@ -27,6 +27,8 @@ STARTED = 8
 DONE = 9
 FAILED = 10
 PING = 11
+WRITTEN = b"written"
+"""The payload of a PING which says that files have been written."""
 GOODBYE = 12
 
 HEADER = Struct("!BII")

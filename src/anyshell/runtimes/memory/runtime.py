@@ -17,6 +17,7 @@ from anyshell.sandbox.trees import TreeEntry, is_within
 from anyshell.virtual.bash import Bash
 from anyshell.virtual.kernel import Kernel, LimitExceeded, Main, Process
 from anyshell.virtual.kernel.footprint import Footprint
+from anyshell.virtual.kernel.journal import Journal
 from anyshell.virtual.kernel.stores import Stored
 
 from . import files
@@ -42,6 +43,11 @@ class MemoryShell(runtime.Shell):
         kernel = fork.kernel
         pattern = self._copy(kernel)
         return lambda: pattern._copy(kernel)
+
+    @property
+    def may_have_written(self) -> bool:
+        journal = self.process.kernel.files.journal
+        return journal is None or bool(journal.suspects)
 
     def execute(self, job: Job) -> int:
         def main(process: Process) -> int:
@@ -120,6 +126,23 @@ class MemoryRuntime(runtime.Runtime):
 
         with self.kernel.turn:
             return time_ns(), scan(self.kernel.files, root, since_ns)
+
+    @property
+    def may_have_written(self) -> bool:
+        """Whether `written` has anything to do."""
+        journal = self.kernel.files.journal
+        return journal is None or bool(journal.suspects)
+
+    def written(self) -> list[str]:
+        if not self.may_have_written:
+            return []
+        with self.kernel.turn:
+            files = self.kernel.files
+            if files.journal is None:
+                calls = self._calls()
+                there = calls.exists(self.workdir)
+                files.journal = Journal(calls.realpath(self.workdir) if there else self.workdir)
+            return files.journal.take(files)
 
     def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
         from .checkpoints import read_paths

@@ -39,6 +39,8 @@ class Connection:
         self._asked: float | None = None
         self._answered, self._over = Event(), Event()
         self.failure: str | None = None
+        self.may_have_written = True
+        """The helper says so, ahead of anything else that it sends after a write."""
         Thread(target=self._receive, name="anyshell-receive", daemon=True).start()
         Thread(target=self._send, name="anyshell-send", daemon=True).start()
 
@@ -111,6 +113,8 @@ class Connection:
                     if stream := self._streams.get(number):
                         stream.deliver(kind, payload)
                     elif kind == wire.PING:
+                        if payload == wire.WRITTEN:
+                            self.may_have_written = True
                         self._answered.set()
                     elif kind == wire.GOODBYE:
                         self._over.set()

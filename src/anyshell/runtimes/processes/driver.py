@@ -131,6 +131,10 @@ class Driver(ABC):
     def alive(self) -> bool:
         return True
 
+    def written(self) -> list[str] | None:
+        """`None` where the system does not tell of writes."""
+        return None
+
     @abstractmethod
     def start(self, launch: Launch) -> Program: ...
 

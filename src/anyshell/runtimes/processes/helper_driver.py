@@ -8,6 +8,7 @@ from itertools import chain
 from anyshell.runtimes.helper import wire
 from anyshell.sandbox.cancellation import raise_if_cancelled
 from anyshell.sandbox.results import FileInfo
+from anyshell.sandbox.runtime import NOT_WORK
 from anyshell.sandbox.trees import TreeEntry, below, check_relative
 
 from .connection import Connection, Stream
@@ -137,6 +138,16 @@ class HelperDriver(Driver):
             now, paths, numbers = wire.decode(answer)
             stamps = zip(*[map(int, numbers)] * 6, strict=True)
             return int(now), dict(zip(map(check_relative, map(str, paths)), stamps, strict=True))
+
+    def written(self) -> list[str] | None:
+        if not self._connection.may_have_written:
+            return []
+        self._connection.may_have_written = False
+        frames = self._content("written", ".", unwatched=[*NOT_WORK])
+        answer = b"".join(payload for _, payload in frames)
+        with self._connection.understanding():
+            paths = wire.decode(answer)
+            return None if paths is None else [check_relative(str(path)) for path in paths]
 
     def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
         sent = ((wire.DATA, piece) for piece in wire.pieces(wire.encode(paths)))

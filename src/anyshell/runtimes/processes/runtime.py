@@ -284,6 +284,11 @@ class ProcessRuntime(Runtime):
         left_out += self._link.mounted.masked if self._link.mounted else []
         return self._reader().scan(root, since_ns, _relative(left_out, root))
 
+    def written(self) -> list[str]:
+        if self._stamps is None and (written := self._driver().written()) is not None:
+            return written
+        return super().written()
+
     def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
         return self._driver().read_paths(root, paths)
 

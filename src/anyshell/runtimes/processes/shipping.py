@@ -20,6 +20,7 @@ _HELPER = (
     "main",
     "programs",
     "title",
+    "watching",
     "wire",
 )
 _MODULES = (

@@ -77,6 +77,7 @@ class Write(FileTool):
             else:
                 data, kept = saved_like(self.sandbox, path, content)
             self.sandbox.write_bytes(path, data)
+        call.files.append(path)
         count = content.count("\n") + (content[-1:] not in ("", "\n"))
         return f"Wrote {count} line{'s' * (count != 1)} to {path}{kept and f' (kept: {kept})'}."
 
@@ -122,7 +123,10 @@ class Edit(FileTool):
         if "\ufffd" in old_str and not encoding:
             encoding = self._as_quoted(path, old_str)
         return self.rework(
-            path, lambda text: editing.replace(text, old_str, new_str, every=replace_all), encoding
+            call,
+            path,
+            lambda text: editing.replace(text, old_str, new_str, every=replace_all),
+            encoding,
         )
 
     def _as_quoted(self, path: str, old: str) -> str | None:
@@ -130,11 +134,12 @@ class Edit(FileTool):
         shown = editing.as_shown(TextFile(for_editing(self.sandbox, self.resolve(path))).text)
         return None if "\ufffd" in shown else "utf-8"
 
-    def rework(self, path: str, change: Change, encoding: str | None = None) -> str:
+    def rework(self, call: ToolCall, path: str, change: Change, encoding: str | None = None) -> str:
         path, sandbox = self.resolve(path), self.sandbox
         with sandbox.editing():
             content, line, count = edited(TextFile(for_editing(sandbox, path), encoding), change)
             sandbox.write_bytes(path, content)
+        call.files.append(path)
         if count > 1:
             return f"Edited {path} in {count} places, the first at line {line}."
         return f"Edited {path} at line {line}."

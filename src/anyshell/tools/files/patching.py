@@ -90,6 +90,7 @@ class ApplyPatch(FileTool):
                 except ToolError as error:
                     raise ToolError(f"no file was changed. In {path}: {error}") from None
             plan.carry_out()
+        call.files += [path for path, content in plan.new.items() if content is not None]
         return "\n".join(report)
 
     def _plan(self, plan: _Plan, path: str, operation: patch_format.Operation) -> str:

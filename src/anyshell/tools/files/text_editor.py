@@ -54,7 +54,7 @@ class TextEditor(FileTool):
             return Edit(self._binding)._run(call, path, needed("old_str"), given.get("new_str", ""))
         line = needed("insert_line")
         text = given["new_str"] if "new_str" in given else needed("insert_text")
-        Edit(self._binding).rework(path, lambda it: editing.insert(it, line, text))
+        Edit(self._binding).rework(call, path, lambda it: editing.insert(it, line, text))
         return f"Edited {path} at line {line + 1}."
 
     def _view(self, call: ToolCall, path: str, lines: list[Any]) -> str:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _CHANGES = os.O_WRONLY | os.O_RDWR
+_MAY_WRITE = _CHANGES | os.O_CREAT
 _KEEPS_LINK = os.O_EXCL | os.O_NOFOLLOW
 _MUST_CREATE = os.O_EXCL | os.O_CREAT
 _NEEDS = {os.O_RDONLY: os.R_OK, os.O_WRONLY: os.W_OK, os.O_RDWR: os.R_OK | os.W_OK}
@@ -108,6 +109,11 @@ class FileCalls:
             raise os_error(ENOENT)
         return node
 
+    def _note(self, path: str) -> None:
+        """Tells the journal of a file that has been made or changed other than by `open`."""
+        if journal := self.kernel.files.journal:
+            journal.note_path(self.cwd, path)
+
     def _stat_of(self, node: Node) -> Stat:
         return self.fds[node.number].stat() if type(node) is Descriptor else node.stat()
 
@@ -153,11 +159,17 @@ class FileCalls:
         """Takes `os.O_*` flags, or this module's `WRITE` and `APPEND`. Close what it returns."""
         try:
             place = self._locate(path, not flags & _KEEPS_LINK)
+            journal = self.kernel.files.journal if flags & _MAY_WRITE else None
+            noted = journal and journal.note(place[1], place[2])
             if place[2] is None:
-                return self._create(path, place, flags, mode)
-            if flags & _MUST_CREATE == _MUST_CREATE:
+                file = self._create(path, place, flags, mode)
+            elif flags & _MUST_CREATE == _MUST_CREATE:
                 raise os_error(EEXIST)
-            return self.open_node(place[2], flags)
+            else:
+                file = self.open_node(place[2], flags)
+            if journal and noted:
+                journal.follow(noted, file)
+            return file
         except OSError as error:  # as `_names_its_path`, without its cost on the commonest call
             raise OSError(error.errno, error.strerror, path) from None
 
@@ -309,6 +321,7 @@ class FileCalls:
     @_names_its_path
     def link(self, path: str, new_path: str, follow: bool = False) -> None:
         self.kernel.files.link(self._node(path, follow), self._new_name(new_path))
+        self._note(new_path)
 
     @_names_its_path
     def readlink(self, path: str) -> str:
@@ -345,6 +358,7 @@ class FileCalls:
         if new_path[-1] == "/" and source[2] is not None and not is_directory:
             raise os_error(ENOTDIR)
         self.kernel.files.rename(source, target)
+        self._note(new_path)
         if is_directory:
             old, new = ("/" + "/".join(place[1]) for place in (source, target))
             for process in self.kernel.processes.values():
@@ -353,7 +367,9 @@ class FileCalls:
 
     @_names_its_path
     def chmod(self, path: str, mode: int) -> None:
-        self.kernel.files.change(self._node(path), mode, None)
+        self.kernel.files.change(node := self._node(path), mode, None)
+        if node.kind == S_IFREG:
+            self._note(path)
 
     @_names_its_path
     def chown(self, path: str, uid: int, gid: int, follow: bool = True) -> None:
@@ -370,6 +386,8 @@ class FileCalls:
         node = self._node(path, follow)
         if not isinstance(node, Device | Descriptor):
             self.kernel.files.change(node, None, times_ns or (time_ns(),) * 2)
+        if node.kind == S_IFREG:
+            self._note(path)
 
     @_names_its_path
     def chdir(self, path: str) -> None:

@@ -26,6 +26,7 @@ from typing import Any
 from .budget import MIB, in_mib
 from .contents import Blocks, in_memory
 from .faults import os_error
+from .journal import Journal
 from .nodes import USER_ID, Directory, File, Inode, Node, Stat
 from .originals import Originals
 from .scratch import Quota
@@ -50,6 +51,7 @@ class FileSystem:
         "_walked",
         "capacity",
         "held",
+        "journal",
         "latest",
         "most_held",
         "mount_points",
@@ -75,6 +77,7 @@ class FileSystem:
         self.latest: dict[Node, Node] = {}
         """This filesystem's own version of each shared node that it has changed."""
         self.originals = Originals()
+        self.journal: Journal | None = None
         self.mount_points: tuple[Node, ...] = ()
         self._walked: dict[str, tuple[Node, list[str]]] = {}
         """By path, directories reached in memory and without a link, and their real names.

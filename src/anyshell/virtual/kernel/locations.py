@@ -179,12 +179,14 @@ class Location:
         if times_ns:
             new.atime, new.mtime = times_ns
         self._node, self.kind = self._calls.kernel.files.create(place, new), S_IFREG
+        self._calls._note(self.path)
         return True
 
     def change(self, mode: int | None = None, times_ns: tuple[int, int] | None = None) -> None:
         """Sets the mode, or the access and modification times."""
         self._calls.kernel.files.change(self._current(), mode, times_ns)
-        self._current()
+        if self._current().kind == S_IFREG:
+            self._calls._note(self.path)
 
 
 class Locations:

@@ -33,24 +33,37 @@ def forwarded(method: Method) -> Method:
     name = method.__name__
 
     def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return self.worker.call(self.remote, name, args, kwargs)
+        try:
+            return self.worker.call(self.remote, name, args, kwargs)
+        finally:
+            self.activity.may_have_written = True
 
     return cast(Method, forward)
+
+
+class _Activity:
+    """What is known here of a sandbox's writes, so that asking for none takes no round trip."""
+
+    def __init__(self) -> None:
+        self.may_have_written = True
+        self.jobs: set[int] = set()
 
 
 class _Flight:
     """One job, from when it is sent to a worker until its result is back."""
 
-    __slots__ = ("_job", "_number", "_remote", "_worker", "channel")
+    __slots__ = ("_activity", "_job", "_number", "_remote", "_worker", "channel")
 
     def __init__(self, executor: _Executor, job: Job) -> None:
         self._worker, self._remote, self._job = executor.worker, executor.remote, job
+        self._activity = executor.activity
         self._number = next(executor.worker.job_numbers)
         self.channel: WatchfulChannel | None = None
 
     def send(self, context: Context | None) -> WatchfulChannel:
         worker, job, number = self._worker, self._job, self._number
         worker.running.add(number)
+        self._activity.jobs.add(number)
         self.channel = channel = worker.take_channel()
         request = (
             *(self._remote._number, number, job.command, job.on_output is not None, context),
@@ -68,7 +81,9 @@ class _Flight:
         self._land()
         channel.deadline = None
         worker.keep_channel(channel)
-        result = Result._make(outcome(*answer))
+        *fields, may_have_written = outcome(*answer)
+        self._activity.may_have_written |= may_have_written
+        result = Result._make(fields)
         job.adopt(result._replace(stdout_omitted=0, stderr_omitted=0) if job.on_output else result)
         return result.exit_code
 
@@ -83,10 +98,12 @@ class _Flight:
         self.channel = None
         self._job.on_signal(None)
         self._worker.running.discard(self._number)
+        self._activity.jobs.discard(self._number)
 
     def fail(self, error: BaseException, *, may_wait: bool) -> int:
         """Kills the job. Raises, unless `error` amounts to a timeout."""
         worker, channel = self._worker, self.channel
+        self._activity.may_have_written = True
         self._land()
         if channel is not None:
             channel.close()
@@ -108,6 +125,7 @@ class _Executor(Executor):
 
     worker: Worker
     remote: Proxy
+    activity: _Activity
     calls_back: bool
     """Whether a command may run the application's code, which then needs the caller's context."""
 
@@ -145,6 +163,7 @@ def _awaiting() -> Any:
 class WorkerShell(_Executor, Shell):
     def __init__(self, runtime: WorkerRuntime, remote: Proxy) -> None:
         self.worker, self.remote, self.calls_back = runtime.worker, remote, runtime.calls_back
+        self.activity = runtime.activity
 
     def close(self) -> None:
         with suppress(SandboxUnavailable):
@@ -164,6 +183,7 @@ class WorkerRuntime(_Executor, Runtime):
         self.worker, self._number, self.remote, self.workdir = worker, number, remote, workdir
         self.id = f"memory:{number}"
         self.calls_back = False
+        self.activity = _Activity()
 
     @classmethod
     def build(cls, **options: Any) -> WorkerRuntime:
@@ -201,10 +221,19 @@ class WorkerRuntime(_Executor, Runtime):
     describe = forwarded(Runtime.describe)
 
     def write_chunks(self, path: str, chunks: Iterable[bytes]) -> None:
+        self.activity.may_have_written = True
         self.remote.write_chunks(path, iter(chunks))
 
     def write_tree(self, path: str, entries: Iterable[TreeEntry]) -> None:
+        self.activity.may_have_written = True
         self.remote.write_tree(path, iter(entries))
+
+    def written(self) -> list[str]:
+        if not (self.activity.may_have_written or self.activity.jobs):
+            return []
+        self.activity.may_have_written = False
+        written: list[str] = self.remote.written()
+        return written
 
     def add_lazy_file(self, path: str, file: LazyFile) -> None:
         self.remote.add_lazy_file(path, file)

@@ -18,12 +18,12 @@ from greenlet import getcurrent
 from anyshell.errors import SandboxUnavailable
 from anyshell.sandbox.job import SIGKILL, Job
 from anyshell.sandbox.results import Stream
-from anyshell.sandbox.runtime import Runtime, Shell
+from anyshell.sandbox.runtime import Runtime
 from anyshell.virtual.kernel import Kernel, current_process
 from anyshell.virtual.kernel.fibres import Bell, Loop, this_thread
 
 from .. import machine
-from ..runtime import MemoryShell
+from ..runtime import MemoryRuntime, MemoryShell
 from .board import Row
 from .peer import CALL, OUTPUT, Disconnected, Peer, outcome
 from .preemption import Preemption
@@ -154,7 +154,7 @@ class Service:
     def execute(
         self, target: int, number: int, command: str, is_live: bool, context: object, *fields: Any
     ) -> tuple[Any, ...]:
-        """Runs a job on a runtime or a shell, and gives the fields of its `Result`."""
+        """Runs a job on a runtime or a shell. Gives its result's fields and `may_have_written`."""
         language, cwd, env, stdin, timeout, max_output = fields
         job = Job(
             command,
@@ -166,7 +166,7 @@ class Service:
             max_output=0 if is_live else max_output,
         )
         job.context = context
-        executor: Runtime | Shell = self._server.lent(target)
+        executor: MemoryRuntime | MemoryShell = self._server.lent(target)
         live = None
         if is_live:
             job.gate = live = _LiveOutput(self._server, vars(getcurrent())["channel"], job)
@@ -175,7 +175,7 @@ class Service:
             job.signal(early)
         self._jobs[number] = job, []
         try:
-            return tuple(job.result(executor.execute(job)))
+            return *job.result(executor.execute(job)), executor.may_have_written
         finally:
             for bell in self._jobs.pop(number)[1]:
                 bell.release()
