@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,24 +10,34 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # An example that needs a service or a model's key follows a comment that says so.
-EXAMPLES = [
-    pytest.param(found["code"], bool(found["needs"]), id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, found in enumerate(
-        re.finditer(
-            r"(?P<needs><!-- needs .*? -->\n)?```python\n(?P<code>(?s:.*?))```",
-            page.read_text(encoding="utf-8"),
-        )
-    )
-]
+EXAMPLE = re.compile(r"(?P<needs><!-- needs .*? -->\n)?```python\n(?P<code>(?s:.*?))```")
 
 
-@pytest.mark.parametrize("code, needs_more", EXAMPLES)
-def test_example(code, needs_more, tmp_path, monkeypatch):
+def programs_in(page):
+    """Each example alone, or all of them in a row if the page says that they continue."""
+    text = page.read_text(encoding="utf-8")
+    examples = [(found["code"], bool(found["needs"])) for found in EXAMPLE.finditer(text)]
+    continues = re.search(r"Each\s+example\s+continues", text)
+    return [examples] if continues else [[example] for example in examples]
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [
+        pytest.param(examples, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, examples in enumerate(programs_in(page))
+    ],
+)
+def test_example(examples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    compile(code, "example", "exec")
-    runnable = "\n".join(re.findall(r"(?m)^(?:import|from) [^(\n]*$", code)) if needs_more else code
-    (tmp_path / "example.py").write_text(runnable, encoding="utf-8")
+    runnable = []
+    for code, needs_more in examples:
+        compile(code, "example", "exec")
+        if re.search(r"\bgit\b", code) and "subprocess" in code and not shutil.which("git"):
+            pytest.skip("needs git")
+        runnable += re.findall(r"(?m)^(?:import|from) [^(\n]*$", code) if needs_more else [code]
+    (tmp_path / "example.py").write_text("\n".join(runnable), encoding="utf-8")
     runpy.run_path("example.py", run_name="__main__")
 
 
