@@ -19,7 +19,13 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from anyshell.errors import SandboxUnavailable, UnknownLanguage, Unsupported
 from anyshell.runtimes.processes import monitoring
 from anyshell.runtimes.processes.driver import Driver, Launch
-from anyshell.runtimes.processes.venvs import Layout, Provision, site_packages, skeleton
+from anyshell.runtimes.processes.venvs import (
+    Interpreter,
+    Layout,
+    Provision,
+    site_packages,
+    skeleton,
+)
 from anyshell.sandbox import host_tree
 from anyshell.sandbox.job import Job
 from anyshell.sandbox.trees import TreeEntry
@@ -131,7 +137,7 @@ def _fetched(platform: Platform, package: Package) -> Path:
     if folder.is_dir():
         return folder
     problem = f"python_packages: the sandbox has {platform}, which cannot load the host's {wanted}"
-    if (pip := hosts_pip()) is None:
+    if (pip := hosts_pip(Interpreter.own())) is None:
         raise Unsupported(f"{problem}; install pip beside anyshell, to fetch another build")
     folder.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as staging:

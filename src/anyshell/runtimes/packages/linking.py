@@ -92,7 +92,7 @@ class LinkedPackages(Provision):
         self.notes = (note(environment),)
         self.moved: dict[str, str] = {}
         """Where the sandbox sees a folder of the host's, if not at the same path."""
-        self._pip = None if "pip" in environment.packages else hosts_pip()
+        self._pip = None if "pip" in environment.packages else hosts_pip(self.python)
         own = resolve((), venv).packages.keys()
         if self.python.version != Interpreter.own().version:
             for name, package in environment.packages.items():

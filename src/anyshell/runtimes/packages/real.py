@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sysconfig
 from collections.abc import Callable
 from importlib.util import find_spec
 
@@ -24,12 +23,13 @@ from .site import Site
 _MOST_LISTED = 40
 
 
-def hosts_pip() -> str | None:
-    """The folder of pip's own code, which a virtual environment made by uv lacks."""
+def hosts_pip(python: Interpreter) -> str | None:
+    """The folder of pip's code: the one that came with that Python, or else the application's."""
+    prefix = os.path.dirname(os.path.dirname(python.executable))
+    folders = [f"{prefix}/lib/python{python.version}/site-packages/pip"]
     if (spec := find_spec("pip")) and spec.origin:
-        return os.path.realpath(os.path.dirname(spec.origin))
-    base = f"{sysconfig.get_path('stdlib')}/site-packages/pip"
-    return os.path.realpath(base) if os.path.isdir(base) else None
+        folders.append(os.path.dirname(spec.origin))
+    return next(map(os.path.realpath, filter(os.path.isdir, folders)), None)
 
 
 def furnish(

@@ -19,7 +19,7 @@ ALL = (1 << 15) - 1
 _OF_A_FILE = 0b111 | 1 << 14
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 36, 38
-_NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
+NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
 
 
 def call(function: str, *arguments: object) -> int:
@@ -67,4 +67,4 @@ def confine(rules: int, program: bytes) -> int:
     call("syscall", _RESTRICT_SELF, rules, 0)
     code = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
-    return call("syscall", NUMBERS["seccomp"], 1, _NEW_LISTENER | _WAIT_KILLABLE, header)
+    return call("syscall", NUMBERS["seccomp"], 1, NEW_LISTENER | _WAIT_KILLABLE, header)

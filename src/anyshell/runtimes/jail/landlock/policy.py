@@ -80,6 +80,8 @@ def rules(version: int, helper: int, online: bool) -> dict[str, Rule]:
         **dict.fromkeys(_SCHEDULING.split(), (([Argument(0, 0)], ALLOW), ((), ASK))),
         **dict.fromkeys(_SIGNALS.split(), signals),
         **dict.fromkeys(["linkat", "unlinkat"], (([here], ASK),)),
+        # If the supervisor were killed, a listener of the jail's own could answer in its place.
+        "seccomp": [([Argument(1, kernel.NEW_LISTENER, kernel.NEW_LISTENER)], fail(EPERM))],
         "truncate": always(ALLOW if version >= kernel.JUDGES_TRUNCATION else ASK),
         "getsockname": always(ALLOW if online else ASK),
         "setpriority": _priority(os.PRIO_PROCESS),

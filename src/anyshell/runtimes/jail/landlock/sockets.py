@@ -84,7 +84,11 @@ class Sockets:
         held = {file.st_ino for file in self._processes.open_files()}
         self._copies = {inode: it for inode, it in [*self._copies.items()] if inode in held}
         self._bound = {inode: it for inode, it in self._bound.items() if inode in held}
-        self._listeners = {port: it for port, it in self._listeners.items() if it.inode in held}
+        self._listeners = {
+            port: it
+            for port, it in self._listeners.items()
+            if it.inode in held or self._listener(*port)  # a daemon may have forked as we looked
+        }
 
     def _socket(self, request: Request) -> Answer:
         family, flags, protocol = request.integers[:3]
