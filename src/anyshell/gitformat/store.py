@@ -117,9 +117,9 @@ class ObjectStore:
         raise DamagedRepository(f"loose object {oid} (stored in {path}) is corrupt")
 
     def __contains__(self, oid: str) -> bool:
-        return oid in self._held or self._is_stored(oid) or oid == EMPTY_TREE
+        return oid in self._held or self.is_stored(oid) or oid == EMPTY_TREE
 
-    def _is_stored(self, oid: str) -> bool:
+    def is_stored(self, oid: str) -> bool:
         name = bytes.fromhex(oid)
         return any(pack.offset_of(name) is not None for pack in self.packs) or any(
             self._files.exists(f"{directory}/{oid[:2]}/{oid[2:]}") for directory in self.directories
@@ -128,7 +128,7 @@ class ObjectStore:
     def write(self, kind: str, data: bytes) -> str:
         """Stores it as a loose object unless it is there already, and returns its id."""
         oid = object_id(kind, data)
-        if not self._is_stored(oid):
+        if not self.is_stored(oid):
             stored = zlib.compress(b"%b %d\0%b" % (kind.encode(), len(data), data), 1)
             self._files.write(f"{self.directory}/{oid[:2]}/{oid[2:]}", stored, 0o444)
             self._listed.pop(oid[:2], None)

@@ -15,3 +15,11 @@ small() {
   sed -i s/^15$/fifteen/ n.txt; save 'Second' -m 'With a body.'
 }
 """
+SETUP += r"""
+forked() {
+  small; git checkout -qb topic; sed -i s/^2$/two/ n.txt; save 'Topic one'
+  echo t > t.txt; GIT_AUTHOR_NAME=Bo GIT_AUTHOR_EMAIL=bo@x.org save 'Topic two'
+  git checkout -q main; sed -i s/^28$/late/ n.txt; save 'Main one'; tick
+}
+clashing() { forked; sed -i s/^2$/TWO/ n.txt; save 'Main two'; tick; }
+"""

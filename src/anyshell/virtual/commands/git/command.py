@@ -16,10 +16,9 @@ from . import subcommands
 from .core.arguments import Subcommand
 from .core.errors import Fatal, Stop, Unsupported
 from .core.programs import run, run_line
-from .core.session import Git
+from .core.session import VERSION, Git
 from .core.settings import given_count
 
-VERSION = "2.39.5"
 _USAGE = "git [-C <path>] [-c <name>=<value>] <command> [<args>]"
 _VARIABLES = {"--git-dir": "GIT_DIR", "--work-tree": "GIT_WORK_TREE"}
 _SWITCHES = {

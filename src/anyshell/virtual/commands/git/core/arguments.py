@@ -11,6 +11,7 @@ from .errors import Stop
 from .session import Git
 
 _NO_VALUE, _NEEDS_VALUE, _MAY_HAVE_VALUE = range(3)
+_HEAD_IF_LAST = ("contains", "no-contains", "merged", "no-merged", "points-at")
 
 
 class Arguments(Options):
@@ -19,6 +20,13 @@ class Arguments(Options):
     __slots__ = ("dashes",)
     dashes: int | None
     """How many of the operands stand before `--`, if it is there."""
+
+    @classmethod
+    def of(cls, *keys: str) -> Arguments:
+        """As if these options had been given, without values."""
+        made = cls(dict.fromkeys(keys, ""))
+        made.operands, made.ordered, made.dashes = [], list(made.items()), None
+        return made
 
     def any(self, *keys: str) -> bool:
         return any(key in self for key in keys)
@@ -73,8 +81,7 @@ class Subcommand:
         return f"usage: git {self.usage}\n\nOptions in this sandbox (= takes a value):\n{options}"
 
     def parse(self, git: Git, words: list[str]) -> Arguments:
-        parsed = Arguments()
-        parsed.operands, parsed.ordered, parsed.dashes = [], [], None
+        parsed = Arguments.of()
         if self.options == "*":
             parsed.operands = list(words)
             return parsed
@@ -90,7 +97,8 @@ class Subcommand:
                 parsed.ordered.append((OPERAND, word))
                 continue
             key, value = self._option(git, word, rest)
-            parsed.pop(key[3:] if key.startswith("no-") else f"no-{key}", None)
+            if key not in _HEAD_IF_LAST:
+                parsed.pop(key[3:] if key.startswith("no-") else f"no-{key}", None)
             parsed[key] = value
             parsed.ordered.append((key, value))
         return parsed
@@ -117,6 +125,8 @@ class Subcommand:
             rest.append(f"-{value}")
             return key, ""
         if takes == _NEEDS_VALUE and not equals:
+            if not rest and key in _HEAD_IF_LAST:
+                return key, "HEAD"
             if not rest:
                 kind = "option" if is_long else "switch"
                 raise Stop(f"error: {kind} `{name.lstrip('-')}' requires a value", 129)

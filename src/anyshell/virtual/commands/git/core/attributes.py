@@ -48,7 +48,7 @@ def _rules(text: bytes) -> list[_Rule]:
     return rules
 
 
-def _looks_binary(data: bytes) -> bool:
+def looks_binary(data: bytes) -> bool:
     controls = len(data) - len(data.translate(None, _CONTROLS))
     return b"\0" in data or bool(_LONE_RETURN.search(data)) or controls > len(data) >> 7
 
@@ -131,13 +131,13 @@ class Attributes:
         if endings[0]:
             entry = None if anew else self._git.the(Staging).index.entries.get(path)
             stored = self._git.objects.blob(entry.oid) if entry and entry.mode >> 12 == 8 else b""
-            if _looks_binary(data) or (b"\r\n" in stored and not _looks_binary(stored)):
+            if looks_binary(data) or (b"\r\n" in stored and not looks_binary(stored)):
                 return data
         return data.replace(b"\r\n", b"\n")
 
     def to_worktree(self, path: str, data: bytes) -> bytes:
         guesses, crlf = self._endings(path, "smudge") or (False, False)
-        if not crlf or (guesses and (b"\r" in data or _looks_binary(data))):
+        if not crlf or (guesses and (b"\r" in data or looks_binary(data))):
             return data
         return _LONE_NEWLINE.sub(b"\r\n", data)
 

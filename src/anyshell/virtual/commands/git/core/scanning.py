@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 
 from anyshell.gitformat import GITLINK, git_directory
 from anyshell.gitformat.index import in_order
+from anyshell.virtual.kernel import Entry
 
 from .ignores import Ignores
 from .pathspec import Pathspec
@@ -17,6 +18,28 @@ from .staging import Staging, folders_of
 def suspects(git: Git, pathspec: Pathspec) -> list[str]:
     """The tracked files that cannot be shown to be unchanged without a closer look."""
     return pathspec.select(git.the(Staging).index.entries)
+
+
+def read_each(git: Git, paths: list[str]) -> Iterator[tuple[str, bytes]]:
+    """The content of those paths that are regular files."""
+    listed: dict[str, dict[str, Entry]] = {}
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        try:
+            if folder not in listed:
+                listed[folder] = {}
+                listed[folder] = {it.name: it for it in git.process.scandir(git.root + folder)}
+            entry = listed[folder].get(name)
+            if entry is None or entry.kind != S_IFREG:
+                continue
+            with entry.open() as file:
+                data = file.read_all()
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except PermissionError as error:
+            git.warn(f"error: failed to stat '{path}': {error.strerror}")
+            continue
+        yield path, data
 
 
 class Untracked:

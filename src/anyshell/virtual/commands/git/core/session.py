@@ -32,6 +32,8 @@ from .files import SandboxFiles
 from .settings import load_settings
 
 T = TypeVar("T")
+VERSION = "2.39.5"
+"""The release of Git whose output this follows."""
 _LOGGED_REFS = ("HEAD", "refs/heads/", "refs/remotes/", "refs/notes/")
 _NO_REPOSITORY = "not a git repository (or any of the parent directories): .git"
 
@@ -61,6 +63,11 @@ class Git:
         if self.found:
             self.refs.refresh()
             self.objects.close()
+
+    def elsewhere(self, folder: str) -> Git:
+        """A run in another repository."""
+        own = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+        return Git(self.process, {key: self.env[key] for key in self.env.keys() - own}, folder)
 
     def __enter__(self) -> Git:
         return self

@@ -164,6 +164,4 @@ class DiffSettings:
 
 
 def plain_settings(git: Git, *forms: str) -> DiffSettings:
-    given = Arguments()
-    given.operands, given.ordered, given.dashes = [], [], None
-    return DiffSettings(git, given, forms)
+    return DiffSettings(git, Arguments.of(), forms)

@@ -23,7 +23,7 @@ from ..core.revisions import Tip, peel, split_operands
 from ..core.session import Git
 from ..core.staging import item_at
 from ..diffs.pairs import tree_changes
-from .identity import change_id
+from .identity import also_among
 from .people import Mailmap
 
 WALK_OPTIONS = """
@@ -50,7 +50,7 @@ _GROUPS = {
 }
 
 
-def _group(git: Git, key: str, glob: str, exclusions: list[str]) -> Iterator[Tip]:
+def refs_of_group(git: Git, key: str, glob: str, exclusions: list[str]) -> Iterator[Tip]:
     prefix = _GROUPS[key]
     glob = glob.removeprefix("refs/") if key == "glob" else glob
     if not re.search(r"[*?\[]", glob):
@@ -84,7 +84,7 @@ def chosen_tips(git: Git, given: Arguments, default: bool = True) -> tuple[list[
         elif key == "exclude":
             exclusions.append(value)
         elif key in _GROUPS:
-            found, exclusions = _group(git, key, value, exclusions), []
+            found, exclusions = refs_of_group(git, key, value, exclusions), []
         elif key == "reflog":
             logged = (it.new for ref in ("HEAD", *git.refs.all()) for it in git.refs.log(ref))
             found = (Tip(oid, "") for oid in logged if oid in git.objects)
@@ -277,12 +277,9 @@ class Walk:
         return ordered
 
     def _on_both_sides(self, commits: list[Commit]) -> set[str]:
-        sides: tuple[dict[str, str], dict[str, str]] = {}, {}
-        for commit in commits:
-            if len(commit.parents) < 2:
-                sides[commit.oid in self.marks][commit.oid] = change_id(self._git, commit)
-        shared = {*sides[0].values()} & {*sides[1].values()}
-        return {oid for side in sides for oid, change in side.items() if change in shared}
+        left, right = ([it for it in commits if (it.oid in self.marks) == n] for n in (1, 0))
+        twins = also_among(self._git, left, right) + also_among(self._git, right, left)
+        return {commit.oid for commit in twins}
 
     def _candidates(self) -> Iterable[Commit]:
         git, given = self._git, self._given

@@ -7,9 +7,9 @@ from stat import S_IFDIR
 from anyshell.gitformat import GITLINK, TREE, Item
 from anyshell.gitformat.index import INTENT_TO_ADD
 
-from ..core.errors import Stop
+from ..core.errors import Fatal, Stop
 from ..core.ignores import Ignores
-from ..core.pathspec import Pathspec
+from ..core.pathspec import EVERYTHING, Pathspec
 from ..core.scanning import Untracked
 from ..core.session import Git
 from ..core.staging import ABSENT, Staging, item_at
@@ -125,3 +125,31 @@ def undo_merge(git: Git, tree: str, name: str = "HEAD") -> None:
                 128,
             )
     worktree.check_out(wanted.items())
+
+
+def reset_to(git: Git, oid: str | None, mode: str, name: str = "HEAD") -> None:
+    """Moves the current branch and, as far as the mode says, the index and the files."""
+    tree, head, staging = git.tree_of(oid), git.head, git.the(Staging)
+    if mode in ("soft", "keep") and (staging.index.conflicts or git.state("MERGE_HEAD")):
+        raise Fatal(f"Cannot do a {mode} reset in the middle of a merge.")
+    if mode == "hard":
+        reset_files(git, tree, EVERYTHING)
+    elif mode == "merge":
+        undo_merge(git, tree, name)
+    elif mode != "soft":
+        try:
+            switch_trees(git, git.tree_of(head) if mode == "keep" else tree, tree, "reset")
+        except WouldLoseWork as refusal:
+            raise Stop(
+                f"{refusal}\nfatal: Could not reset index file to revision '{name}'.", 128
+            ) from None
+        reset_index(git, tree, EVERYTHING)
+    if mode != "soft":
+        staging.save()
+    if head:
+        git.refs.set("ORIG_HEAD", head)
+    if oid:
+        git.set_ref("HEAD", oid, f"reset: moving to {name}")
+    git.drop_state(*MERGE_STATE, *PICK_STATE)
+    if (git.state("sequencer/todo") or "").count("\n") == 1:
+        git.drop_state("sequencer")

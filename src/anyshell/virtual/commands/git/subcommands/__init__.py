@@ -2,16 +2,34 @@
 
 _BY_MODULE = {
     "apply": "apply",
+    "archive": "archive",
+    "bisect": "bisect",
+    "blame": "blame annotate",
+    "branch": "branch tag",
     "checkout": "checkout switch restore",
     "commit": "commit",
     "config": "config",
+    "describe": "describe name-rev shortlog",
     "diff": "diff diff-files diff-index diff-tree",
+    "fetch": "clone fetch pull ls-remote",
     "files": "add rm mv clean",
+    "grep": "grep",
+    "index": "ls-files check-ignore check-attr update-index read-tree",
     "init": "init",
     "log": "log show whatchanged reflog",
+    "mail": "format-patch am",
+    "merge": "merge merge-file",
+    "objects": "cat-file ls-tree hash-object write-tree commit-tree count-objects "
+    "fsck stripspace var",
+    "pick": "cherry-pick revert",
+    "rebase": "rebase",
+    "refs": "for-each-ref show-ref symbolic-ref update-ref check-ref-format pack-refs",
+    "remote": "remote push",
     "reset": "reset",
+    "revisions": "rev-parse rev-list merge-base cherry",
     "stash": "stash",
     "status": "status",
+    "worktree": "worktree submodule",
 }
 MODULES = {name: module for module, names in _BY_MODULE.items() for name in names.split()}
 NEED_NO_REPOSITORY = frozenset(
@@ -31,10 +49,9 @@ NEED_NO_REPOSITORY = frozenset(
     ]
 )
 ONLY_IN_REAL_GIT = frozenset(
-    """am annotate archive bisect bugreport bundle cherry column credential daemon difftool
-    fast-export fast-import filter-branch filter-repo fsck gc gui instaweb interpret-trailers lfs
-    maintenance merge-tree mergetool mktag mktree multi-pack-index notes pack-objects pack-refs
-    patch-id prune range-diff repack replace request-pull rerere send-email show-branch
-    sparse-checkout submodule subtree svn unpack-objects verify-commit verify-pack verify-tag
-    worktree""".split()  # noqa: SIM905
+    """bugreport bundle checkout-index column credential daemon difftool fast-export fast-import
+    filter-branch filter-repo gc gui instaweb interpret-trailers lfs maintenance merge-tree
+    mergetool mktag mktree multi-pack-index notes pack-objects patch-id prune range-diff repack
+    replace request-pull rerere send-email show-branch sparse-checkout subtree svn unpack-objects
+    verify-commit verify-pack verify-tag""".split()  # noqa: SIM905
 )

@@ -20,6 +20,7 @@ from ..core.session import Git
 from ..core.staging import Staging, edit_tree
 from ..core.worktree import Worktree
 from ..merging.committing import announce
+from ..merging.snapshots import bring_back
 from ..merging.switching import MERGE_STATE, PICK_STATE
 from .files import FROM_FILE, listed_paths
 from .status import STATUS_OPTIONS, write_status
@@ -234,6 +235,7 @@ def commit(git: Git, given: Arguments) -> int:
     if (git.state("sequencer/todo") or "").count("\n") == 1:
         git.drop_state("sequencer")
     run_hook(git, "post-commit")
+    bring_back(git, "MERGE_AUTOSTASH")
     if "quiet" not in given:
         announce(git, oid, with_date="date" in given or bool(model and "reset-author" not in given))
     return 0

@@ -17,6 +17,7 @@ from ..core.pathspec import EVERYTHING, Pathspec
 from ..core.revisions import Tip, ref_named
 from ..core.session import Git
 from ..history.labels import Decorations
+from ..history.lines import write_line_log
 from ..history.logging import LOG_OPTIONS, Diff, Log
 from ..history.pretty import Logged, Shown, Style
 from ..history.walking import Walk, chosen_tips, commit_filter
@@ -99,8 +100,6 @@ def _run(git: Git, given: Arguments, usual: str = "", *, needs_diff: bool = Fals
     log = Log(git, given, pathspec, Style(git, given, usual))
     log.needs_diff |= needs_diff
     if "L" in given:
-        from ..history.lines import write_line_log
-
         write_line_log(git, given, tips, log)
     else:
         (write_reflog if "walk-reflogs" in given else write_log)(git, given, tips, pathspec, log)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from anyshell.gitformat.index import in_order
 
 from ..core.arguments import Arguments, subcommand
-from ..core.errors import Fatal, Stop
-from ..core.pathspec import EVERYTHING, Pathspec
+from ..core.errors import Fatal
+from ..core.pathspec import Pathspec
 from ..core.revisions import may_be_path, peel, resolve, unknown
 from ..core.session import Git
 from ..core.staging import Staging
@@ -14,13 +14,8 @@ from ..core.worktree import Worktree
 from ..diffs.pairs import pair_of
 from ..history.standing import one_line
 from ..merging.switching import (
-    MERGE_STATE,
-    PICK_STATE,
-    WouldLoseWork,
-    reset_files,
     reset_index,
-    switch_trees,
-    undo_merge,
+    reset_to,
 )
 from .files import FROM_FILE, listed_paths
 
@@ -33,34 +28,6 @@ def _list_unstaged(git: Git) -> None:
     if statuses:
         git.say("Unstaged changes after reset:")
         git.say("\n".join(f"{statuses[path]}\t{path}" for path in in_order(statuses)))
-
-
-def reset_to(git: Git, oid: str | None, mode: str, name: str = "HEAD") -> None:
-    """Moves the current branch and, as far as the mode says, the index and the files."""
-    tree, head, staging = git.tree_of(oid), git.head, git.the(Staging)
-    if mode in ("soft", "keep") and (staging.index.conflicts or git.state("MERGE_HEAD")):
-        raise Fatal(f"Cannot do a {mode} reset in the middle of a merge.")
-    if mode == "hard":
-        reset_files(git, tree, EVERYTHING)
-    elif mode == "merge":
-        undo_merge(git, tree, name)
-    elif mode != "soft":
-        try:
-            switch_trees(git, git.tree_of(head) if mode == "keep" else tree, tree, "reset")
-        except WouldLoseWork as refusal:
-            raise Stop(
-                f"{refusal}\nfatal: Could not reset index file to revision '{name}'.", 128
-            ) from None
-        reset_index(git, tree, EVERYTHING)
-    if mode != "soft":
-        staging.save()
-    if head:
-        git.refs.set("ORIG_HEAD", head)
-    if oid:
-        git.set_ref("HEAD", oid, f"reset: moving to {name}")
-    git.drop_state(*MERGE_STATE, *PICK_STATE)
-    if (git.state("sequencer/todo") or "").count("\n") == 1:
-        git.drop_state("sequencer")
 
 
 @subcommand(

@@ -1,0 +1,1 @@
+"""Other repositories: at a path in the sandbox, or over HTTP."""
