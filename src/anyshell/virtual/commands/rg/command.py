@@ -133,7 +133,8 @@ _OPTIONS |= {
     _OPTIONS,
     usage_status=2,
     banner="ripgrep 13.0.0",
-    differences="Files are searched in order of name. Faults of usage are worded as GNU's are."
+    differences="Files are searched in order of name. -t knows the hundred commonest types."
+    " Faults of usage are worded as GNU's are."
     " Empty matches, and -w around a pattern that is not a word, can differ under -o and -r.",
 )
 def rg(process: Process, options: Options) -> int:

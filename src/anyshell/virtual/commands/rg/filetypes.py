@@ -7,64 +7,160 @@ from anyshell.virtual.kernel import Failure
 from anyshell.virtual.lib.ignore_files import alternatives
 from anyshell.virtual.lib.options import Options
 
-_TYPES = """
-agda: *.agda *.lagda; aidl: *.aidl; amake: *.bp *.mk; asciidoc: *.adoc *.asc *.asciidoc; asm: *.S
-*.asm *.s; asp: *.ascx *.ascx.cs *.ascx.vb *.aspx *.aspx.cs *.aspx.vb; ats: *.ats *.dats *.hats
-*.sats; avro: *.avdl *.avpr *.avsc; awk: *.awk; bazel: *.BUILD *.bazel *.bazelrc *.bzl BUILD
-WORKSPACE; bitbake: *.bb *.bbappend *.bbclass *.conf *.inc; brotli: *.br; buildstream: *.bst;
-bzip2: *.bz2 *.tbz2; c: *.[chH] *.[chH].in *.cats; cabal: *.cabal; cbor: *.cbor; ceylon: *.ceylon;
-clojure: *.clj *.cljc *.cljs *.cljx; cmake: *.cmake CMakeLists.txt; coffeescript: *.coffee; config:
-*.cfg *.conf *.config *.ini; coq: *.v; cpp: *.[ChH] *.[ChH].in *.[ch]pp *.[ch]pp.in *.[ch]xx
-*.[ch]xx.in *.cc *.cc.in *.hh *.hh.in *.inl; creole: *.creole; crystal: *.cr Projectfile; cs: *.cs;
-csharp: *.cs; cshtml: *.cshtml; css: *.css *.scss; csv: *.csv; cython: *.pxd *.pxi *.pyx; d: *.d;
-dart: *.dart; dhall: *.dhall; diff: *.diff *.patch; docker: *Dockerfile*; dvc: *.dvc Dvcfile;
-ebuild: *.ebuild; edn: *.edn; elisp: *.el; elixir: *.eex *.ex *.exs; elm: *.elm; erb: *.erb;
-erlang: *.erl *.hrl; fidl: *.fidl; fish: *.fish; flatbuffers: *.fbs; fortran: *.F *.F77 *.F90 *.F95
-*.f *.f77 *.f90 *.f95 *.pfo; fsharp: *.fs *.fsi *.fsx; fut: .fut; gap: *.g *.gap *.gd *.gi *.tst;
-gn: *.gn *.gni; go: *.go; gradle: *.gradle; groovy: *.gradle *.groovy; gzip: *.gz *.tgz; h: *.h
-*.hpp; haml: *.haml; haskell: *.c2hs *.cpphs *.hs *.hsc *.lhs; hbs: *.hbs; hs: *.hs *.lhs; html:
-*.ejs *.htm *.html; idris: *.idr *.lidr; java: *.java *.jsp *.jspx *.properties; jinja: *.j2
-*.jinja *.jinja2; jl: *.jl; js: *.js *.jsx *.vue; json: *.json composer.lock; jsonl: *.jsonl;
-julia: *.jl; jupyter: *.ipynb *.jpynb; k: *.k; kotlin: *.kt *.kts; less: *.less; license:
-*[.-]LICEN[CS]E* AGPL-*[0-9]* APACHE-*[0-9]* BSD-*[0-9]* CC-BY-* COPYING COPYING[.-]* COPYRIGHT
-COPYRIGHT[.-]* EULA EULA[.-]* GFDL-*[0-9]* GNU-*[0-9]* GPL-*[0-9]* LGPL-*[0-9]* LICEN[CS]E
-LICEN[CS]E[.-]* MIT-*[0-9]* MPL-*[0-9]* NOTICE NOTICE[.-]* OFL-*[0-9]* PATENTS PATENTS[.-]*
-UNLICEN[CS]E UNLICEN[CS]E[.-]* agpl[.-]* gpl[.-]* lgpl[.-]* licen[cs]e licen[cs]e.*; lisp: *.el
-*.jl *.lisp *.lsp *.sc *.scm; lock: *.lock package-lock.json; log: *.log; lua: *.lua; lz4: *.lz4;
-lzma: *.lzma; m4: *.ac *.m4; make: *.mak *.mk [Gg][Nn][Uu]makefile [Gg][Nn][Uu]makefile.am
-[Gg][Nn][Uu]makefile.in [Mm]akefile [Mm]akefile.am [Mm]akefile.in; mako: *.mako *.mao; man:
-*.[0-9][cEFMmpSx] *.[0-9lnpx]; markdown: *.markdown *.md *.mdown *.mkdn; matlab: *.m; md:
-*.markdown *.md *.mdown *.mkdn; meson: meson.build meson_options.txt; minified: *.min.css
-*.min.html *.min.js; mint: *.mint; mk: mkfile; ml: *.ml; msbuild: *.csproj *.fsproj *.proj *.props
-*.targets *.vcxproj; nim: *.nim *.nimble *.nimf *.nims; nix: *.nix; objc: *.h *.m; objcpp: *.h
-*.mm; ocaml: *.ml *.mli *.mll *.mly; org: *.org *.org_archive; pascal: *.dpr *.inc *.lpr *.pas
-*.pp; pdf: *.pdf; perl: *.PL *.perl *.pl *.plh *.plx *.pm *.t; php: *.php *.php3 *.php4 *.php5
-*.phtml; po: *.po; pod: *.pod; postscript: *.eps *.ps; protobuf: *.proto; ps: *.cdxml *.ps1
-*.ps1xml *.psd1 *.psm1; puppet: *.erb *.pp *.rb; purs: *.purs; py: *.py; qmake: *.prf *.pri *.pro;
-qml: *.qml; r: *.R *.Rmd *.Rnw *.r; racket: *.rkt; rdoc: *.rdoc; readme: *README README*; red: *.r
-*.red *.reds; robot: *.robot; rst: *.rst; ruby: *.gemspec *.rb *.rbw .irbrc Gemfile Rakefile
-config.ru; rust: *.rs; sass: *.sass *.scss; scala: *.sbt *.scala; sh: *.bash *.bashrc *.csh *.cshrc
-*.ksh *.kshrc *.sh *.tcsh *.zsh .bash_login .bash_logout .bash_profile .bashrc .cshrc .kshrc .login
-.logout .profile .tcshrc .zlogin .zlogout .zprofile .zshenv .zshrc bash_login bash_logout
-bash_profile bashrc profile zlogin zlogout zprofile zshenv zshrc; slim: *.skim *.slim *.slime;
-smarty: *.tpl; sml: *.sig *.sml; soy: *.soy; spark: *.spark; spec: *.spec; sql: *.psql *.sql;
-stylus: *.styl; sv: *.h *.sv *.svh *.v *.vg; svg: *.svg; swift: *.swift; swig: *.def *.i; systemd:
-*.automount *.conf *.device *.link *.mount *.path *.scope *.service *.slice *.socket *.swap
-*.target *.timer; taskpaper: *.taskpaper; tcl: *.tcl; tex: *.bib *.cls *.dtx *.ins *.ltx *.sty
-*.tex; textile: *.textile; tf: *.tf; thrift: *.thrift; toml: *.toml Cargo.lock; ts: *.ts *.tsx;
-twig: *.twig; txt: *.txt; typoscript: *.ts *.typoscript; vala: *.vala; vb: *.vb; vcl: *.vcl;
-verilog: *.sv *.svh *.v *.vh; vhdl: *.vhd *.vhdl; vim: *.vim; vimscript: *.vim; webidl: *.idl
-*.webidl *.widl; wiki: *.mediawiki *.wiki; xml: *.dtd *.rng *.sch *.xhtml *.xjb *.xml *.xml.dist
-*.xsd *.xsl *.xslt; xz: *.txz *.xz; yacc: *.y; yaml: *.yaml *.yml; yang: *.yang; z: *.Z; zig:
-*.zig; zsh: *.zsh .zlogin .zlogout .zprofile .zshenv .zshrc zlogin zlogout zprofile zshenv zshrc;
-zstd: *.zst *.zstd
-"""
+_ZSH_STARTUP = "zshenv zprofile zshrc zlogin zlogout"
+_BASH_STARTUP = "profile bash_profile bash_login bashrc bash_logout"
+
+
+def _ends(suffixes: str) -> list[str]:
+    return [f"*.{suffix}" for suffix in suffixes.split()]
+
+
+def _hidden_or_not(names: str) -> list[str]:
+    return [dot + name for name in names.split() for dot in ("", ".")]
+
+
+def _and_templates(globs: list[str], *endings: str) -> list[str]:
+    """With the files that Autoconf and Automake make them from."""
+    return [glob + ending for glob in globs for ending in ("", *endings)]
+
+
+# By a type's names: the suffixes of its files. A name selects what it does in ripgrep 13.
+_BY_SUFFIX = {
+    # Systems
+    "asm": "s S asm",
+    "c": "cats",
+    "cpp": "inl",
+    "d": "d",
+    "fortran": "f F f77 F77 f90 F90 f95 F95 pfo",
+    "go": "go",
+    "h": "h hpp",
+    "nim": "nim nims nimf nimble",
+    "objc": "m h",
+    "objcpp": "mm h",
+    "pascal": "pas pp inc lpr dpr",
+    "rust": "rs",
+    "swift": "swift",
+    "verilog": "v vh sv svh",
+    "vhdl": "vhdl vhd",
+    "zig": "zig",
+    # The JVM and .NET
+    "clojure": "clj cljs cljc cljx",
+    "cs csharp": "cs",
+    "fsharp": "fs fsi fsx",
+    "groovy": "groovy gradle",
+    "java": "java properties jsp jspx",
+    "kotlin": "kt kts",
+    "scala": "scala sbt",
+    "vb": "vb",
+    # Scripting and numerics
+    "awk": "awk",
+    "cython": "pyx pxd pxi",
+    "dart": "dart",
+    "fish": "fish",
+    "julia jl": "jl",
+    "jupyter": "ipynb jpynb",
+    "lua": "lua",
+    "matlab": "m",
+    "perl": "pl pm t PL perl plh plx",
+    "php": "php phtml php3 php4 php5",
+    "ps": "ps1 psm1 psd1 ps1xml cdxml",
+    "py": "py",
+    "r": "R r Rmd Rnw",
+    "ruby": "rb rbw gemspec",
+    "sh": "sh bash zsh ksh csh tcsh bashrc kshrc cshrc",
+    "sql": "sql psql",
+    "tcl": "tcl",
+    "vim vimscript": "vim",
+    "zsh": "zsh",
+    # Functional
+    "elisp": "el",
+    "elixir": "ex exs eex",
+    "elm": "elm",
+    "erlang": "erl hrl",
+    "haskell": "hs lhs hsc cpphs c2hs",
+    "hs": "hs lhs",
+    "lisp": "lisp lsp el scm sc jl",
+    "ocaml": "ml mli mll mly",
+    "racket": "rkt",
+    # The web
+    "coffeescript": "coffee",
+    "css": "css scss",
+    "erb": "erb",
+    "haml": "haml",
+    "html": "html htm ejs",
+    "jinja": "jinja jinja2 j2",
+    "js": "js jsx vue",
+    "less": "less",
+    "minified": "min.js min.css min.html",
+    "sass": "sass scss",
+    "svg": "svg",
+    "ts": "ts tsx",
+    "twig": "twig",
+    # Building and deploying
+    "bazel": "bzl bazel bazelrc BUILD",
+    "cmake": "cmake",
+    "gradle": "gradle",
+    "m4": "m4 ac",
+    "make": "mk mak",
+    "msbuild": "proj csproj fsproj vcxproj props targets",
+    "nix": "nix",
+    "tf": "tf",
+    "yacc": "y",
+    # Data and settings
+    "avro": "avsc avpr avdl",
+    "config": "ini cfg conf config",
+    "csv": "csv",
+    "json": "json",
+    "jsonl": "jsonl",
+    "lock": "lock",
+    "log": "log",
+    "protobuf": "proto",
+    "thrift": "thrift",
+    "toml": "toml",
+    "xml": "xml xml.dist xhtml xsd xsl xslt dtd rng sch xjb",
+    "yaml": "yaml yml",
+    # Writing
+    "asciidoc": "adoc asciidoc asc",
+    "diff": "diff patch",
+    "markdown md": "md markdown mdown mkdn",
+    "org": "org org_archive",
+    "pdf": "pdf",
+    "po": "po",
+    "rst": "rst",
+    "tex": "tex ltx sty cls bib dtx ins",
+    "txt": "txt",
+    # Compressed
+    "bzip2": "bz2 tbz2",
+    "gzip": "gz tgz",
+    "xz": "xz txz",
+    "zstd": "zst zstd",
+}
+# The files that a suffix alone does not tell.
+_BY_GLOB = {
+    "bazel": ["BUILD", "WORKSPACE"],
+    "c": _and_templates(_ends("[chH]"), ".in"),
+    "cmake": ["CMakeLists.txt"],
+    "cpp": _and_templates(_ends("cc hh [ch]pp [ch]xx [ChH]"), ".in"),
+    "docker": ["*Dockerfile*"],
+    "json": ["composer.lock"],
+    "lock": ["package-lock.json"],
+    "make": _and_templates(["[Mm]akefile", "[Gg][Nn][Uu]makefile"], ".in", ".am"),
+    "meson": ["meson.build", "meson_options.txt"],
+    "readme": ["README*", "*README"],
+    "ruby": ["Gemfile", "Rakefile", "config.ru", ".irbrc"],
+    "sh": [
+        *_hidden_or_not(f"{_BASH_STARTUP} {_ZSH_STARTUP}"),
+        *(".kshrc", ".cshrc", ".tcshrc", ".login", ".logout"),
+    ],
+    "toml": ["Cargo.lock"],
+    "zsh": _hidden_or_not(_ZSH_STARTUP),
+}
 
 
 def definitions(options: Options) -> dict[str, list[str]]:
     """Each type's globs, after --type-clear and --type-add."""
-    rows = (row.partition(":") for row in _TYPES.split(";"))
-    types = {name.strip(): globs.split() for name, _, globs in rows}
+    types = {name: _ends(it) for names, it in _BY_SUFFIX.items() for name in names.split()}
+    types |= {name: types.get(name, []) + globs for name, globs in _BY_GLOB.items()}
     for name in options.all("type-clear"):
         types.pop(name, None)
     for definition in options.all("type-add"):

@@ -48,25 +48,26 @@ class Range:
         self.spent = False  # a range that begins at a line number does so once
 
     def test(self) -> bool:
+        """Whether the current line is in it. `n`, `N` and jumps can pass over either end."""
         now = self._context.reader.number
-        if not self.active:
-            first, second = self.first, self.second
-            if first.kind == NUMBER:
-                if self.spent or now < first.number:
-                    return False
-            elif not self._begins():
-                return False
-            self.active = True
-            if second.kind == PATTERN:
-                return True
-            if second.kind == COUNT:
-                self.last_line = now + second.step
-            elif second.kind == MULTIPLE:
-                self.last_line = now + second.step - now % second.step
-            elif second.kind == NUMBER and now >= self.last_line:
-                self.active, self.spent = False, True
-                return now == self.last_line or first.kind != NUMBER or now == first.number
-        if now >= self.last_line if self._ends is None else self._ends():
+        if self.active:
+            self._close_if(self._ends() if self._ends else now >= self.last_line)
+            return self.second.kind != NUMBER or now <= self.last_line
+        kind, number, _, _ = self.first
+        if not (now >= number and not self.spent if kind == NUMBER else self._begins()):
+            return False
+        self.active, self.last_line = True, self._last_from(now)
+        if self.second.kind != PATTERN:  # which is first tried on the next line
+            self._close_if(self._ends() if self._ends else now >= self.last_line)
+        passed_over = kind == self.second.kind == NUMBER and now > max(number, self.last_line)
+        return not passed_over
+
+    def _last_from(self, start: int) -> int:
+        kind, number, step, _ = self.second
+        if kind == MULTIPLE:
+            return (start // step + 1) * step
+        return start + step if kind == COUNT else number
+
+    def _close_if(self, is_last: bool) -> None:
+        if is_last:
             self.active, self.spent = False, True
-            return self.second.kind != NUMBER or now == self.last_line
-        return True

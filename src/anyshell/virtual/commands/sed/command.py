@@ -10,10 +10,11 @@ from anyshell.virtual.kernel import Failure, OpenFile, Process
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.streams import decode, read_operand
 
+from .cursor import Source
 from .inputs import Reader
 from .machine import Machine, Settings
 from .outputs import Writer
-from .script import Source, Syntax, parse
+from .script import Syntax, parse
 
 _LINE_LENGTH = 70
 

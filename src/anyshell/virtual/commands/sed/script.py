@@ -1,9 +1,11 @@
-"""Parses a sed script, with GNU's messages and positions for its faults."""
+"""Parses a sed script by the grammar in the manual, with the real program's messages."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from anyshell.virtual import patterns
 from anyshell.virtual.kernel import Failure
@@ -11,6 +13,7 @@ from anyshell.virtual.lib.limits import check_budget, reserve
 from anyshell.virtual.lib.streams import encode
 
 from . import escapes
+from .cursor import Cursor, Source
 from .tree import (
     COUNT,
     LAST,
@@ -25,17 +28,20 @@ from .tree import (
     Substitution,
 )
 
-_DIGITS = frozenset("0123456789")
-_BLANKS = frozenset(" \t")
-_SPACES = frozenset(" \t\n\r\f\v")
-_PLAIN_COMMANDS = frozenset("=dDFgGhHnNpPzx")
-_GNU_COMMANDS = frozenset("eFvzLQTRW")
+_BEFORE_A_COMMAND = r"[; \t-\r]*+(?=.)"
+_ENDING = r"[ \t]*+(?:[;\n]|(?=[#}])|\Z)"
+_LABEL = r"[^ \t\n;#}]*"
+_TEXT = r"((?:[^\\\n]++|\\.)*+)(\\?)\n?"
+"""That of `a`, `i` or `c`, and a last backslash if it goes on in the next -e."""
+_NOT_IN_POSIX = frozenset("eFvzLQTRW")
+_UNADDRESSED = {
+    "#": "comments don't accept any addresses",
+    ":": ": doesn't want any addresses",
+    "}": "`}' doesn't want any addresses",
+}
+_MODIFIERS = {"I": patterns.IGNORE_CASE, "M": patterns.MULTILINE}
+_SANDBOXED = "e/r/w commands disabled in sandbox mode"
 _CACHED_LENGTH = 2048
-
-
-class Source(NamedTuple):
-    text: str
-    file: str | None = None
 
 
 class Syntax(NamedTuple):
@@ -52,368 +58,271 @@ def parse(sources: tuple[Source, ...], syntax: Syntax) -> Script:
 
 @lru_cache(maxsize=128)
 def _parse(sources: tuple[Source, ...], syntax: Syntax) -> Script:
-    parser = _Parser(syntax)
+    parser, expressions = _Parser(syntax), 0
     for source in sources:
-        parser.read(source)
-    return parser.finish(sources[0].text[:3] in ("#n", "#n\n"))
+        reserve(len(source.text) * 128)
+        expressions += source.file is None
+        parser.read(Cursor(source, expressions))
+    return parser.script(quiet=sources[0].text[:3] in ("#n", "#n\n"))
+
+
+def _number(digits: str) -> int:
+    return int(digits[:18] or 0)
 
 
 class _Parser:
+    _cursor: Cursor
+
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
         self._instructions: list[Instruction] = []
-        self._blocks: list[tuple[Instruction, str]] = []
+        self._open_blocks: list[tuple[Instruction, str]] = []
         self._labels: dict[str, int] = {}
-        self._written: list[str] = []
         self._patterns: set[Pattern] = set()
-        self._unfinished: tuple[Instruction, str] | None = (
-            None  # text that the next -e goes on with
-        )
-        self._expressions = 0
-        self._text = ""
-        self._file: str | None = None
-        self._at = 0
+        self._text_so_far: str | None = None
+        """Of the last instruction, if the next -e is to go on with it."""
 
-    def read(self, source: Source) -> None:
-        reserve(len(source.text) * 128)  # one command is read a character at a time
-        self._text, self._file = source
-        self._at = 0
-        self._expressions += source.file is None
-        if self._unfinished:
-            self._read_text(*self._unfinished)
-        while character := self._next():
-            if character != ";" and character not in _SPACES:
-                check_budget()
-                self._command(character)
+    def read(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        if self._text_so_far is not None:
+            self._text_lines(self._instructions[-1], self._text_so_far)
+        while cursor.take(_BEFORE_A_COMMAND):
+            check_budget()
+            instruction = self._head()
+            _ARGUMENTS[instruction.letter](self, instruction)
+            if instruction.letter not in "#:}v":  # which do nothing when the script runs
+                self._instructions.append(instruction)
 
-    def finish(self, quiet: bool) -> Script:
-        if self._blocks:
-            raise Failure(f"{self._blocks[-1][1]}: unmatched `{{'")
-        if self._unfinished:
-            self._unfinished[0].text = encode(self._unfinished[1])
-        for instruction in self._instructions:
-            if instruction.letter in "btT":
-                label = instruction.word
-                if label and label not in self._labels:
-                    raise Failure(f"can't find label for jump to `{label}'")
-                instruction.number = self._labels[label] if label else len(self._instructions)
+    def script(self, *, quiet: bool) -> Script:
+        instructions = self._instructions
+        if self._open_blocks:
+            raise Failure(f"{self._open_blocks[-1][1]}: unmatched `{{'")
+        if self._text_so_far is not None:
+            instructions[-1].text = encode(self._text_so_far)
+        targets = self._labels | {"": len(instructions)}
+        for each in instructions:
+            if each.letter in "btT":
+                if each.word not in targets:
+                    raise Failure(f"can't find label for jump to `{each.word}'")
+                each.number = targets[each.word]
+        written = [each.word for each in instructions if each.letter in "wWs" and each.word]
         only = self._patterns.pop() if len(self._patterns) == 1 else None
-        return Script(self._instructions, quiet, list(dict.fromkeys(self._written)), only)
+        return Script(instructions, quiet, list(dict.fromkeys(written)), only)
 
-    # Reading characters. The end of the text reads as "".
+    def _head(self) -> Instruction:
+        """`[address[,address]][!]letter`"""
+        cursor, posix = self._cursor, self._syntax.posix
+        first, second = self._address(), None
+        if first and first.kind in (COUNT, MULTIPLE):
+            cursor.fail("invalid usage of +N or ~N as first address")
+        if first and cursor.word(","):
+            second = self._address() or cursor.fail_at_next("unexpected `,'")
+        letter = cursor.word(".?")
+        allows_zero = not posix and (second.kind == PATTERN if second else letter == "r")
+        if first and first[:2] == (NUMBER, 0) and not allows_zero:
+            cursor.fail("invalid usage of line address 0")
+        if negated := letter == "!":
+            letter = cursor.word(".?")
+        if letter in ("", "!"):
+            cursor.fail("multiple `!'s" if letter else "missing command")
+        if letter not in _ARGUMENTS or (posix and letter in _NOT_IN_POSIX):
+            cursor.fail(f"unknown command: `{letter}'")
+        if second and letter in ("qQail=r" if posix else "qQ"):
+            cursor.fail("command only uses one address")
+        if letter == "}" and not self._open_blocks:
+            cursor.fail("unexpected `}'")
+        if first and letter in _UNADDRESSED:
+            cursor.fail(_UNADDRESSED[letter])
+        return Instruction(letter, first, second, negated)
 
-    def _next(self) -> str:
-        character = self._text[self._at : self._at + 1]
-        self._at += len(character)
-        return character
-
-    def _next_nonblank(self) -> str:
-        while (character := self._next()) in _BLANKS:
-            pass
-        return character
-
-    def _put_back(self, character: str) -> None:
-        self._at -= len(character)
-
-    def _integer(self, first: str) -> int:
-        self._put_back(first)
-        start = self._at
-        while self._text[self._at : self._at + 1] in _DIGITS:
-            self._at += 1
-        return int(self._text[start : self._at][:18] or 0)
-
-    def _place(self, at: int) -> str:
-        if self._file is not None:
-            return f"file {self._file} line {self._text.count(chr(10), 0, self._at) + 1}"
-        read = len(encode(self._text[: at - 1])) + 1 if at else 0  # GNU reads a byte at a time
-        return f"-e expression #{self._expressions}, char {read}"
-
-    def _fail(self, message: str) -> NoReturn:
-        raise Failure(f"{self._place(self._at)}: {message}")
-
-    def _end_of_command(self) -> None:
-        character = self._next_nonblank()
-        if character in ("}", "#"):
-            self._put_back(character)
-        elif character not in ("", "\n", ";"):
-            self._fail("extra characters after command")
-
-    def _rest_of_line(self) -> str:
-        self._put_back(self._next_nonblank())
-        line = self._text[self._at :].partition("\n")
-        self._at += len(line[0]) + len(line[1])
-        return line[0]
-
-    def _file_name(self) -> str:
-        if self._syntax.sandboxed:
-            self._fail("e/r/w commands disabled in sandbox mode")
-        return self._rest_of_line() or self._fail("missing filename in r/R/w/W commands")
-
-    def _label(self) -> str:
-        label = ""
-        character = self._next_nonblank()
-        while character not in ("", "\n", " ", "\t", ";", "}", "#"):
-            label += character
-            character = self._next()
-        self._put_back(character)
-        return label
-
-    def _delimited(self, delimiter: str, is_pattern: bool) -> str | None:
-        """The text up to the delimiter, or None. An escaped delimiter loses its backslash."""
-        parts: list[str] = []
-        while (character := self._next()) not in ("", "\n"):
-            if character == delimiter:
-                return "".join(parts)
-            if character == "\\":
-                character = self._next()
-                if character not in ("\n", delimiter) or (character == "&" and not is_pattern):
-                    parts.append("\\")
-            elif character == "[" and is_pattern:
-                character = self._bracket()
-            parts.append(character)
-        self._put_back(character)
-        return None
-
-    def _bracket(self) -> str:
-        """A bracket expression, in which the delimiter is an ordinary character."""
-        text, start = self._text, self._at - 1
-        at = self._at + text.startswith("^", self._at)
-        at += text.startswith("]", at)
-        while at < len(text) and text[at] not in "]\n":
-            if text[at : at + 2] in ("[:", "[.", "[="):
-                end = text.find(text[at + 1] + "]", at + 2)
-                at = len(text) if end < 0 else end + 1
-            at += 1
-        self._at = min(at + text.startswith("]", at), len(text))
-        return text[start : self._at]
-
-    # Addresses
-
-    def _address(self, character: str) -> Address | None:
-        if character in _DIGITS:
-            number = self._integer(character)
-            character = self._next_nonblank()
-            if character != "~" or self._syntax.posix:
-                self._put_back(character)
-                return Address(NUMBER, number)
-            step = self._integer(self._next_nonblank())
-            return Address(STEP, number, step) if step else Address(NUMBER, number)
-        if character == "$":
-            return Address(LAST)
-        if character in ("+", "~") and not self._syntax.posix:
-            step = self._integer(self._next_nonblank())
-            return Address(MULTIPLE if character == "~" and step else COUNT, 0, step)
-        if character not in ("/", "\\"):
-            return None
-        source = self._delimited(self._next() if character == "\\" else "/", True)
+    def _address(self) -> Address | None:
+        cursor, posix = self._cursor, self._syntax.posix
+        start = cursor.word(r"[0-9]+|[$/\\]" if posix else r"[0-9]+|[$/\\+~]")
+        if start in ("", "$"):
+            return Address(LAST) if start else None
+        if start in "+~":
+            size = _number(cursor.word("[0-9]*"))
+            return Address(MULTIPLE if start == "~" and size else COUNT, 0, size)
+        if start.isdigit():
+            step = _number(cursor.word("[0-9]*")) if not posix and cursor.word("~") else 0
+            return Address(STEP if step else NUMBER, _number(start), step)
+        delimiter = "/" if start == "/" else self._character()
+        source = cursor.enclosed(delimiter, is_pattern=True)
         if source is None:
-            self._fail("unterminated address regex")
-        flags = 0
-        while (character := self._next_nonblank()) in ("I", "M") and not self._syntax.posix:
-            flags |= patterns.IGNORE_CASE if character == "I" else patterns.MULTILINE
-        self._put_back(character)
-        return Address(PATTERN, pattern=self._pattern(source, flags))
+            cursor.fail("unterminated address regex")
+        modifiers = cursor.word("" if posix else "[IM \t]*")
+        return Address(PATTERN, pattern=self._pattern(source, modifiers))
 
-    def _pattern(self, source: str, flags: int) -> Pattern | None:
-        if not source:
-            if flags:
-                self._fail("cannot specify modifiers on empty regexp")
-            return None
+    def _character(self) -> str:
+        found = self._cursor.take(".")
+        return found[0] if found else ""
+
+    def _pattern(self, source: str, modifiers: str) -> Pattern | None:
         syntax = self._syntax
+        flags = sum(flag for letter, flag in _MODIFIERS.items() if letter in modifiers.upper())
+        if not source:
+            return self._cursor.fail("cannot specify modifiers on empty regexp") if flags else None
         source = escapes.expand(source, escapes.PATTERN)
-        if syntax.posix:
-            source = _without_extensions(source, syntax.extended)
+        if syntax.posix:  # the escapes that GNU adds stand for their own second character
+            added = "wWsSbB<>`'" + ("" if syntax.extended else "+?|")
+            source = re.sub(r"\\(.)", lambda it: it[1] if it[1] in added else it[0], source)
         flags |= patterns.C_LOCALE if syntax.in_bytes else 0
         try:
             dialect = patterns.ERE if syntax.extended else patterns.BRE
             pattern = Pattern(source, patterns.compile_regex(source, dialect, flags))
         except patterns.PatternError as error:
-            self._fail(error.message)
+            self._cursor.fail(error.message)
         if patterns.BARE_CLASS in pattern.regex.warnings:
             raise Failure(patterns.BARE_CLASS, 4)
         self._patterns.add(pattern)
         return pattern
 
-    # Commands
+    # What follows each command's letter
 
-    def _command(self, character: str) -> None:
-        first, second = self._address(character), None
-        if first:
-            if first.kind in (COUNT, MULTIPLE):
-                self._fail("invalid usage of +N or ~N as first address")
-            character = self._next_nonblank()
-            if character == ",":
-                second = self._address(self._next_nonblank()) or self._fail("unexpected `,'")
-                character = self._next_nonblank()
-            usable = second.kind == PATTERN if second else character == "r"
-            if first[:2] == (NUMBER, 0) and (self._syntax.posix or not usable):
-                self._fail("invalid usage of line address 0")
-        negated = character == "!"
-        if negated and (character := self._next_nonblank()) == "!":
-            self._fail("multiple `!'s")
-        if not character:
-            self._fail("missing command")
-        if self._syntax.posix and character in _GNU_COMMANDS:
-            self._fail(f"unknown command: `{character}'")
-        if second and (character in "qQ" or (self._syntax.posix and character in "ail=r")):
-            self._fail("command only uses one address")
-        if character in "#:}v":
-            self._marker(character, first is not None)
-            return
-        instruction = Instruction(character, first, second, negated)
-        self._instructions.append(instruction)
-        self._arguments(instruction)
+    def _nothing(self, instruction: Instruction) -> None:
+        if not self._cursor.take(_ENDING):
+            self._cursor.fail_at_next("extra characters after command")
 
-    def _marker(self, letter: str, addressed: bool) -> None:
-        """The commands that do nothing when the script runs."""
-        if letter == "#":
-            if addressed:
-                self._fail("comments don't accept any addresses")
-            self._rest_of_line()
-        elif letter == ":":
-            if addressed:
-                self._fail(": doesn't want any addresses")
-            label = self._label() or self._fail('":" lacks a label')
-            self._labels[label] = len(self._instructions)
-        elif letter == "}":
-            if not self._blocks:
-                self._fail("unexpected `}'")
-            if addressed:
-                self._fail("`}' doesn't want any addresses")
-            self._end_of_command()
-            self._blocks.pop()[0].number = len(self._instructions)
-        else:
-            wanted = [int(part[:9]) if part.isdecimal() else 0 for part in self._label().split(".")]
-            if wanted > [4, 9]:
-                self._fail("expected newer version of sed")
+    def _optional_number(self, instruction: Instruction) -> None:
+        if not self._syntax.posix and (digits := self._cursor.word("[0-9]+")):
+            instruction.number = _number(digits)
+        self._nothing(instruction)
 
-    def _arguments(self, instruction: Instruction) -> None:
-        letter = instruction.letter
-        if letter in _PLAIN_COMMANDS:
-            self._end_of_command()
-        elif letter == "s":
-            self._substitution(instruction)
-        elif letter == "{":
-            self._blocks.append((instruction, self._place(0)))
-        elif letter in "aic":
-            self._text_argument(instruction)
-        elif letter in "btT":
-            instruction.word = self._label()
-        elif letter in "qQl":
-            character = self._next_nonblank()
-            if character in _DIGITS and not self._syntax.posix:
-                instruction.number = self._integer(character)
+    def _line(self, instruction: Instruction) -> None:
+        instruction.word = self._cursor.word(r"[^\n]*\n?").removesuffix("\n")
+
+    def _file(self, instruction: Instruction) -> None:
+        if self._syntax.sandboxed:
+            self._cursor.fail(_SANDBOXED)
+        self._line(instruction)
+        if not instruction.word:
+            self._cursor.fail("missing filename in r/R/w/W commands")
+
+    def _shell_command(self, instruction: Instruction) -> None:
+        if self._syntax.sandboxed:
+            self._cursor.fail(_SANDBOXED)
+        self._line(instruction)
+        instruction.word = escapes.expand(instruction.word, escapes.TEXT)
+
+    def _target(self, instruction: Instruction) -> None:
+        instruction.word = self._cursor.word(_LABEL)
+
+    def _label(self, instruction: Instruction) -> None:
+        name = self._cursor.word(_LABEL) or self._cursor.fail('":" lacks a label')
+        self._labels[name] = len(self._instructions)
+
+    def _version(self, instruction: Instruction) -> None:
+        parts = self._cursor.word(_LABEL).split(".")
+        if [_number(part) if part.isdecimal() else 0 for part in parts] > [4, 9]:
+            self._cursor.fail("expected newer version of sed")
+
+    def _block(self, instruction: Instruction) -> None:
+        self._open_blocks.append((instruction, self._cursor.place(at_start=True)))
+
+    def _end_of_block(self, instruction: Instruction) -> None:
+        self._nothing(instruction)
+        self._open_blocks.pop()[0].number = len(self._instructions)
+
+    def _text(self, instruction: Instruction) -> None:
+        """After a backslash and a newline, as POSIX has it, or on the same line."""
+        cursor = self._cursor
+        if opening := cursor.word(r"\\.?"):
+            if opening == "\\":
+                self._text_so_far = ""
             else:
-                self._put_back(character)
-            self._end_of_command()
-        elif letter in "rRwW":
-            instruction.word = self._file_name()
-            self._written += [instruction.word] if letter in "wW" else []
-        elif letter == "y":
-            self._transliteration(instruction)
-        elif letter == "e":
-            if self._syntax.sandboxed:
-                self._fail("e/r/w commands disabled in sandbox mode")
-            instruction.word = escapes.expand(self._rest_of_line(), escapes.TEXT)
+                self._text_lines(instruction, opening[1].strip("\n"))
+        elif self._syntax.posix or not cursor.take(r"[ \t]*+(?=.)"):
+            cursor.fail_at_next("expected \\ after `a', `c' or `i'")
         else:
-            self._fail(f"unknown command: `{letter}'")
+            self._text_lines(instruction, "")
 
-    def _text_argument(self, instruction: Instruction) -> None:
-        character = self._next_nonblank()
-        if not character or (character != "\\" and self._syntax.posix):
-            self._fail("expected \\ after `a', `c' or `i'")
-        if character != "\\":
-            self._put_back(character)
-            self._read_text(instruction, "")
-        elif character := self._next():
-            self._read_text(instruction, character.strip("\n"))
-        else:
-            self._unfinished = (instruction, "")
-
-    def _read_text(self, instruction: Instruction, text: str) -> None:
-        parts = [text]
-        while (character := self._next()) not in ("", "\n"):
-            if character == "\\":
-                if not (character := self._next()):
-                    self._unfinished = (instruction, "".join(parts) + "\n")
-                    return
-                parts.append("\\")
-            parts.append(character)
-        self._unfinished = None
-        instruction.text = encode(escapes.expand("".join(parts) + "\n", escapes.TEXT))
+    def _text_lines(self, instruction: Instruction, start: str) -> None:
+        found = self._cursor.take(_TEXT)
+        assert found is not None
+        text = f"{start}{found[1]}\n"
+        self._text_so_far = text if found[2] else None
+        if not found[2]:
+            instruction.text = encode(escapes.expand(text, escapes.TEXT))
 
     def _two_parts(self, letter: str) -> tuple[str, str]:
-        delimiter = self._next()
+        cursor, delimiter = self._cursor, self._character()
         if not delimiter.isascii():
-            self._fail("delimiter character is not a single-byte character")
-        left = self._delimited(delimiter, letter == "s")
-        right = None if left is None else self._delimited(delimiter, False)
-        if left is None or right is None:
-            self._fail(f"unterminated `{letter}' command")
-        return left, right
+            cursor.fail("delimiter character is not a single-byte character")
+        old = cursor.enclosed(delimiter, is_pattern=letter == "s")
+        if old is None or (new := cursor.enclosed(delimiter, is_pattern=False)) is None:
+            cursor.fail(f"unterminated `{letter}' command")
+        return old, new
 
     def _transliteration(self, instruction: Instruction) -> None:
         old, new = (escapes.expand(part, escapes.TEXT) for part in self._two_parts("y"))
         if self._syntax.in_bytes:
             old, new = (encode(part).decode("ascii", "surrogateescape") for part in (old, new))
         if len(old) != len(new):
-            self._fail("strings for `y' command are different lengths")
+            self._cursor.fail("strings for `y' command are different lengths")
         instruction.table = str.maketrans(old[::-1], new[::-1])
-        self._end_of_command()
+        self._nothing(instruction)
 
     def _substitution(self, instruction: Instruction) -> None:
-        source, text = self._two_parts("s")
-        flags = occurrence = 0
-        given = ""
-        while (letter := self._next_nonblank()) not in ("", "\n", ";"):
-            if letter in "}#":
-                self._put_back(letter)
-                break
-            if letter == "w":
-                instruction.word = self._file_name()
-                self._written.append(instruction.word)
-                break
-            if letter in _DIGITS:
-                if occurrence:
-                    self._fail("multiple number options to `s' command")
-                occurrence = self._integer(letter) or self._fail(
-                    "number option to `s' command may not be zero"
-                )
-            elif letter in "gp":
-                if letter in given and not (letter == "p" and given.endswith("e")):
-                    self._fail(f"multiple `{letter}' options to `s' command")
-                given += letter
-            elif letter in "iImMe" and not self._syntax.posix:
-                given += letter
-                flags |= patterns.IGNORE_CASE if letter in "iI" else 0
-                flags |= patterns.MULTILINE if letter in "mM" else 0
-            elif letter == "\r" and self._next() == "\n":
-                break
-            else:
-                self._fail("unknown option to `s'")
-        if "e" in given and self._syntax.sandboxed:
-            self._fail("e/r/w commands disabled in sandbox mode")
-        pattern = self._pattern(source, flags)
-        template, highest, adds_lines = escapes.replacement(text, self._syntax.in_bytes)
+        cursor = self._cursor
+        source, replacement = self._two_parts("s")
+        letters, occurrence = self._flags()
+        if cursor.word("w"):
+            self._file(instruction)
+        elif not (cursor.take(_ENDING) or cursor.word("\r\n")):
+            cursor.word("\r?")
+            cursor.fail_at_next("unknown option to `s'")
+        if "e" in letters and self._syntax.sandboxed:
+            cursor.fail(_SANDBOXED)
+        pattern = self._pattern(source, letters)
+        template, highest, adds_lines = escapes.replacement(replacement, self._syntax.in_bytes)
         if pattern and highest > pattern.regex.groups:
-            self._fail(f"invalid reference \\{highest} on `s' command's RHS")
-        before, executes, after = given.rpartition("e")
+            cursor.fail(f"invalid reference \\{highest} on `s' command's RHS")
+        before, executes, after = letters.rpartition("e")
         instruction.substitution = Substitution(
             pattern,
             template,
             highest,
             adds_lines,
-            most=0 if "g" in given else 1,
+            most=0 if "g" in letters else 1,
             skip=max(0, occurrence - 1),
             prints="p" in after,
             executes=bool(executes),
             prints_command="p" in before,
         )
 
+    def _flags(self) -> tuple[str, int]:
+        """The letters after `s`, and which match it is to replace, or 0."""
+        cursor, letters, occurrence = self._cursor, "", 0
+        while flag := cursor.word("[0-9gp]" if self._syntax.posix else "[0-9gpeiImM]"):
+            if flag.isdigit():
+                if occurrence:
+                    cursor.fail("multiple number options to `s' command")
+                more = cursor.take("[0-9]+")
+                if not (occurrence := _number(flag + more[0] if more else flag)):
+                    cursor.fail("number option to `s' command may not be zero")
+            elif flag in "gp" and flag in letters and letters[-1] + flag != "ep":
+                cursor.fail(f"multiple `{flag}' options to `s' command")
+            else:
+                letters += flag
+        return letters, occurrence
 
-def _without_extensions(source: str, extended: bool) -> str:
-    """For --posix: the escapes that GNU adds stand for their own second character."""
-    import re
 
-    letters = "wWsSbB<>`'" + ("" if extended else "+?|")
-    return re.sub(r"\\(.)", lambda found: found[1] if found[1] in letters else found[0], source)
+_ARGUMENTS: dict[str, Callable[[_Parser, Instruction], None]] = {
+    letter: reader
+    for letters, reader in {
+        "=dDFgGhHnNpPxz": _Parser._nothing,
+        "lqQ": _Parser._optional_number,
+        "#": _Parser._line,
+        "rRwW": _Parser._file,
+        "e": _Parser._shell_command,
+        "btT": _Parser._target,
+        ":": _Parser._label,
+        "v": _Parser._version,
+        "{": _Parser._block,
+        "}": _Parser._end_of_block,
+        "aic": _Parser._text,
+        "y": _Parser._transliteration,
+        "s": _Parser._substitution,
+    }.items()
+    for letter in letters
+}
