@@ -63,7 +63,7 @@ def common_runs(old: Items, new: Items, poll: Poll) -> Iterator[Match]:
         if cut is None:
             counts = Counter(old)
             if sum(map(counts.__getitem__, new)) <= _PAIRS_PER_ITEM * size:
-                yield from ((x + i, y + j, 1) for i, j in _increasing_pairs(old, new, poll))
+                yield from ((x + i, y + j, 1) for i, j in increasing_pairs(old, new, poll))
                 continue
             steps = len(old) * len(new) // _BITS_PER_STEP
             cut = _meeting_point(old, new, steps, poll) or _halfway_point(old, new, poll)
@@ -96,15 +96,15 @@ def _meeting_point(old: Items, new: Items, steps: int, poll: Poll) -> tuple[int,
     return None
 
 
-def _positions(items: Items) -> dict[Hashable, list[int]]:
+def positions_of(items: Items) -> dict[Hashable, list[int]]:
     found: dict[Hashable, list[int]] = {}
     for index, item in enumerate(items):
         found.setdefault(item, []).append(index)
     return found
 
 
-def _increasing_pairs(old: Items, new: Items, poll: Poll) -> list[tuple[int, int]]:
-    positions = _positions(new)
+def increasing_pairs(old: Items, new: Items, poll: Poll) -> list[tuple[int, int]]:
+    positions = positions_of(new)
     ends: list[int] = []  # for each length, the least y at which a subsequence that long ends
     chains: list[Any] = [None]
     for x, item in enumerate(old):
@@ -127,7 +127,7 @@ def _increasing_pairs(old: Items, new: Items, poll: Poll) -> list[tuple[int, int
 
 def _lengths(old: Items, new: Items, poll: Poll) -> list[int]:
     """For each prefix of `new`, the length of its longest common subsequence with `old`."""
-    positions = _positions(new)
+    positions = positions_of(new)
     masks: dict[Hashable, int] = {}
     row = everything = (1 << len(new)) - 1
     for item in old:
