@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "sandbox": LEAVES,
     "runtimes": LEAVES | {"sandbox", "virtual"},
     "pool": LEAVES | {"sandbox", "runtimes"},
+    "store": LEAVES | {"sandbox", "runtimes"},
     "tools": LEAVES | {"sandbox", "runtimes"},
     "testing": LEAVES | {"sandbox", "runtimes", "tools"},
     "integrations": LEAVES | {"sandbox", "runtimes", "tools", "__version__"},

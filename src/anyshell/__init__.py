@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .sandbox.running import RunningCommand
     from .sandbox.versions import Change, Checkpoint
     from .sandbox.workspace.changes import Changes
+    from .store import SandboxStore
 
 __version__ = "0.1.0"
 
@@ -51,6 +52,7 @@ _LAZY = {
     "PipedSandbox": "runtimes.custom",
     "Pool": "pool",
     "RunningCommand": "sandbox.running",
+    "SandboxStore": "store",
 }
 
 __all__ = [
@@ -79,6 +81,7 @@ __all__ = [
     "RunningCommand",
     "Sandbox",
     "SandboxError",
+    "SandboxStore",
     "SandboxUnavailable",
     "Session",
     "SnapshotError",

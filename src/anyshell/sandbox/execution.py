@@ -92,6 +92,9 @@ class _Record:
 
     def result(self, exit_code: int) -> Result:
         runtime, result = self._runtime, self._job.result(exit_code)
+        if runtime.notice:
+            notice, runtime.notice = f"{runtime.notice} {result.notice}".strip(), ""
+            result = result._replace(notice=notice)
         if self._tracing is not None:
             self._span.set_attributes(
                 {

@@ -11,6 +11,8 @@ class FileLock:
     def __init__(self, path: str) -> None:
         self._path = path
         self._descriptor = -1
+        self.was_abandoned = False
+        """Once acquired: whether its last holder died without releasing it."""
 
     def acquire(self, *, wait: bool) -> bool:
         while True:
@@ -19,6 +21,8 @@ class FileLock:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
                 with suppress(FileNotFoundError):  # its last holder removes it
                     if os.path.samestat(os.fstat(descriptor), os.stat(self._path)):
+                        self.was_abandoned = os.fstat(descriptor).st_size > 0
+                        os.ftruncate(descriptor, 1)
                         self._descriptor, descriptor = descriptor, -1
                         return True
             except BlockingIOError:

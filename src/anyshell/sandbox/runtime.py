@@ -85,6 +85,8 @@ class Runtime(Executor):
     """Set by `Sandbox`. A runtime has nothing to do for them."""
     surveys: Mapping[str, Survey] = {}
     """By target: each copy-on-write mount's folder as it was found, unless `freeze` serves."""
+    notice = ""
+    """What the next command's result is to tell the model."""
     owns_workdir = True
     """False if the working directory is a folder of someone's that the sandbox only works in."""
 
@@ -184,6 +186,10 @@ class Runtime(Executor):
         """
         wanted = set(paths)
         return (it for it in self.read_tree(root) if it.path in wanted and it.kind != "directory")
+
+    def own_home(self) -> str | None:
+        """The home folder, if it is this sandbox's alone."""
+        return None
 
     def freeze(self) -> object:
         """All the files as they are, to pass to `compare`. `None` if that would need a copy."""

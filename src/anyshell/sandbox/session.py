@@ -30,7 +30,7 @@ def quote(text: str) -> str:
 class Sessions:
     """What the sessions of one sandbox have in common."""
 
-    __slots__ = ("__weakref__", "generation", "inherited", "kept", "latest", "runtime")
+    __slots__ = ("__weakref__", "generation", "inherited", "kept", "latest", "on_close", "runtime")
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -39,6 +39,8 @@ class Sessions:
         self.inherited: Callable[[], Shell] | None = None
         """Opens a shell in the state that a fork or restore brought."""
         self.generation = 0
+        self.on_close: Callable[[Session], None] | None = None
+        """Hears of a session that is about to close, while its state can still be read."""
         self.kept: dict[str, Any] = {}
         """What the layers above keep for as long as the sandbox lasts."""
 
@@ -198,6 +200,8 @@ class Session:
             self._generation, self._restarted = self._sessions.generation, True
 
     def close(self) -> None:
+        if self._sessions.on_close is not None and not self._closed:
+            self._sessions.on_close(self)
         self._closed = True
         self.restart()
         if self._sessions.latest is self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from stat import S_IFDIR, S_IFREG
@@ -110,6 +111,10 @@ class MemoryRuntime(runtime.Runtime):
         """A private copy of the machine's files, to read without holding the turn."""
         with self.kernel.turn:
             return self.kernel.fork()
+
+    def own_home(self) -> str | None:
+        home = posixpath.normpath(self.env["HOME"])
+        return home if home.startswith("/") and home != "/" else None
 
     def freeze(self) -> Kernel:
         return self.frozen()

@@ -289,6 +289,12 @@ class ProcessRuntime(Runtime):
             return written
         return super().written()
 
+    def own_home(self) -> str | None:
+        job = Job('[ -w "$HOME" ] && cd && pwd')
+        home = job.result(self.execute(job)).stdout.removesuffix("\n")
+        is_ours = self.transport.private or self.transport.has_own_home
+        return home if is_ours and home.strip("/") else None
+
     def read_paths(self, root: str, paths: list[str]) -> Iterator[TreeEntry]:
         return self._driver().read_paths(root, paths)
 

@@ -38,6 +38,8 @@ class Transport(ABC):
     notes: tuple[str, ...] = ()
     private = False
     """Nobody else uses it, /tmp included, and it is destroyed on closing."""
+    has_own_home = False
+    """Though it is not `private`, its home folder is."""
     is_host = False
     """The connection cannot drop unless the client has died."""
     resident = True

@@ -199,12 +199,17 @@ class Scanner:
         """What a fork must have in its own copy of a mount. It gets the same originals too."""
         now, own, _ = self.scan(root)
         versions = self.read(root, own, now)
-        given = {path: versions.get(path) for path in own if path in versions or not own[path]}
-        for path in given:
-            survey, inner = twin._survey_of(below(its_root, path))
-            if survey is not None:
-                survey.kept[inner] = self.original(below(root, path))
-                twin._touched.add(below(its_root, path))
+        shown = (
+            path for path in own if self._survey_of(below(root, path))[0] is self._surveys[root]
+        )
+        given = {path: versions.get(path) for path in shown if path in versions or not own[path]}
+        mine, its = self._surveys[root], twin._surveys[its_root]
+        # The fork's copy is of a later time, but its work descends from ours.
+        moved_on = {it for it in its.stamps if not alike(its.stamps[it], mine.stamps.get(it))}
+        twin._followed.update(below(its_root, path) for path in moved_on)
+        twin._touched.update(below(its_root, path) for path in given)
+        its.kept = {it: its.kept[it] for it in its.kept.keys() - moved_on} | mine.kept
+        its.stamps = mine.stamps
         return given
 
 

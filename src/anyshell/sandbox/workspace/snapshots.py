@@ -109,8 +109,9 @@ def _write_all(file: IO[bytes], data: bytes) -> None:
         data = data[count:]
 
 
-def with_parents(versions: Mapping[str, Version]) -> dict[str, Version]:
-    return dict.fromkeys(["", *folders_above(versions)], _FOLDER) | dict(versions)
+def with_parents(versions: Mapping[str, Version], more: Iterable[str] = ()) -> dict[str, Version]:
+    """With a plain folder wherever these paths, or `more`, need one."""
+    return dict.fromkeys(["", *folders_above([*versions, *more])], _FOLDER) | dict(versions)
 
 
 def save_changes(

@@ -49,7 +49,7 @@ def obstacle() -> str | None:
 
 class LandlockJail(Transport):
     name = "jail"
-    is_host = supervised = True
+    is_host = supervised = has_own_home = True
     notes = (NO_SYSTEM_PACKAGES, _PATHS)
 
     def __init__(self, plan: Plan) -> None:

@@ -216,6 +216,7 @@ class WorkerRuntime(_Executor, Runtime):
     read_tree = forwarded(Runtime.read_tree)
     scan = forwarded(Runtime.scan)
     read_paths = forwarded(Runtime.read_paths)
+    own_home = forwarded(Runtime.own_home)
     freeze = forwarded(Runtime.freeze)
     compare = forwarded(Runtime.compare)
     describe = forwarded(Runtime.describe)
