@@ -53,7 +53,7 @@ def texts(source):
         if entry.kind == "hardlink" and entry.target in found:
             found[entry.path] = found[entry.target]
         elif entry.kind == "file" and ".git" not in entry.path.split("/"):
-            found[entry.path] = b"".join(entry.chunks).decode()
+            found[entry.path] = b"".join(entry.chunks).decode("latin-1")
     return found
 
 

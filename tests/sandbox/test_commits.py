@@ -50,7 +50,7 @@ def test_our_branch_only_moves_forward_and_never_under_a_person(runtime, project
             run(box, script)
             return box.changes().apply().branches
 
-        assert after("git branch idle") == []
+        assert after("git checkout -qb idle; git checkout -q main") == []
         assert after(f"{FIX} one") == after(f"{FIX} two") == ["anyshell/main"]
         assert after("true") == [] and not box.changes()
         assert after("git commit -q --amend -m other") == ["anyshell/main-2"]

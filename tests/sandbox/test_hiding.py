@@ -154,8 +154,8 @@ def test_a_remote_folder_hides_by_name():
         ("url = git@host:a", "url = git@host:a"),
         ('[url "https://made-up@host/"]', '[url "https://host/"]'),
         ("[http] extraHeader = made \\\n up", "[http]"),
-        ("\tsmtpPass = made-up\r", ""),
-        ('\thelper = "!echo password=made-up"', ""),
+        ("\tsmtpPass = made-up\r", "\t"),
+        ('\thelper = "!echo password=made-up"', "\t"),
         ("helper = cache", "helper = cache"),
     ],
 )

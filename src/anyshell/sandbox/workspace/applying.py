@@ -9,14 +9,13 @@ import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
-from unicodedata import normalize
 
 from anyshell.errors import Conflict
 from anyshell.sandbox import host_tree
 from anyshell.sandbox.trees import below, check_relative
 from anyshell.sandbox.versions import Change, Version, same, same_content
 
-from .journal import Journal, Step, give_to_owner_of
+from .journal import Journal, Step, folded, give_to_owner_of
 from .spool import as_entry
 from .surveys import host_stamp, host_version
 
@@ -26,11 +25,6 @@ if TYPE_CHECKING:
 
 def _is_directory(version: Version | None) -> bool:
     return version is not None and version.kind == "directory"
-
-
-def _folded(path: str) -> str:
-    """What a disk that ignores case and the form of accents takes a name for."""
-    return normalize("NFD", path).casefold()
 
 
 class _Pending(NamedTuple):
@@ -115,9 +109,9 @@ class Plan:
     def _blocked(self, occupied: list[str]) -> list[str]:
         """Paths that cannot be written even by force."""
         pending, blocked = self._pending, []
-        leaving = {_folded(path): path for path, it in pending.items() if it.new is None}
+        leaving = {folded(path): path for path, it in pending.items() if it.new is None}
         for path in occupied:
-            if (other := leaving.get(_folded(path))) is None:
+            if (other := leaving.get(folded(path))) is None:
                 blocked.append(path)
             elif _is_directory(pending[other].now) and _is_directory(pending[path].new):
                 self._respelled[path] = other

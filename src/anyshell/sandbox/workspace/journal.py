@@ -14,6 +14,7 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
 
 from anyshell.errors import Conflict
 from anyshell.sandbox.settings import APPLY_STAGE
@@ -31,6 +32,11 @@ class Step(NamedTuple):
     mode: int = 0
     target: str = ""
     """Where `move` takes the path."""
+
+
+def folded(path: str) -> str:
+    """What a disk that ignores case and the form of accents takes a name for."""
+    return normalize("NFD", path).casefold()
 
 
 def _look(real: str) -> list[int] | None:
@@ -191,7 +197,15 @@ class Journal:
         return True
 
 
+def _is_listed(real: str) -> bool:
+    """A disk that ignores case may answer for README.md a while after Readme.md has gone."""
+    folder, name = os.path.split(real)
+    return folded(name) in map(folded, os.listdir(folder))
+
+
 def _put(step: Step, real: str, now: list[int] | None, new: str, old: str, undo: Undo) -> bool:
+    if now and not step.seen and not _is_listed(real):
+        now = None
     if now != step.seen and not (now is None and os.path.lexists(old)):
         return False
     if now is not None and not os.path.lexists(old):

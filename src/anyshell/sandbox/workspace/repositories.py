@@ -63,12 +63,14 @@ def find_repositories(
     chosen: Selection, comparison: Comparison, since_start: Callable[[], Comparison] | None
 ) -> Repositories:
     departed = _departed(chosen, comparison)
-    written = [path for path in chosen.in_git if comparison.outlines[path][1]]
-    moved = {
-        directory
-        for directory, names in _by_repository(written).items()
-        if any(not name.startswith("objects/") for name in names)
-    }
+    written = _by_repository([path for path in chosen.in_git if comparison.outlines[path][1]])
+    refs = [
+        f"{directory}/{name}"
+        for directory, names in written.items()
+        for name in names
+        if not name.startswith("objects/")
+    ]
+    moved = _by_repository([change.path for change in comparison.load(refs)])
     committed: dict[str, dict[str, Version]] = {}
     if moved:
         whole = since_start() if since_start else comparison

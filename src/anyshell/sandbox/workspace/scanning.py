@@ -181,6 +181,12 @@ class Scanner:
                     self._read[below(root, path)] = wanted[path], version
         return found
 
+    def is_known_as(self, full: str, stamp: Stamp, version: Version) -> bool:
+        if S_ISDIR(stamp[0]):
+            return version[:2] == ("directory", S_IMODE(stamp[0]))
+        known = self._read.get(full)
+        return known is not None and known[0] == stamp and known[1] is version
+
     def checkpoint(self, root: str) -> ScannedTree:
         for target, survey in self._surveys.items():
             if is_within(target, root) or is_within(root, target):
@@ -221,6 +227,9 @@ class ScannedComparison(Comparison):
         self.outlines = {}
         for path in self._own.keys() | since.own.keys():
             if any(is_within(path, it) for it in self.unreadable):
+                continue
+            was, stamp = since.own.get(path), self._own.get(path)
+            if was and stamp and scanner.is_known_as(below(since.root, path), stamp, was):
                 continue
             original = scanner.original_outline(below(since.root, path))
             if path in since.own or path in since.followed:
