@@ -40,11 +40,11 @@ def _fair_share(pid: int) -> int:
 
 
 def check_memory(pids: list[int], memory: int) -> int:
-    """If together they have too much, the largest are killed. Returns the room that was left."""
+    """If together they have too much, the largest are killed. Returns the room that is left."""
     room = memory - sum(map(_resident, pids))
     if room < 0:
         shares = sorted((_fair_share(pid), pid) for pid in pids)
-        while sum(share for share, _ in shares) > memory:
+        while (room := memory - sum(share for share, _ in shares)) < 0:
             descendants.send([shares.pop()[1]], signal.SIGKILL)
     return room
 
