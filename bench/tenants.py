@@ -10,11 +10,13 @@ from __future__ import annotations
 import argparse
 import asyncio
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,9 @@ class Bashkit:
     def __init__(self) -> None:
         import bashkit
 
-        self._bash = bashkit.Bash(max_commands=1 << 40, max_loop_iterations=1 << 40)
+        limits = "commands", "loop_iterations", "total_loop_iterations", "session_commands"
+        unlimited = {f"max_{name}": 1 << 40 for name in (*limits, "exec_calls")}
+        self._bash = bashkit.Bash(timeout_seconds=600, **unlimited)
 
     def run(self, script: str) -> str:
         return str(self._bash.execute_sync(script).stdout)
@@ -138,7 +142,10 @@ def first_call(make: Contender) -> list[float]:
 
 
 def idle_sandboxes(make: Contender) -> list[float]:
-    """The resident memory of this process and its children, each sandbox with a shell and a file."""
+    """The resident memory of this process and its children. Each has a shell and a file."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):  # bashkit holds descriptors for each
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     shells = [make() for _ in range(IDLE_SANDBOXES)]
     for number, shell in enumerate(shells):
         assert shell.run(f"v={number}; echo $v > /tmp/f; cat /tmp/f") == f"{number}\n"

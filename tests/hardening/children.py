@@ -41,6 +41,6 @@ def as_ordinary_user(function, folder):
     return in_new_interpreter(function, str(folder), prefix=jail)
 
 
-def count_of(what):
-    """This process's threads (`task`) or descriptors (`fd`)."""
-    return len(os.listdir(f"/proc/self/{what}"))
+def count_of(what, pid="self"):
+    """A process's threads (`task`) or descriptors (`fd`)."""
+    return len(os.listdir(f"/proc/{pid}/{what}"))

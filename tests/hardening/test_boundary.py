@@ -43,7 +43,7 @@ def audit_the_corpus(mounted):
     env["PORT"] = str(listener.getsockname()[1])
     pattern = anyshell.open(files=FILES, env=env, mounts={"/mnt/data": mounted}, in_process=True)
     pattern.run("python3 -c pass")  # loads wasmtime's library
-    ours = [mounted, cache._root(), os.path.dirname(anyshell.__file__)]
+    ours = [mounted, *cache._roots(), os.path.dirname(anyshell.__file__)]
     readable = tuple(os.path.realpath(it) + "/" for it in (*ours, sys.prefix, sys.base_prefix))
     import_roots = {os.path.realpath(it) + "/" for it in sys.path}
     breaches, script, corpus = set(), "", scripts()

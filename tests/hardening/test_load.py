@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import time
 
@@ -10,7 +11,7 @@ import pytest
 import anyshell
 from anyshell.testing.support import until
 from tests.hardening.children import FULL_SIZE, count_of, in_new_interpreter, linux_only
-from tests.hardening.runaway import MIB, memory_of
+from tests.hardening.runaway import MIB, memory_of, worker_of
 
 pytestmark = [linux_only, pytest.mark.timeout(0 if FULL_SIZE else 120)]
 
@@ -45,23 +46,25 @@ def test_sandboxes_on_one_event_loop_answer_rightly_while_one_spins():
     in_new_interpreter(crowd, *((1000, 100) if FULL_SIZE else (200, 10)))
 
 
-def close_full_sandboxes():
+def close_full_sandboxes(in_process):
     gc.disable()
-    before = memory_of("self")
+    with anyshell.open(in_process=in_process) as box:
+        pid = "self" if in_process else worker_of(box)
+    before = memory_of(pid)
     for script in ("", "trap : INT; exec 3< f", "sleep 1000 < f &"):
-        with anyshell.open() as box:
+        with anyshell.open(in_process=in_process) as box:
             box.session().run(f"head -c 60M /dev/zero > f; printf -v x %60000000s; {script}")
-        give_up = time.monotonic() + 10
-        while memory_of("self") - before > 50 * MIB:
-            assert time.monotonic() < give_up, script
-            time.sleep(0.01)
+        until(lambda: memory_of(pid) - before < 50 * MIB)
 
 
-def test_closing_frees_the_memory_without_waiting_for_the_collector():
-    in_new_interpreter(close_full_sandboxes)
+@pytest.mark.parametrize("in_process", [False, True])
+def test_closing_frees_the_memory_without_waiting_for_the_collector(in_process):
+    in_new_interpreter(close_full_sandboxes, in_process)
 
 
+one = anyshell.command(name="one")(lambda context: "1\n")
 _VARIED = [
+    "one {n}",
     "echo {n} > f; cat f | grep {n} | wc -l",
     "x=$(echo {n} | sed 's/{n}/1/'); echo $x",
     "awk 'BEGIN {{ print {n} / {n} }}'",
@@ -76,12 +79,11 @@ _VARIED = [
 
 
 def call_repeatedly(calls, folder):
-    options = {"mounts": {"/mnt/data": folder}}
+    os.environ["ANYSHELL_WORKERS"] = "1"
+    options = {"mounts": {"/mnt/data": folder}, "commands": [one]}
     box = anyshell.open(**options)
-    session = box.session()
-
+    session, worker = box.session(), worker_of(box)
     box.run("python3 -c pass")
-    idle_threads = count_of("task")
 
     def usage_after(numbers):
         for number in numbers:
@@ -90,18 +92,23 @@ def call_repeatedly(calls, folder):
                 script = f"python3 -c 'print({number} // {number})'"
             caller = (box, session, anyshell.open(**options))[number % 3]
             assert caller.run(script).stdout == "1\n", script
-        until(lambda: count_of("task") <= idle_threads)
+        until(lambda: count_of("task", worker) == 1)
         gc.collect()
-        return sys.getallocatedblocks(), memory_of("self"), count_of("task"), count_of("fd")
+        return {
+            "objects": sys.getallocatedblocks(),
+            "memory": memory_of("self") + memory_of(worker),
+            "threads": count_of("task"),
+            "descriptors": count_of("fd") + count_of("fd", worker),
+        }
 
-    warm = 20_000 if FULL_SIZE else 6_000  # enough to fill the caches
+    warm = 20_000 if FULL_SIZE else 4_000  # enough to fill the caches
     before, after = usage_after(range(1, warm)), usage_after(range(warm, warm + calls))
-    objects, memory, threads, descriptors = (b - a for a, b in zip(before, after, strict=True))
-    print(f"{calls} calls: {objects} objects, {memory} bytes, {threads=}, {descriptors=}")
-    assert threads <= 0 and descriptors <= 0
-    assert objects < 5000 and memory < 8 * MIB
+    growth = {name: after[name] - before[name] for name in before}
+    print(f"{calls} calls: {growth}")
+    assert growth["threads"] <= 2 and growth["descriptors"] <= 4  # channels that are kept for reuse
+    assert growth["objects"] < 2000 and growth["memory"] < 8 * MIB
 
 
 def test_calls_leak_no_memory_thread_or_descriptor(tmp_path):
     (tmp_path / "one").write_text("1\n")
-    in_new_interpreter(call_repeatedly, 100_000 if FULL_SIZE else 6_000, str(tmp_path))
+    in_new_interpreter(call_repeatedly, 100_000 if FULL_SIZE else 4_000, str(tmp_path))

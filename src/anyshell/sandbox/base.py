@@ -41,16 +41,20 @@ class Sandbox(RestrictedSandbox):
 
                 settle_restore(runtime)
             self._history = history = History(runtime)
-            for path, content in (files or {}).items():
-                if isinstance(content, LazyFile):
-                    self._add_lazy_file(path, content)
-                else:
-                    self.write_bytes(path, to_bytes(content))
+            if files:
+                self._add_files(files)
             if files and not history.starts:
                 history.starts = {runtime.workdir: history.checkpoint(runtime.workdir)}
         except BaseException:
             self.close()
             raise
+
+    def _add_files(self, files: Files) -> None:
+        ready = ((path, it) for path, it in files.items() if not isinstance(it, LazyFile))
+        self._runtime.write_each((self.absolute(path), to_bytes(it)) for path, it in ready)
+        for path, content in files.items():
+            if isinstance(content, LazyFile):
+                self._add_lazy_file(path, content)
 
     def _offer(self, functions: Iterable[Function]) -> None:
         from _thread import start_new_thread

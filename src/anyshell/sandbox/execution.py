@@ -28,11 +28,9 @@ def require_open(runtime: Runtime) -> Runtime:
 
 
 def to_bytes(data: bytes | str) -> bytes:
-    return (
-        data.encode("utf-8", "surrogateescape")
-        if isinstance(data, str)
-        else bytes(memoryview(data))
-    )
+    if isinstance(data, str):
+        return data.encode("utf-8", "surrogateescape")
+    return data if type(data) is bytes else bytes(memoryview(data))
 
 
 class _FileFeed:

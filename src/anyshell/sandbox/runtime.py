@@ -116,6 +116,11 @@ class Runtime(Executor):
     def write(self, path: str, data: bytes) -> None:
         """Makes parents, follows links and keeps the mode. A failure leaves the old content."""
 
+    def write_each(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """As `write` for each path and content, for a runtime that can do many at once."""
+        for path, data in files:
+            self.write(path, data)
+
     @abstractmethod
     def stat(self, path: str, follow: bool) -> FileInfo: ...
 

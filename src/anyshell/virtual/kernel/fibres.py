@@ -81,10 +81,13 @@ class Loop:
         """Whose time is being spent."""
         self.began = 0.0
         """When the running fibre was last resumed."""
+        self.crowd = 0
+        """About how many fibres are ready to run."""
         self.on_busy: Callable[[], object] | None = None
         """Called, and forgotten, before the next fibre runs."""
         self._ready: dict[Share, deque[greenlet]] = {}
         self._least_used = 0.0
+        self._urgent: deque[Callable[[], object]] = deque()
         self._rung: deque[Bell] = deque()
         self._timers: list[list[Any]] = []
         self._dead_timers = 0
@@ -107,6 +110,10 @@ class Loop:
         bell = self.bell(share)
         bell.waiter = body  # type: ignore[assignment]  # a greenlet is made on its own thread
         bell.release()
+
+    def start_now(self, body: Callable[[], object]) -> None:
+        """From a fibre, for one that is to wait for input: it goes ahead of all that are ready."""
+        self._urgent.append(body)
 
     def wake(self, bell: Bell) -> None:
         self._rung.append(bell)
@@ -184,13 +191,18 @@ class Loop:
         """For the life of the process. An exception that leaves a fibre ends it."""
         Loop.current = this_thread.loop = self
         while True:
-            for descriptor, _ in self._poll():
+            events = self._poll()
+            self.crowd = len(events) + len(self._ready)
+            for descriptor, _ in events:
                 if descriptor in self._waiting:
                     self._resume(self._waiting.pop(descriptor), None)
                 elif descriptor == self._alarm:
                     os.read(descriptor, 4096)
                 else:
                     self.forget(descriptor)
+            while self._urgent:
+                self.crowd = len(self._urgent) + len(self._ready)
+                self._resume(greenlet(self._urgent.popleft()), None)
             if self._timers:
                 self._ring_timers()
             if self._rung or self._ready:
@@ -198,7 +210,7 @@ class Loop:
 
     def _poll(self) -> list[tuple[int, int]]:
         self._is_asleep = True
-        if self._ready or self._rung:
+        if self._ready or self._rung or self._urgent:
             timeout = 0.0
         elif self._timers:
             timeout = min(max(0.0, self._timers[0][0] - monotonic()), _LONGEST_WAIT)
@@ -220,11 +232,12 @@ class Loop:
 
     def _run_ready(self) -> None:
         """Until none is ready, or it is time to look for input again."""
-        ready, until = self._ready, monotonic() + SLICE / 4
+        ready, until = self._ready, monotonic() + SLICE / 8
         self._collect()
         while ready:
             share = min(ready, key=attrgetter("time_used"))
             self._least_used = max(self._least_used, share.time_used)
+            self.crowd = len(ready) + len(ready[share])
             fibre = ready[share].popleft()
             if not ready[share]:
                 del ready[share]

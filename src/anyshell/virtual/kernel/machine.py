@@ -317,6 +317,7 @@ class Kernel:
         if self.halted or (isinstance(doomed, Killed) and doomed.signal == SIGKILL):
             process.signal(SIGKILL)
         if hub.loop is not None:
+            hub.share = self.turn.busy_jobs
             hub.loop.start(run, self.turn)
             Kernel.with_jobs.add(self)
         elif not self._start_thread(hub, run):

@@ -33,6 +33,9 @@ T = TypeVar("T")
 _LONGEST_NAP = 3600.0
 _FRAMES_A_STACK = 250
 _MOST_SPARES = 8
+_CROWD = 4
+_LATER_SLICE = 0.004
+"""In a worker, this is how long a new call may wait for one that has run a while."""
 
 
 def new_bell(share: Share | None = None) -> Bell | LockType:
@@ -50,11 +53,13 @@ class Turn(Share):
     Ctrl-C cannot leave it held: taking it undoes itself, and giving it back is one call into C.
     """
 
-    __slots__ = ("_guard", "_lock", "current", "hubs", "waiting")
+    __slots__ = ("_guard", "_lock", "busy_jobs", "current", "hubs", "waiting")
     current: Task
 
     def __init__(self) -> None:
         self.time_used = 0.0
+        self.busy_jobs = Share()
+        """For background jobs that use whole slices, so that no number of them delays a call."""
         self._guard = allocate_lock()
         self._lock: Any = RLock()  # not for re-entry: it knows its owner
         self.hubs: dict[Hub, Task] = {}
@@ -255,6 +260,7 @@ class Hub:
         "live",
         "loop",
         "ready",
+        "share",
         "sleepers",
         "turn",
     )
@@ -263,6 +269,7 @@ class Hub:
         """With a `loop` it is to run as a fibre of that, and else on a thread of its own."""
         self.turn = turn
         self.loop = loop
+        self.share: Share = turn
         self.greenlet = getcurrent()
         self.ready: deque[Task] = deque()
         self.sleepers: set[Task] = set()
@@ -348,7 +355,8 @@ class Hub:
     def _run(self) -> None:
         ready, turn, inbox = self.ready, self.turn, self._inbox
         now = monotonic()
-        slice_end = now + SLICE
+        # In a crowd of newcomers, the short ones are found sooner.
+        slice_end = now + (SLICE / 5 if self.loop and self.loop.crowd > _CROWD else SLICE)
         while self.live:
             while inbox:
                 inbox.pop(0)()
@@ -375,11 +383,11 @@ class Hub:
                 if turn.waiting or self.loop is not None:
                     self.leave_turn()
                     if self.loop is not None:
-                        self.loop.give_way(turn)
+                        self.loop.give_way(self.share)
                     self.take_turn()
                     self.on_resume()
                     now = monotonic()
-                slice_end = now + SLICE
+                slice_end = now + (SLICE if self.loop is None else _LATER_SLICE)
 
     def _nap(self, now: float) -> None:
         until = min([self.deadline, *(task.wake_at for task in self.sleepers)])

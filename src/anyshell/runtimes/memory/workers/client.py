@@ -209,6 +209,7 @@ class WorkerRuntime(_Executor, Runtime):
 
     read = forwarded(Runtime.read)
     write = forwarded(Runtime.write)
+    write_each = forwarded(Runtime.write_each)
     stat = forwarded(Runtime.stat)
     list_dir = forwarded(Runtime.list_dir)
     make_dir = forwarded(Runtime.make_dir)

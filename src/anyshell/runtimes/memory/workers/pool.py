@@ -35,6 +35,8 @@ from anyshell.runtimes.memory.workers.server import main
 main(int(sys.argv[1]), int(sys.argv[2]))
 """
 _NOT_FOR_WORKERS = ("PYTHONPATH", "PYTHONINSPECT", "PYTHONWARNINGS", "PYTHONPROFILEIMPORTTIME")
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(48 << 20)}
+"""glibc then reuses large buffers, where it would map and clear new pages for each."""
 _HOME = __file__.rsplit(os.sep, 5)[0]
 PATIENCE = 0.5
 _GRACE = 0.5
@@ -65,7 +67,9 @@ def _spawn(row: int, *descriptors: int) -> int:
     folders = [os.path.abspath(it) for it in sys.path if isinstance(it, str)]
     folders += [_HOME] * (_HOME not in folders)
     flags = ["-P", f"-Xutf8={sys.flags.utf8_mode}", *["-B"] * sys.dont_write_bytecode]
-    environment = {name: it for name, it in os.environ.items() if name not in _NOT_FOR_WORKERS}
+    environment = _ALLOCATOR | {
+        name: it for name, it in os.environ.items() if name not in _NOT_FOR_WORKERS
+    }
     above = [fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for descriptor in descriptors]
     try:
         return os.posix_spawn(
@@ -96,11 +100,13 @@ class WatchfulChannel(Channel):
         super().__init__(socket)
         self._worker = worker
         self._pulse = self._missed = 0
+        self._poller = select.poll()
         self.deadline: float | None = None
 
     def wait(self, event: int) -> None:
         self._missed = 0
-        while not self.poll(event, PATIENCE):
+        self._poller.register(self.descriptor, event)
+        while not self._poller.poll(PATIENCE * 1000):
             self.check()
 
     def check(self) -> None:

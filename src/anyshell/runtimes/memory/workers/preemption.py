@@ -92,5 +92,5 @@ class Preemption:
             task.pause()
         else:
             task.hub.on_leave()
-            loop.give_way(turn)
+            loop.give_way(task.hub.share)
             task.hub.on_resume()

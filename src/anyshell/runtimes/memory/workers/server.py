@@ -225,6 +225,8 @@ class Server(Peer):
 
     def _serve_as_fibre(self, socket: _socket.socket) -> None:
         vars(getcurrent())["channel"] = channel = _FibreChannel(socket)
+        with suppress(EOFError, OSError):
+            channel.fetch()  # the first call usually comes with the channel
         with suppress(MemoryError):  # too large a message costs only its own call
             self.serve(channel)
 
@@ -234,7 +236,7 @@ class Server(Peer):
             while True:
                 kind, number, detail, socket = self.control.receive()
                 if kind == CHANNEL and socket is not None:
-                    self.loop.start(partial(self._serve_as_fibre, socket))
+                    self.loop.start_now(partial(self._serve_as_fibre, socket))
                 elif kind == FORGET:
                     self.forget(number)
                 elif kind == SIGNAL:

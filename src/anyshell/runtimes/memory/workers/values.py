@@ -217,12 +217,18 @@ class _Batches:
         try:
             for item in self._items:
                 batch.append(item)
-                size += len(item) if type(item) is bytes else 256
+                size += _weight(item)
                 if size >= _BATCH_BYTES or monotonic() > until:
                     return batch, False
         except Exception as error:
             batch.append(error)
         return batch, True
+
+
+def _weight(item: object) -> int:
+    if type(item) is tuple:
+        return sum(map(_weight, item))
+    return len(item) if type(item) is bytes else 128
 
 
 def _flattened(items: Iterable[Any]) -> Iterator[Any]:
