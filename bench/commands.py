@@ -1,29 +1,38 @@
-"""Times each command on a large input beside the GNU program. See docs/performance.md."""
+"""Times each command on a large input beside GNU's and bashkit's. See docs/performance.md."""
 
 import argparse
+import json
 import os
 import random
 import re
-import resource
 import subprocess
 import sys
 import tempfile
 import tracemalloc
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from hashlib import md5
 from math import exp, log
 from pathlib import Path
-from statistics import mean
-from time import perf_counter, process_time
+from statistics import mean, median
+from time import perf_counter
 
+import contenders
 import inputs
-from contenders import write_files
+from contenders import cpu_seconds, write_files
 
 import anyshell
 
-_SECONDS_EACH = 0.25
+_SECONDS_EACH = 0.1
+_MOST_GROWTH = 13
 _ENVIRONMENT = {"LANG": "C.UTF-8", "TZ": "UTC", "PATH": "/usr/bin:/bin"}
 _PROSE = "the of a Harbour über señal Fähre naïve Ærø λιμάνι Якорь 港口 tide and wharf"
+_MOUNTED = [
+    "grep -rn XXX host",
+    "rg -li obsolete host",
+    "find host -name '*7*'",
+    "find host -type f -printf '%s %p\\n'",
+]
 _DERIVE = r"""
 cat tree/*/* > source.py
 cut -d' ' -f4 service.log | sort -u | sed -n 's/user=//; 1~9p' > users.txt
@@ -50,16 +59,16 @@ def read_scripts(only):
                 yield group, script, script != line
 
 
+def spent(work, *arguments, **options):
+    """The CPU seconds that a call takes, in this process and in its children."""
+    before = cpu_seconds()
+    work(*arguments, **options)
+    return cpu_seconds() - before
+
+
 def on_host(*argv, **options):
-    """Runs a program, and returns the CPU seconds that it and its children took."""
-
-    def spent():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = spent()
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    subprocess.run(argv, **quiet, **options)
-    return spent() - before
+    return spent(subprocess.run, argv, **quiet, **options)
 
 
 def real_bash(script, folder):
@@ -67,45 +76,71 @@ def real_bash(script, folder):
 
 
 def in_memory(script, box):
-    before = process_time()
-    box.run(script, timeout=120)
-    return process_time() - before
+    return spent(box.run, script, timeout=120)
+
+
+def open_box(**options):
+    box = anyshell.open("memory", **options)
+    contenders.note_children()
+    return box
 
 
 @contextmanager
-def workplaces(scale):
-    """A host folder and a sandbox that hold the same files."""
+def workplace(scale, scripts, *, on_disk=True):
+    """A host folder, and its files. Only `on_disk` does the folder get the many empty ones."""
     rng, words = random.Random(1), _PROSE.split()
     lines = range(int(100_000 * scale))
     files = inputs.inputs(scale)
     files["prose.txt"] = "".join(" ".join(rng.choices(words, k=10)) + "\n" for _ in lines)
     files["numbers.txt"] = "".join(f"{rng.randrange(10**7)}\n" for _ in lines)
-    files |= {f"many/{number}": "" for number in lines}
+    files["blob.bin"] = rng.randbytes(int(1_000_000 * scale))
+    wants_many = any("many" in script for _, script, _ in scripts)
+    many = {f"many/{number}": "" for number in lines[: len(lines) // 5 * wants_many]}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_files(folder, files)
-        (folder / "blob.bin").write_bytes(rng.randbytes(int(1_000_000 * scale)))
+        write_files(folder, files | many if on_disk else files)
         real_bash(_DERIVE, folder)
         derived = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-        with anyshell.open("memory", files=files | derived) as box:
-            del files, derived
-            yield folder, box
+        yield folder, files | many | derived
 
 
-def least(*runs):
-    """The least seconds that each function reports. They take turns, to share the load alike."""
-    rounds = []
-    while len(rounds) < 2 or (sum(map(sum, rounds)) < _SECONDS_EACH and len(rounds) < 7):
-        rounds.append([run() for run in runs])
-    return [min(times) for times in zip(*rounds, strict=True)]
+def least(run):
+    """The least seconds of a few runs."""
+    times = [run()]
+    while len(times) < 2 or (sum(times) < _SECONDS_EACH and len(times) < 7):
+        times.append(run())
+    return min(times)
 
 
-def compare(script, folder, box):
-    """Our seconds and GNU's, or None if the output differs."""
-    saved = f"{{ {script}\n}} > out"
-    times = least(lambda: in_memory(saved, box), lambda: real_bash(saved, folder))
-    expected = md5((folder / "out").read_bytes()).hexdigest()
-    return times if box.run("md5sum out; rm out").stdout.startswith(expected) else None
+def into_file(script):
+    return f"{{ {script}\n}} > out 2>&1"
+
+
+def gnu_result(script, folder):
+    """GNU's seconds, and the digest of its output."""
+    seconds = real_bash(into_file(script), folder)
+    if seconds < _SECONDS_EACH:
+        seconds = min(seconds, real_bash(into_file(script), folder))
+    return seconds, md5((folder / "out").read_bytes()).hexdigest()
+
+
+def our_seconds(script, box, digest):
+    """None if the output differs."""
+    seconds = least(partial(in_memory, into_file(script), box))
+    return seconds if box.run("md5sum out; rm out").stdout.startswith(digest) else None
+
+
+def peer_seconds(script, files, digest):
+    """bashkit's, or None if its output differs. It gets only the files that the script names."""
+    named = {name: it for name, it in files.items() if name.partition("/")[0] in script}
+    try:
+        with contenders.bashkit(named) as run:
+            seconds = run(into_file(script))[1]
+            if not run("md5sum out")[0].startswith(digest):
+                return None
+            return min(seconds, run(into_file(script))[1]) if seconds < _SECONDS_EACH else seconds
+    except Exception:
+        return None
 
 
 def row(*cells):
@@ -120,25 +155,47 @@ def as_code(script):
     return "`" + script.replace("|", "\\|") + "`"
 
 
-def ratio_row(script, times):
-    if times is None:
-        row(as_code(script), "wrong", "", "")
-    else:
-        row(as_code(script), *(f"{it * 1000:.1f}" for it in times), f"{times[0] / times[1]:.2f}x")
+def milliseconds(seconds):
+    return "wrong" if seconds is None else f"{seconds * 1000:.1f}"
 
 
-def ratios(scripts, scale):
-    heading("script (CPU ms)", "anyshell", "GNU", "anyshell / GNU")
-    groups = {}
-    with workplaces(scale) as (folder, box):
+def times_as_long(slow, quick):
+    return f"{slow / quick:.2f}x" if slow and quick else ""
+
+
+def geometric_mean(ratios):
+    return f"{exp(mean(map(log, ratios))):.2f}x" if ratios else ""
+
+
+def ratios(scripts, scale, cache):
+    """`cache` is a file that keeps the others' times from one run to the next, or None."""
+    known = json.loads(cache.read_text()) if cache and cache.exists() else {}
+    heading("script (CPU ms)", "anyshell", "GNU", "bashkit", "anyshell / GNU", "bashkit / anyshell")
+    groups, wrong = {}, 0
+    on_disk = any(f"{scale} {script}" not in known for _, script, _ in scripts)
+    with (
+        workplace(scale, scripts, on_disk=on_disk) as (folder, files),
+        open_box(files=files) as box,
+    ):
         for group, script, _ in scripts:
-            ratio_row(script, times := compare(script, folder, box))
-            if times:
-                groups.setdefault(group, []).append(times[0] / times[1])
-    heading("group", "scripts", "geometric mean", "worst", "over 5x")
+            if (key := f"{scale} {script}") not in known:
+                gnu, digest = gnu_result(script, folder)
+                known[key] = gnu, digest, peer_seconds(script, files, digest)
+                if cache:
+                    cache.write_text(json.dumps(known))
+            gnu, digest, peer = known[key]
+            ours = our_seconds(script, box, digest)
+            times = map(milliseconds, (ours, gnu, peer))
+            row(as_code(script), *times, times_as_long(ours, gnu), times_as_long(peer, ours))
+            wrong += ours is None
+            groups.setdefault(group, []).extend([(ours, gnu, peer)] if ours else [])
+    heading("group", "scripts", "anyshell / GNU", "worst", "bashkit is right", "bashkit / anyshell")
     for group, found in {**groups, "all": [it for each in groups.values() for it in each]}.items():
-        average, slow = exp(mean(map(log, found))), sum(it > 5 for it in found)
-        row(group, str(len(found)), f"{average:.2f}x", f"{max(found):.1f}x", str(slow))
+        to_gnu = [ours / gnu for ours, gnu, _ in found]
+        to_peer = [peer / ours for ours, _, peer in found if peer]
+        counts, worst = (str(len(found)), str(len(to_peer))), f"{max(to_gnu, default=0):.1f}x"
+        row(group, counts[0], geometric_mean(to_gnu), worst, counts[1], geometric_mean(to_peer))
+    print(f"\nanyshell's output differs from GNU's for {wrong} of {len(scripts)} scripts.")
 
 
 def mounted_search():
@@ -148,66 +205,85 @@ def mounted_search():
         folder = Path(name)
         for copy in range(10):
             write_files(folder / "host" / str(copy), tree)
-        with anyshell.open("memory", mounts={"/workspace/host": folder / "host"}) as box:
-            for search in ("grep -rn XXX host", "grep -rli obsolete host", "find host -name '*7*'"):
-                script = f"{search} | sort"
-                ratio_row(script, compare(script, folder, box))
+        with open_box(mounts={"/workspace/host": folder / "host"}) as box:
+            for search in _MOUNTED:
+                gnu, digest = gnu_result(script := f"{search} | sort", folder)
+                ours = our_seconds(script, box, digest)
+                row(
+                    as_code(script), milliseconds(ours), milliseconds(gnu), times_as_long(ours, gnu)
+                )
 
 
 def start_up():
+    """In wall time, since a worker starts beside the application."""
+
     def python(*arguments):
-        return on_host(sys.executable, *arguments, env=env, check=True)
+        began = perf_counter()
+        subprocess.run([sys.executable, *arguments], env=env, check=True, capture_output=True)
+        return perf_counter() - began
 
     def new_sandbox():
         began = perf_counter()
-        boxes.append(anyshell.open("memory"))
-        boxes[-1].run("echo hi")
+        boxes.enter_context(anyshell.open("memory")).run("echo hi")
         return perf_counter() - began
 
     env = {name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     first = "import anyshell; anyshell.open('memory').run('echo hi')"
     starts = [("-c", "pass"), ("-c", first), ("-m", "anyshell", "run", "echo hi")]
-    bare, imported, command_line = (min(python(*words) for _ in range(9)) for words in starts)
-    boxes = []
-    opening = min(new_sandbox() for _ in range(200))
-    tracemalloc.start()
-    for _ in range(100):
-        new_sandbox()
-    size = tracemalloc.get_traced_memory()[0] / 100
-    tracemalloc.stop()
-    heading("start-up", "CPU time and memory")
-    row("`import anyshell` and a first command", f"{(imported - bare) * 1000:.0f} ms")
-    row("`anyshell run 'echo hi'`, with Python's own start", f"{command_line * 1000:.0f} ms")
-    row("a new sandbox and its first `echo`", f"{opening * 1000:.2f} ms, {size / 1000:.0f} kB")
+    bare, imported, command_line = (min(python(*words) for _ in range(7)) for words in starts)
+    with ExitStack() as boxes:
+        opening = min(new_sandbox() for _ in range(100))
+    heading("start-up", "ms")
+    row("`import anyshell` and a first command", f"{(imported - bare) * 1000:.0f}")
+    row("`anyshell run 'echo hi'`, with Python's own start", f"{command_line * 1000:.0f}")
+    row("one more sandbox and its first `echo`", f"{opening * 1000:.2f}")
 
 
-def costs(scripts, scale):
-    """Each script's seconds, and for a streaming filter the most bytes that it held."""
-    with workplaces(scale) as (_, box):
-        for _, script, streams in scripts:
-            quiet = f"{{ {script}\n}} | wc -c"
-            seconds, peak = least(lambda quiet=quiet: in_memory(quiet, box))[0], 0
-            if streams:
-                tracemalloc.start()
-                in_memory(quiet, box)
-                peak = tracemalloc.get_traced_memory()[1]
-                tracemalloc.stop()
-            yield seconds, peak
+def counted(script):
+    return f"{{ {script}\n}} | wc -c"
+
+
+def seconds_at(scale, scripts):
+    with workplace(scale, scripts, on_disk=False) as (_, files), open_box(files=files) as box:
+        return [least(partial(in_memory, counted(script), box)) for _, script, _ in scripts]
+
+
+def peaks_at(scale, scripts):
+    """The most bytes that each script holds, which only its own process can trace."""
+    with workplace(scale, scripts, on_disk=False) as (_, files):
+        box = anyshell.open("memory", files=files, in_process=True)
+    with box:
+        for _, script, _ in scripts:
+            tracemalloc.start()
+            box.run(counted(script), timeout=120)
+            yield tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
 
 
 def growth(scripts, scale):
-    """Lists the scripts that grow too fast, and returns how many there are."""
-    heading("grows too fast at ten times the input", "time", "peak MB, before and after")
-    small, faults = list(costs(scripts, scale / 5)), 0
-    for (_, script, _), before, after in zip(
-        scripts, small, costs(scripts, scale * 2), strict=True
-    ):
-        # Sorting grows a little faster than its input, and caches serve a small input better.
-        if after[0] > 20 * before[0] + 0.01 or after[1] > 2 * before[1] + 4e6:
+    """Lists the scripts whose time grows too fast, and returns how many there are."""
+    heading("at ten times the input (CPU ms)", "before", "after", "growth")
+    pairs = list(zip(seconds_at(scale / 10, scripts), seconds_at(scale, scripts), strict=True))
+    faults = 0
+    for (_, script, _), (before, after) in zip(scripts, pairs, strict=True):
+        if after > _MOST_GROWTH * before:
             faults += 1
-            peaks = f"{before[1] / 1e6:.1f}, {after[1] / 1e6:.1f}"
-            row(as_code(script), f"{after[0] / before[0]:.0f}x", peaks)
-    print(f"\n{faults} of {len(scripts)} scripts grow too fast.")
+            row(as_code(script), *map(milliseconds, (before, after)), f"{after / before:.1f}x")
+    typical = median(after / before for before, after in pairs)
+    print(f"\n{faults} of {len(scripts)} grow over {_MOST_GROWTH}x. The median is {typical:.1f}x.")
+    return faults
+
+
+def streaming(scripts, scale):
+    """Lists the streaming filters whose memory grows, and returns how many there are."""
+    heading("at ten times the input (peak MB)", "before", "after")
+    scripts, faults = [each for each in scripts if each[2]], 0
+    peaks = list(peaks_at(scale / 5, scripts)), peaks_at(scale * 2, scripts)
+    for (_, script, _), before, after in zip(scripts, *peaks, strict=True):
+        if after > 2 * before + 4e6:
+            faults += 1
+            row(as_code(script), f"{before / 1e6:.1f}", f"{after / 1e6:.1f}")
+    print(f"\n{faults} of {len(scripts)} streaming filters hold more.")
     return faults
 
 
@@ -215,13 +291,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="groups, starts of scripts, mount or start-up")
     parser.add_argument("--scale", type=float, default=1, help="1 is a log of 100,000 lines")
-    parser.add_argument("--growth", action="store_true", help="check time and memory at 10x")
+    parser.add_argument("--growth", action="store_true", help="check the time at 10x the input")
+    parser.add_argument("--memory", action="store_true", help="check the memory at 10x the input")
+    parser.add_argument("--cache", type=Path, help="keep GNU's and bashkit's times in this file")
     options = parser.parse_args()
     scripts = list(read_scripts(options.only))
-    if options.growth:
-        sys.exit(bool(growth(scripts, options.scale)))
+    contenders.clock = cpu_seconds
+    if options.growth or options.memory:
+        sys.exit(bool((growth if options.growth else streaming)(scripts, options.scale)))
     if scripts:
-        ratios(scripts, options.scale)
+        ratios(scripts, options.scale, options.cache)
     for name, measure in (("mount", mounted_search), ("start-up", start_up)):
         if not options.only or name in options.only:
             measure()

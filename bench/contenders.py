@@ -1,37 +1,62 @@
 """Each shell that is measured, as a function from a command to its output and seconds taken."""
 
 import json
+import resource
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from time import perf_counter
+from time import clock_gettime, perf_counter, process_time
 
 import anyshell
 
 HERE = Path(__file__).resolve().parent
 
 
+def cpu_seconds():
+    """Of this process and its children, so of a sandbox's worker too. It needs Linux."""
+    seconds = process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for pid in _lasting_children:
+        with suppress(OSError):
+            seconds += clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid makes it
+    return seconds
+
+
+def note_children():
+    """Call this after opening a sandbox, for `cpu_seconds` to count its worker."""
+    lists = Path("/proc/self/task").glob("*/children")
+    _lasting_children.update(int(pid) for each in lists for pid in each.read_text().split())
+
+
+_lasting_children = set()
+clock = perf_counter
+
+
 def _timed(run, reset=lambda: None):
     def timed(command):
         reset()
-        began = perf_counter()
+        began = clock()
         output = run(command)
-        return output, perf_counter() - began
+        return output, clock() - began
 
     return timed
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
 
 
 def write_files(folder, files):
     for name, text in files.items():
         path = Path(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(as_bytes(text))
 
 
 @contextmanager
 def ours(files):
     with anyshell.open("memory", files=files) as box:
+        note_children()
         yield _timed(lambda command: box.run(command, timeout=20).stdout)
 
 
@@ -52,23 +77,16 @@ def real_bash(files):
 def bashkit(files):
     from bashkit import Bash
 
-    shell, calls, spent = None, 0, 0
-
-    def run(command):
-        nonlocal shell, calls, spent
-        # It caps the calls and commands of a whole session, so it gets new ones, untimed.
-        if shell is None or calls > 400 or spent > 0.05:
-            shell, calls, spent = Bash(max_commands=10**9, max_loop_iterations=10**9), 0, 0
-            for folder in {f"/workspace/{name}".rpartition("/")[0] for name in files}:
-                shell.mkdir(folder, recursive=True)
-            for name, text in files.items():
-                shell.write_file(f"/workspace/{name}", text)
-        shell.execute_sync("cd /workspace")
-        output, seconds = _timed(lambda text: shell.execute_sync(text).stdout)(command)
-        calls, spent = calls + 1, spent + seconds
-        return output, seconds
-
-    yield run
+    counts = "commands loop_iterations total_loop_iterations exec_calls session_commands"
+    shell = Bash(timeout_seconds=3, **{f"max_{name}": 10**12 for name in counts.split()})
+    for folder in {f"/workspace/{name}".rpartition("/")[0] for name in files} | {"/workspace"}:
+        shell.mkdir(folder, recursive=True)
+    for name, text in files.items():
+        shell.fs().write_file(f"/workspace/{name}", as_bytes(text))
+    yield _timed(
+        lambda command: shell.execute_sync(command).stdout,
+        reset=lambda: shell.execute_sync("cd /workspace"),
+    )
 
 
 @contextmanager
@@ -79,7 +97,7 @@ def strands_shell(files):
     limits = Limits(max_output=large, max_file_size=large, max_input=large, max_inodes=large)
     shell = Shell(limits=limits, timeout=5)
     for name, text in files.items():
-        shell.write_file(f"/tmp/workspace/{name}", text.encode())
+        shell.write_file(f"/tmp/workspace/{name}", as_bytes(text))
     yield _timed(
         lambda command: shell.run(command).stdout, reset=lambda: shell.run("cd /tmp/workspace")
     )
@@ -94,7 +112,8 @@ def just_bash(files):
     with subprocess.Popen(["node", HERE / "just_bash.mjs"], **pipes) as node:
 
         def run(command):
-            print(json.dumps({"command": command}), file=node.stdin, flush=True)
+            request = {"command": command, "cpu": clock is cpu_seconds}
+            print(json.dumps(request), file=node.stdin, flush=True)
             return json.loads(node.stdout.readline())
 
         placed = {f"/workspace/{name}": text for name, text in files.items()}

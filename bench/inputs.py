@@ -23,6 +23,11 @@ WORKLOADS = {
         "count-lines": "find tree -type f -name 'part*.py' | xargs wc -l | sort -rn | head -1",
         "rename": "cp -r tree/unit1 work && sed -i 's/cargo/freight/g' work/*.py"
         " && grep -c freight work/part3.py; rm -r work",
+        "context": "grep -rnw -A2 -B1 'signal' tree | wc -l",
+        "dense-matches": "rg -n 'def \\w+' tree | wc -l",
+        "long-listing": "ls -lR tree | grep -c part",
+        "largest": "find tree -type f -printf '%s %p\\n' | sort -rn | head -3",
+        "archive": "tar cf /tmp/t.tar tree && tar tf /tmp/t.tar | wc -l; rm /tmp/t.tar",
     },
     "data": {
         "top-values": "cut -d' ' -f5 service.log | sort | uniq -c | sort -rn | head -3",
@@ -38,6 +43,12 @@ WORKLOADS = {
         " | wc -l",
         "jq-group": "jq -sc 'group_by(.status) | map({s: .[0].status, t: (map(.tons) | add)})'"
         " arrivals.jsonl",
+        "columns": "cut -d, -f2,3 trips.csv | sort -t, -k1,1 -k2,2nr | head -2",
+        "pieces": "grep -oE '[a-z]+=[a-z]+' service.log | wc -l",
+        "awk-strings": 'awk \'{u = toupper($4); sub(/[0-9]+$/, "", u); c[substr(u, 6)]++}'
+        " END {print length(c)}' service.log",
+        "jq-print": "jq '{n, name: .ship.name}' arrivals.jsonl | tail -4",
+        "base64": "base64 trips.csv | base64 -d | md5sum",
     },
     "scripts": {
         "arithmetic": "for ((t = 0, n = 1; n <= 40000; n++)); do t=$((t + n * n % 11)); done"
@@ -48,6 +59,8 @@ WORKLOADS = {
         " moves=$((moves + 1)); hanoi $((n - 1)); }; hanoi 10; echo $moves",
         "per-file": 'for f in tree/unit[0-3]/*.py; do echo "$(basename "$f") $(wc -l < "$f")";'
         " done | tail -1",
+        "small-pipes": 'for f in tree/unit[4-7]/*.py; do head -2 "$f" | tr -d " " | cut -c1-9;'
+        " done | sort -u | wc -l",
     },
 }
 

@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 const { Bash } = createRequire(`${process.cwd()}/`)("just-bash");
 const counts = "CommandCount LoopIterations AwkIterations SedIterations JqIterations".split(" ");
 const executionLimits = Object.fromEntries(counts.map((name) => [`max${name}`, 1e9]));
+const cpuMilliseconds = () => (process.cpuUsage().user + process.cpuUsage().system) / 1000;
 let bash;
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -13,7 +14,8 @@ for await (const line of createInterface({ input: process.stdin })) {
     bash = new Bash({ files: request.files, cwd: "/workspace", executionLimits });
     continue;
   }
-  const began = performance.now();
+  const now = request.cpu ? cpuMilliseconds : () => performance.now();
+  const began = now();
   const result = await bash.exec(request.command).catch(() => ({ stdout: "" }));
-  console.log(JSON.stringify([result.stdout, (performance.now() - began) / 1000]));
+  console.log(JSON.stringify([result.stdout, (now() - began) / 1000]));
 }
