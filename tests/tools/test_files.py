@@ -126,6 +126,12 @@ def test_a_file_is_read_as_text_and_keeps_how_it_was_saved(box, text, encoding, 
         assert not change().startswith("Error") and box.read_bytes("f") == wanted
 
 
+def test_write_keeps_the_end_of_each_line_that_stays(box):
+    box.write_bytes("f", b"a\r\nb\nc\r\nb\r\n")
+    assert "CRLF" in tools.write(box)(path="f", content="a\nnew\nb\nb\nend")
+    assert box.read_bytes("f") == b"a\r\nnew\r\nb\nb\r\nend"
+
+
 def test_an_unsure_encoding_is_said_and_nothing_is_guessed_into_the_file(box):
     kit, content = tools.toolset(box), "café crème\n".encode("cp1252")
     box.write_bytes("f", content)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from anyshell.sandbox.restricted import RestrictedSandbox
@@ -37,6 +38,17 @@ def edited(file: TextFile, change: Change) -> tuple[bytes, int, int]:
     return content, editing.line_at(old, offsets[0]), len(offsets)
 
 
+def _with_ends_of(file: TextFile, text: str) -> str:
+    """Where a file mixes them, the lines that stay end as they did, so that a diff is small."""
+    if file.text.count("\r\n") in (0, file.text.count("\n")):
+        return text.replace("\n", file.newline)
+    old: defaultdict[str, list[str]] = defaultdict(list)
+    for line in reversed(editing.lines_of(file.text)):
+        old[line.replace("\r\n", "\n")].append(line)
+    lines = editing.lines_of(text)
+    return "".join(old[it].pop() if old[it] else it.replace("\n", file.newline) for it in lines)
+
+
 def saved_like(sandbox: RestrictedSandbox, path: str, text: str) -> tuple[bytes, str]:
     """The text in the conventions of the file that it replaces, and a phrase that names them."""
     try:
@@ -49,7 +61,7 @@ def saved_like(sandbox: RestrictedSandbox, path: str, text: str) -> tuple[bytes,
     if file.mark:
         text = text.removeprefix("\ufeff")
     if "\r" not in text:
-        text = text.replace("\n", file.newline)
+        text = _with_ends_of(file, text)
     return file.replaced(text), file.conventions()
 
 

@@ -139,7 +139,8 @@ class Read(FileTool):
             lines = _plain_lines(_as_utf8(source, file), offset - 1)
             page = self._page(call, path, lines, offset, limit)
         except _NotPlain:
-            raise ToolError(f"{path} is binary; look at it with file or xxd in the shell") from None
+            advice = "look at it with file, strings or xxd in the shell"
+            raise ToolError(f"{path} is binary (it has NUL bytes); {advice}") from None
         if file.doubt:
             return f"{page}\n[{file.doubt} If it looks wrong, name the 'encoding'.]"
         if file.encoding != "utf-8" and not encoding:

@@ -46,7 +46,6 @@ class _Activity:
 
     def __init__(self) -> None:
         self.may_have_written = True
-        self.jobs: set[int] = set()
 
 
 class _Flight:
@@ -63,7 +62,6 @@ class _Flight:
     def send(self, context: Context | None) -> WatchfulChannel:
         worker, job, number = self._worker, self._job, self._number
         worker.running.add(number)
-        self._activity.jobs.add(number)
         self.channel = channel = worker.take_channel()
         request = (
             *(self._remote._number, number, job.command, job.on_output is not None, context),
@@ -87,8 +85,9 @@ class _Flight:
         job.adopt(result._replace(stdout_omitted=0, stderr_omitted=0) if job.on_output else result)
         return result.exit_code
 
-    def _deliver(self, runs: list[tuple[Stream, bytes]]) -> None:
-        job = self._job
+    def _deliver(self, batch: tuple[list[tuple[Stream, bytes]], bool]) -> None:
+        job, (runs, may_have_written) = self._job, batch
+        self._activity.may_have_written |= may_have_written
         for stream, data in runs:
             (job.stdout if stream == "stdout" else job.stderr)(data)
         if job.gate is not None and job.gate.is_full():
@@ -98,7 +97,6 @@ class _Flight:
         self.channel = None
         self._job.on_signal(None)
         self._worker.running.discard(self._number)
-        self._activity.jobs.discard(self._number)
 
     def fail(self, error: BaseException, *, may_wait: bool) -> int:
         """Kills the job. Raises, unless `error` amounts to a timeout."""
@@ -231,7 +229,7 @@ class WorkerRuntime(_Executor, Runtime):
         self.remote.write_tree(path, iter(entries))
 
     def written(self) -> list[str]:
-        if not (self.activity.may_have_written or self.activity.jobs):
+        if not self.activity.may_have_written:
             return []
         self.activity.may_have_written = False
         written: list[str] = self.remote.written()

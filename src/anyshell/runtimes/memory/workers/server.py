@@ -63,8 +63,11 @@ class _FibreControl(_OnLoop, Control):
 class _LiveOutput:
     """Sends a job's output in batches, between its slices, and is the job's `Gate`."""
 
-    def __init__(self, server: Server, channel: Channel, job: Job) -> None:
+    def __init__(
+        self, server: Server, channel: Channel, job: Job, executor: MemoryRuntime | MemoryShell
+    ) -> None:
         self._server = server
+        self._executor = executor
         self._channel = channel
         self._job = job
         self._runs: list[tuple[Stream, list[bytes]]] = []
@@ -96,7 +99,8 @@ class _LiveOutput:
                 return
             try:
                 joined = [(stream, b"".join(parts)) for stream, parts in runs]
-                server.send(self._channel, OUTPUT, joined, server.loans)
+                batch = joined, self._executor.may_have_written
+                server.send(self._channel, OUTPUT, batch, server.loans)
             except Disconnected:
                 self._job.signal(SIGKILL)
 
@@ -169,7 +173,9 @@ class Service:
         executor: MemoryRuntime | MemoryShell = self._server.lent(target)
         live = None
         if is_live:
-            job.gate = live = _LiveOutput(self._server, vars(getcurrent())["channel"], job)
+            job.gate = live = _LiveOutput(
+                self._server, vars(getcurrent())["channel"], job, executor
+            )
             job.on_output = live.put
         for early in self._early.pop(number, ()):
             job.signal(early)
