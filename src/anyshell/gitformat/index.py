@@ -53,9 +53,12 @@ class Index:
         """By path and stage: 1 is the base, 2 ours and 3 theirs."""
         self.trees: dict[str, tuple[int, str]] = {}
         """For the directories ("" or "a/b/") whose tree is known: how many files, and its id."""
+        self._records: dict[str, tuple[IndexEntry, bytes]] = {}
+        """Entries as a file had them, so that writing costs only what has changed."""
 
     def copy(self) -> Index:
         twin = Index()
+        twin._records = self._records
         twin.entries, twin.trees = self.entries.copy(), self.trees.copy()
         twin.conflicts = {path: stages.copy() for path, stages in self.conflicts.items()}
         return twin
@@ -113,13 +116,13 @@ class Index:
         version, count = struct.unpack_from(">LL", data, 4)
         if not 2 <= version <= 4:
             raise DamagedRepository(f"bad index version {version}")
-        at, name, entries = 12, b"", self.entries
+        at, name, entries, records = 12, b"", self.entries, self._records
         unpack, find, new = _RECORD.unpack_from, data.index, tuple.__new__
         for number in range(count):
             if not number & 1023:
                 poll()
             c, c_ns, m, m_ns, device, inode, mode, uid, gid, size, oid, bits = unpack(data, at)
-            start, flags = at + 62, bits & ASSUME_UNCHANGED
+            first, start, flags = at, at + 62, bits & ASSUME_UNCHANGED
             if bits & _EXTENDED:
                 flags |= int.from_bytes(data[start : start + 2]) << 16
                 start += 2
@@ -139,7 +142,9 @@ class Index:
             if bits & 0x3000:
                 self.conflicts.setdefault(path, {})[bits >> 12 & 3] = new(IndexEntry, fields)
             else:
-                entries[path] = new(IndexEntry, fields)
+                entry = entries[path] = new(IndexEntry, fields)
+                if version == 2:
+                    records[path] = entry, data[first:at]
         return at
 
     def _read_trees(self, data: bytes) -> None:
@@ -162,7 +167,12 @@ class Index:
         """As version 2, or as version 3 if an entry has flags that need it."""
         parts, version, pack = [], 2, _RECORD.pack
         entries, conflicts = self.entries, self.conflicts
+        known, records = self._records.get, {}
         for path in self.paths():
+            if (old := known(path)) and old[0] is entries.get(path):
+                parts.append(old[1])
+                records[path] = old
+                continue
             name = path.encode("utf-8", "surrogateescape")
             stages = sorted(conflicts[path].items()) if path in conflicts else ((0, entries[path]),)
             for stage, (mode, oid, size, mtime, ctime, flags, identity) in stages:
@@ -177,6 +187,9 @@ class Index:
                     bytes.fromhex(oid), bits,
                 )  # fmt: skip
                 parts.append(record + tail + bytes(8 - (62 + len(tail)) % 8))
+                if not (stage or flags):
+                    records[path] = entries[path], parts[-1]
+        self._records = records
         head = struct.pack(">4sLL", b"DIRC", version, len(parts))
         if self.trees:
             trees = self._format_trees()

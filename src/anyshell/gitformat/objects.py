@@ -19,7 +19,7 @@ KINDS = ("commit", "tree", "blob", "tag")
 Item = tuple[int, str]
 """What a name in a tree stands for: a mode and an object id."""
 
-TREE_RECORD = re.compile(rb"[0-7]{1,7} [^\0]+\0.{20}", re.DOTALL)
+_RECORD_OR_REST = re.compile(rb"([0-7]{1,7}+ [^\0]++\0.{20})|.+", re.DOTALL)
 _MODES = {b"%o" % mode: mode for mode in (TREE, REGULAR, EXECUTABLE, SYMLINK, GITLINK)}
 _COMMIT = re.compile(
     rb"tree ([0-9a-f]{40})\n((?:parent [0-9a-f]{40}\n)*+)"
@@ -145,11 +145,27 @@ class Tag(NamedTuple):
 
 def tree_records(data: bytes) -> list[bytes]:
     """A tree's entries, still as bytes, which is enough to compare two trees."""
-    scanner = TREE_RECORD.scanner(data)  # type: ignore[attr-defined]
-    records = [found[0] for found in iter(scanner.match, None)]
-    if sum(map(len, records)) != len(data):
+    records: list[bytes] = _RECORD_OR_REST.findall(data)
+    if records and not records[-1]:
         raise DamagedRepository("malformed tree object")
     return records
+
+
+def find_record(data: bytes, name: str) -> Item | None:
+    """One entry of a tree, without parsing the others."""
+    needle = b" %b\0" % encode(name)
+    if (at := data.find(needle)) >= 0:
+        end = at + len(needle)
+        for start in (at - 6, at - 5):
+            mode = _MODES.get(data[start:at])
+            if (
+                mode
+                and end + 20 <= len(data)
+                and (start == 0 or (start > 21 and not data[start - 21]))
+            ):
+                return mode, data[end : end + 20].hex()
+        return parse_tree(data).get(name)
+    return None
 
 
 def parse_record(record: bytes) -> tuple[str, Item]:

@@ -16,6 +16,7 @@ from .objects import (
     Commit,
     Item,
     Tag,
+    find_record,
     object_id,
     parse_record,
     parse_tree,
@@ -50,6 +51,8 @@ class ObjectStore:
         self._listed: dict[str, list[str]] = {}
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Item]] = {}
+        self._children: dict[tuple[str, str], Item | None] = {}
+        self._compared: dict[str, frozenset[bytes]] = {}
         self._held: dict[str, Object] = {}
 
     def close(self) -> None:
@@ -214,14 +217,28 @@ class ObjectStore:
         return items
 
     def child(self, tree: str, name: str) -> Item | None:
-        return self.tree(tree).get(name)
+        key = tree, name
+        if key not in self._children:
+            if len(self._children) > _MOST_CACHED:
+                self._children.clear()
+            self._children[key] = find_record(self.content(tree, "tree"), name)
+        return self._children[key]
+
+    def _records(self, tree: str) -> frozenset[bytes]:
+        """A walk compares each tree twice: with its child's, and later with its parent's."""
+        records = self._compared.pop(tree, None)
+        if records is None:
+            if len(self._compared) > _MOST_CACHED // 10:
+                self._compared.clear()
+            data = b"" if tree == EMPTY_TREE else self.content(tree, "tree")
+            records = self._compared[tree] = frozenset(tree_records(data))
+        return records
 
     def differing(self, old: str, new: str) -> dict[str, list[Item | None]]:
         """The names that differ between two trees, with what each has for them."""
         found: dict[str, list[Item | None]] = {}
         if old != new:
-            trees = [b"" if it == EMPTY_TREE else self.content(it, "tree") for it in (old, new)]
-            before, after = (set(tree_records(tree)) for tree in trees)
+            before, after = self._records(old), self._records(new)
             for side, records in enumerate((before - after, after - before)):
                 for name, item in map(parse_record, records):
                     found.setdefault(name, [None, None])[side] = item

@@ -483,6 +483,7 @@ class FileSystem:
         if parent.kind != S_IFDIR:
             raise os_error(ENOTDIR, parent_path)
         if isinstance(parent, Stored) and _outside(parent):
+            parent.store.surveys = False
             parent.covered = {**(parent.covered or {}), name: node}
             return
         directory = self.writable(parent)

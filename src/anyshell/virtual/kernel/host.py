@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from errno import EACCES, EBUSY, ENOENT, EPERM
+from operator import attrgetter
 from stat import S_IFDIR, S_IFLNK, S_IFMT, S_IFREG
 from typing import ClassVar
 
 from .faults import os_error
 from .nodes import USER_ID, Inode, Stat
-from .stores import Store
+from .stores import Looks, Store
 
 _SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 # A sandbox must not be able to leave a set-user-ID program on the host.
 _SAFE_MODE = 0o1777
+_LOOKS = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class HostBlob:
@@ -54,6 +56,8 @@ class HostStore(Store):
         self.root = os.path.realpath(root, strict=True)
         self.copy_on_write = copy_on_write
         self.read_only = read_only
+        # Where the sandbox can make links on the host, none may be followed.
+        self.surveys = (copy_on_write or read_only) and os.stat in os.supports_dir_fd
 
     def _real(self, path: str) -> str:
         """The host's name for `path`.
@@ -82,6 +86,21 @@ class HostStore(Store):
             found.st_mtime_ns,
             found.st_ctime_ns,
         )
+
+    def survey(self, folder: str, paths: Sequence[str]) -> Sequence[Looks | None]:
+        found: list[Looks | None] = []
+        directory = os.open(self._real(folder), os.O_RDONLY | os.O_DIRECTORY | _SAFE_OPEN)
+        try:
+            lstat, waiting = os.lstat, iter(paths)
+            while len(found) < len(paths):
+                try:
+                    for path in waiting:
+                        found.append(_LOOKS(lstat(path, dir_fd=directory)))
+                except (OSError, ValueError):
+                    found.append(None)
+        finally:
+            os.close(directory)
+        return found
 
     def kind(self, path: str) -> int | None:
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from errno import ENOTDIR, EROFS
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import Protocol
@@ -10,6 +10,9 @@ from typing import Protocol
 from .contents import BLOCK, Blocks
 from .faults import os_error
 from .nodes import Directory, Fifo, File, Inode, Node, Stat, Symlink
+
+Looks = tuple[int, int, int, int]
+"""A file's mode, size, and times of modification and change."""
 
 
 class Blob(Protocol):
@@ -34,7 +37,14 @@ class Store:
     opened_at: int | None = None
     """For a store that others may change while the sandbox works on a copy: when that began."""
 
+    surveys = False
+    """Whether `survey` works, and no other mount lies inside to make its answers wrong."""
+
     def stat(self, path: str) -> Stat:
+        raise NotImplementedError
+
+    def survey(self, folder: str, paths: Sequence[str]) -> Sequence[Looks | None]:
+        """For `surveys.differing` alone, since it may follow a link on the way to a path."""
         raise NotImplementedError
 
     def kind(self, path: str) -> int | None:

@@ -1,4 +1,4 @@
-"""Looks over the whole working tree: for files that may have changed, and for untracked ones."""
+"""Reads many files of the working tree, and finds the untracked ones."""
 
 from __future__ import annotations
 
@@ -12,24 +12,31 @@ from anyshell.virtual.kernel import Entry
 from .ignores import Ignores
 from .pathspec import Pathspec
 from .session import Git
-from .staging import Staging, folders_of
+from .staging import Staging
+from .surveying import listing, strangers
 
-
-def suspects(git: Git, pathspec: Pathspec) -> list[str]:
-    """The tracked files that cannot be shown to be unchanged without a closer look."""
-    return pathspec.select(git.the(Staging).index.entries)
+Found = tuple[list[str], list[str]]
+"""Untracked paths, and ignored ones."""
 
 
 def read_each(git: Git, paths: list[str]) -> Iterator[tuple[str, bytes]]:
     """The content of those paths that are regular files."""
     listed: dict[str, dict[str, Entry]] = {}
+
+    def names_in(folder: str) -> dict[str, Entry]:
+        if folder not in listed:
+            above, _, name = folder.rpartition("/")
+            entry = names_in(above).get(name) if folder else None
+            is_folder = not folder or (entry and entry.kind == S_IFDIR)
+            listed[folder] = (
+                {it.name: it for it in listing(git, folder, entry)} if is_folder else {}
+            )
+        return listed[folder]
+
     for path in paths:
         folder, _, name = path.rpartition("/")
         try:
-            if folder not in listed:
-                listed[folder] = {}
-                listed[folder] = {it.name: it for it in git.process.scandir(git.root + folder)}
-            entry = listed[folder].get(name)
+            entry = names_in(folder).get(name)
             if entry is None or entry.kind != S_IFREG:
                 continue
             with entry.open() as file:
@@ -67,22 +74,16 @@ class Untracked:
         self._ignores = ignores or git.the(Ignores)
         self._collapse, self._with_ignored, self._with_empty = collapse, with_ignored, with_empty
         self._index = git.the(Staging).index
-        self._tracked = folders_of([*self._index.entries, *self._index.conflicts])
-        self._tracked.update(whole, [git.prefix] * with_empty)
-        self.paths, self.ignored = map(in_order, self._scan("", False))
-        self.ignored *= with_ignored
+        self._tracked = git.the(Staging).folders() | {*whole, git.prefix * with_empty}
+        found: Found = [], []
+        for folder, kinds in strangers(git, pathspec):
+            is_ignored = bool(folder) and self._ignores.ignores(folder[:-1], True)
+            if with_ignored or not is_ignored:
+                self._sort(folder, kinds, is_ignored, found)
+        self.paths, self.ignored = in_order(found[0]), in_order(found[1] * with_ignored)
 
-    def _scan(self, folder: str, is_ignored: bool) -> tuple[list[str], list[str]]:
-        git, pathspec, index = self._git, self._pathspec, self._index
-        git.check()
-        found: tuple[list[str], list[str]] = [], []
-        try:
-            kinds = {it.name: it.kind for it in git.process.scandir(git.root + folder)}
-        except OSError as error:
-            git.warn(f"warning: could not open directory '{folder}': {error.strerror}")
-            return found
-        self._ignores.layers(folder, ".gitignore" in kinds)
-        kinds.pop(".git", None)
+    def _sort(self, folder: str, kinds: dict[str, int], is_ignored: bool, found: Found) -> None:
+        pathspec, index = self._pathspec, self._index
         for name, kind in kinds.items():
             path = folder + name
             if kind == S_IFDIR:
@@ -93,9 +94,16 @@ class Untracked:
                         self._enter(path + "/", ignored, found)
             elif path not in index and kind in (S_IFREG, S_IFLNK) and pathspec.matches(path):
                 found[is_ignored or self._ignores.by_itself(path, False)].append(path)
+
+    def _scan(self, folder: str, is_ignored: bool) -> Found:
+        found: Found = [], []
+        kinds = {entry.name: entry.kind for entry in listing(self._git, folder)}
+        self._ignores.layers(folder, ".gitignore" in kinds)
+        kinds.pop(".git", None)
+        self._sort(folder, kinds, is_ignored, found)
         return found
 
-    def _enter(self, folder: str, is_ignored: bool, found: tuple[list[str], list[str]]) -> None:
+    def _enter(self, folder: str, is_ignored: bool, found: Found) -> None:
         git, is_new = self._git, folder not in self._tracked
         is_wanted = is_new and self._pathspec.matches(folder)
         if is_new and (

@@ -5,10 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
+from operator import itemgetter
 
 from anyshell.gitformat import (
+    EMPTY_BLOB,
     EMPTY_TREE,
     NO_OBJECT,
+    SYMLINK,
     TREE,
     DamagedRepository,
     Index,
@@ -18,11 +21,13 @@ from anyshell.gitformat import (
     is_safe_name,
 )
 from anyshell.gitformat.index import INTENT_TO_ADD
+from anyshell.virtual.kernel.stores import Looks
 
 from .errors import Fatal, Stop, hint
 from .session import Git
 
 ABSENT: Item = (0, NO_OBJECT)
+_WITH_PERMISSIONS = {SYMLINK: 0o120777}
 _MOST_REMEMBERED = 16 << 20
 """Bytes of index files whose parsed form is kept between runs."""
 
@@ -33,8 +38,34 @@ class Parsed:
     def __init__(self, data: bytes, index: Index) -> None:
         self.data = data
         self.index = index
-        self.derived: dict[object, object] = {}
-        """What others have worked out from it alone."""
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return folders_of([*self.index.entries, *self.index.conflicts])
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Without conflicts, and sorted as texts. None of them leads out of the working tree."""
+        paths = sorted(self.index.entries)
+        text = "/" + "/\0/".join(paths) + "/"
+        if paths and ("/../" in text or "/./" in text or "//" in text):
+            raise DamagedRepository("the index holds an invalid path")
+        return paths
+
+    @cached_property
+    def looks(self) -> list[Looks | None]:
+        """How each of `paths` looked when it was staged, if it has the usual permissions."""
+        entries = map(self.index.entries.__getitem__, self.paths)
+        return [
+            None
+            if flags or (not size and oid != EMPTY_BLOB)
+            else (_WITH_PERMISSIONS.get(mode, mode), size, mtime, ctime)
+            for mode, oid, size, mtime, ctime, flags, _ in entries
+        ]
+
+    @cached_property
+    def newest(self) -> int:
+        return max(map(itemgetter(3), self.index.entries.values()), default=0)
 
 
 _recent: list[Parsed] = []
@@ -82,7 +113,7 @@ class Staging:
                 "remove the file manually to continue."
             )
         written = self.written
-        for path, entry in index.entries.items():
+        for path, entry in index.entries.items() if self.loaded.newest >= written else ():
             if entry[3] >= written and before.get(path) is entry:
                 index.entries[path] = entry._replace(mtime=0)
         data = index.format()
@@ -91,6 +122,17 @@ class Staging:
         if self.loaded in _recent:
             _recent.remove(self.loaded)
         self.loaded = _remember(Parsed(data, index.copy()))
+
+    def current(self) -> Parsed:
+        """The index as it is now, with what has been worked out from it if it is unchanged."""
+        index, loaded = self.index, self.loaded.index
+        if index.entries == loaded.entries and index.conflicts == loaded.conflicts:
+            return self.loaded
+        return Parsed(b"", index)
+
+    def folders(self) -> set[str]:
+        """Those that hold an entry. Do not change the set."""
+        return self.current().folders
 
     def item(self, path: str) -> Item:
         entry = self.index.entries.get(path)
@@ -121,7 +163,7 @@ class Staging:
     @cached_property
     def _folders(self) -> set[str]:
         """At least those that hold an entry."""
-        return folders_of([*self.index.entries, *self.index.conflicts])
+        return self.folders().copy()
 
     def refuse_conflicts(self, doing: str) -> None:
         if self.index.conflicts:

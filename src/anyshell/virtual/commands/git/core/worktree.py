@@ -25,9 +25,9 @@ from anyshell.virtual.lib.streams import decode, encode
 from .attributes import Attributes
 from .errors import Stop
 from .pathspec import EVERYTHING, Pathspec
-from .scanning import suspects
 from .session import Git
 from .staging import ABSENT, Staging, check_path
+from .surveying import suspects
 
 Keep = Callable[[str, bytes], str]
 """Gives an object's id, and may hold or store the object."""

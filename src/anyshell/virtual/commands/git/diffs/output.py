@@ -4,16 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from anyshell.gitformat import GITLINK, NO_OBJECT
+from anyshell.gitformat import GITLINK, NO_OBJECT, Item
 from anyshell.virtual.lib.streams import encode
+from anyshell.virtual.patterns.lines import count_lines
 
 from ..core.session import Git
 from . import stats
-from .hunks import Texts
+from .hunks import Texts, content
 from .pairs import Pair, pair_of, tree_changes
 from .patches import complaints, patch_of
 from .renames import with_renames
 from .settings import DiffSettings, plain_settings
+
+
+def _occurrences(git: Git, item: Item, settings: DiffSettings) -> int:
+    count, regex = settings.occurrences.get(item[1]), settings.pickaxe
+    if count is None:
+        assert regex is not None
+        data = content(git, item)
+        count = (
+            len(regex.findall(data))
+            if regex.literal is None
+            else count_lines(data, encode(regex.literal))
+        )
+        settings.occurrences[item[1]] = count
+    return count
 
 
 def _is_picked(git: Git, pair: Pair, settings: DiffSettings) -> bool:
@@ -21,16 +36,10 @@ def _is_picked(git: Git, pair: Pair, settings: DiffSettings) -> bool:
     assert regex is not None
     if pair.old[1] == pair.new[1]:
         return False
-    texts = Texts(git, pair, settings)
-    old, new = texts.old_data, texts.new_data
-    if regex.literal is not None:
-        needle = encode(regex.literal)
-        counts = old.count(needle), new.count(needle)
-    else:
-        counts = len(regex.findall(old)), len(regex.findall(new))
+    counts = _occurrences(git, pair.old, settings), _occurrences(git, pair.new, settings)
     if "S" in settings.given:
         return counts[0] != counts[1]
-    if not any(counts) or texts.is_binary:
+    if not any(counts) or (texts := Texts(git, pair, settings)).is_binary:
         return False
     changed = (texts.old[a:b] + texts.new[c:d] for a, b, c, d in texts.changes)
     return any(regex.search(line.removesuffix(b"\n")) for lines in changed for line in lines)

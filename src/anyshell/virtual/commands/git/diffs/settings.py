@@ -113,6 +113,8 @@ class DiffSettings:
             self.folder = given.get("relative") or git.prefix
             self.folder += "/" * (self.folder[-1:] not in ("", "/"))
         self.pickaxe = self._pickaxe()
+        self.occurrences: dict[str, int] = {}
+        """How often the pickaxe matches in each blob that has been searched."""
         columns = git.env.get("COLUMNS", "")
         self.width = int(columns) if re.fullmatch("[1-9][0-9]{0,4}", columns) else 80
         self.unsaved: set[str] = set()

@@ -61,11 +61,6 @@ class Status:
         self.conflicts = {
             it: index.conflicts[it] for it in in_order(pathspec.select(index.conflicts))
         }
-        self.unstaged = []
-        for path, item in git.the(Worktree).changes(pathspec).items():
-            entry = index.entries[path]
-            is_new = entry.flags & INTENT_TO_ADD and item != ABSENT
-            self.unstaged.append(pair_of(path, ABSENT if is_new else entry.item, item))
         self.lists_untracked, self.untracked, self.ignored = untracked != "no", [], []
         if untracked != "no":
             found = Untracked(
@@ -76,6 +71,11 @@ class Status:
                 matching=ignored == "matching",
             )
             self.untracked, self.ignored = found.paths, found.ignored
+        self.unstaged = []
+        for path, item in git.the(Worktree).changes(pathspec).items():
+            entry = index.entries[path]
+            is_new = entry.flags & INTENT_TO_ADD and item != ABSENT
+            self.unstaged.append(pair_of(path, ABSENT if is_new else entry.item, item))
         self._relative = git.config.flag("status.relativepaths", True)
 
     def _name(self, path: str, *, spaces: bool = False) -> str:
