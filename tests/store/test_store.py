@@ -262,3 +262,10 @@ async def test_tasks_take_turns_and_a_cancelled_one_is_saved(tmp_path):
         slow.cancel()
         await asyncio.gather(*(add() for _ in range(5)))
     assert cold(tmp_path, "wc -l < n").stdout == "6\n"
+
+
+def test_the_model_is_told_whichever_tool_it_calls_first(tmp_path):
+    cold(tmp_path, "export A=1")
+    with SandboxStore(tmp_path) as store, store.open("key") as box:
+        reply = tools.bash(box, cwd="sub")(command="echo $A")
+        assert reply["stdout"] == "1\n" and "restored from storage" in reply["stderr"]

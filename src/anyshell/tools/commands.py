@@ -46,6 +46,14 @@ def _result_schema(stdout: str, stderr: str, status: str) -> Schema:
 
 class _RunningTool(Tool[R]):
     runs_code = True
+    _news = ""
+
+    def _run_code(self, call: ToolCall) -> R:
+        # The sandbox's notice would go to the first command, which may be one of the tool's own.
+        runtime = self.sandbox._runtime
+        if runtime.notice:
+            self._news, runtime.notice = runtime.notice, ""
+        return super()._run_code(call)
 
     @cached_property
     def _truncator(self) -> Truncator:
@@ -68,7 +76,7 @@ class _RunningTool(Tool[R]):
     def _streams(self, result: Result, timeout: float | None) -> tuple[str, str]:
         stdout = self._truncator.fit(self.sandbox, result.stdout_bytes, result.stdout_omitted)
         stderr = self._truncator.fit(self.sandbox, result.stderr_bytes, result.stderr_omitted)
-        notices = [result.notice] if result.notice else []
+        notices, self._news = list(filter(None, [self._news, result.notice])), ""
         if timeout and timeout > self.max_timeout:
             notices.insert(0, f"The timeout was cut to the maximum, {self.max_timeout:g} seconds.")
         if result.timed_out:
