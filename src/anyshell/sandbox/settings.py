@@ -107,6 +107,14 @@ def check_mounts(mounts: Mounts | None) -> tuple[Mount, ...]:
     return tuple(sorted(checked, key=lambda mount: mount.target))
 
 
+def check_preload(preload: Iterable[str]) -> tuple[str, ...]:
+    modules = (preload,) if isinstance(preload, str) else tuple(preload)
+    for module in modules:
+        if not all(part.isidentifier() for part in module.split(".")):
+            raise ValueError(f"{module!r} is not the name of a module to preload")
+    return modules
+
+
 def check_environment(env: Mapping[str, str] | None) -> dict[str, str]:
     """A copy of `env`. Errors name the variable and never show its value."""
     if not env:

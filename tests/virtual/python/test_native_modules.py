@@ -59,6 +59,32 @@ import array, pickle, struct
 print([struct.calcsize(f) for f in ("l", "bL", "P", "n", "<l")], struct.pack("l", -2**40))
 a = array.array("l", [2**40]); print(a.tobytes(), memoryview(a)[0], pickle.loads(pickle.dumps(a)))
 """,
+    "numbers that stand for no limit": """
+import csv, io, itertools as it, re, sys
+from collections import deque
+for big in sys.maxsize, sys.maxsize - 1, 10**15:
+    print(list(it.islice("abc", 1, big)), "a b".split(" ", big), io.BytesIO(b"x").read(big))
+    print(re.compile("a").search("ba", 0, big), len(deque("a", big)), csv.field_size_limit(big) > 0)
+    print(next(it.count(big)), next(enumerate("a", big)), range(big)[-1])
+""",
+    "an exception for another thread": """
+import ctypes, threading
+def work():
+    try: started.set(); any(False for _ in iter(int, 1))
+    except KeyError: print("stopped")
+started = threading.Event(); thread = threading.Thread(target=work); thread.start(); started.wait()
+stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
+count = stop(ctypes.c_ulong(thread.ident), ctypes.py_object(KeyError)); thread.join(); print(count)
+""",
+    "only what was imported is there": """
+import sys, html, xml, email.utils, importlib.util
+print("html.parser" in sys.modules, hasattr(xml, "dom"), hasattr(email, "message"))
+spec = importlib.util.find_spec("csv"); copy = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(copy); print(spec.origin.endswith("csv.py"), copy.QUOTE_ALL)
+import xml.dom.minidom, multiprocessing.process as process, os
+print(xml.dom.minidom.__name__, process.ORIGINAL_DIR == os.getcwd())
+sys.modules["alias"] = sys.modules["builtins"]; left = open("left", "w")
+""",
     "mmap": """
 import mmap, re, struct
 f = open("f", "w+b", buffering=0); f.write(b"one\\ntwo\\n" + b"." * 5000 + b"end")

@@ -196,14 +196,14 @@ class MemoryRuntime(runtime.Runtime):
                 )
 
         def main(process: Process) -> int:
-            code = process.input_from(to_bytes(job.command))
+            code, program = process.input_from(to_bytes(job.command)), [language]
+            if language.startswith("python") and (names := self.kernel.options.get("preload")):
+                program.append(f"-Xpreload={','.join(names)}")
             if job.stdin is None and language not in ("bash", "sh"):
                 process.set_fd(0, code)
-                return process.exec(
-                    [language, "-"] if language.startswith("python") else [language]
-                )
+                return process.exec([*program, "-"] if language.startswith("python") else program)
             process.set_fd(3, code)
-            return process.exec([language, "/dev/fd/3"])
+            return process.exec([*program, "/dev/fd/3"])
 
         return main
 

@@ -18,6 +18,7 @@ from anyshell.sandbox.settings import (
     Mounts,
     check_environment,
     check_mounts,
+    check_preload,
 )
 
 from .workers.client import WorkerRuntime
@@ -57,7 +58,7 @@ class MemorySandbox(Sandbox):
 
     It runs in one of a few worker processes, which start when they are first needed. With
     `in_process=True` it runs in this process, where it shares the interpreter lock and its limit on
-    memory is an estimate.
+    memory is an estimate. `preload` names Python modules to have imported already in `run_code`.
     """
 
     _runtime: MemoryRuntime | WorkerRuntime
@@ -75,6 +76,7 @@ class MemorySandbox(Sandbox):
         commands: Iterable[HostCommand] = (),
         python_packages: Iterable[str] = (),
         venv: str | os.PathLike[str] | None = None,
+        preload: Iterable[str] = (),
         javascript: bool = False,
         in_process: bool = False,
     ) -> None:
@@ -86,6 +88,7 @@ class MemorySandbox(Sandbox):
         if javascript:
             notes.append("node is QuickJS with Node's everyday modules; it has no npm or network.")
         options: dict[str, object] = {"network": None, "notes": notes}
+        options["preload"] = modules = check_preload(preload)
         mounted = check_mounts(mounts)
         if python_packages or venv is not None:
             from .packages import choose_packages
@@ -114,6 +117,9 @@ class MemorySandbox(Sandbox):
         )
         runtime.mounts = mounted
         super().__init__(runtime, files=files, functions=functions)
+        if modules and (result := self.run_code("")).exit_code:
+            self.close()
+            raise ValueError(f"cannot preload: {result.stderr.strip()}")
 
     @staticmethod
     def prepare(python_packages: Iterable[str] = (), *, javascript: bool = False) -> None:

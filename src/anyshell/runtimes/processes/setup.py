@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from anyshell.errors import Unsupported
 from anyshell.sandbox.network import Network, NetworkPolicy
-from anyshell.sandbox.settings import Limits, Mount, Mounts, check_environment, check_mounts
+from anyshell.sandbox.settings import (
+    Limits,
+    Mount,
+    Mounts,
+    check_environment,
+    check_mounts,
+    check_preload,
+)
 from anyshell.sandbox.trees import is_within
 
 from .venvs import Provision
@@ -57,10 +64,7 @@ def check_setup(
     python_packages: Iterable[str] = (),
 ) -> Setup:
     """`shares_host` is whether the runtime can show a host folder itself, and not just a copy."""
-    modules = (preload,) if isinstance(preload, str) else tuple(preload)
-    for module in modules:
-        if not all(part.isidentifier() for part in module.split(".")):
-            raise ValueError(f"{module!r} is not the name of a module to preload")
+    modules = check_preload(preload)
     checked = check_mounts(mounts)
     for mount in checked:
         if not isinstance(mount.source, str):

@@ -11,13 +11,17 @@ from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 from .calls import CALLS
 from .calls.services import Launch
+from .images import warm_start
 from .threads import ask_to_yield, enter_main
 
 
 def launch(process: Process, image: Image, settings: dict[str, Any]) -> int:
     """`settings` are what `guest.startup` reads."""
-    interpreter = Interpreter(process, image, CALLS)
+    saved = warm_start(process, image, settings)
+    interpreter = Interpreter(process, saved.image if saved else image, CALLS)
     state = interpreter.part(Launch)
+    if saved:
+        state.environment = dict(saved.environment)
     state.settings = settings
     interpreter.ask_to_yield = ask_to_yield
     status = interpreter.run(_run_program, {SIGINT: interpreter.note_signal, SIGPIPE: None})

@@ -2,9 +2,8 @@
 
 LIBRARY = "library"
 
-# shim.wat reads these addresses. objects.wat has those from 0x80008 to 0xB0000.
+# shim.wat reads this address. objects.wat has those from 0x80008 to 0xB0000.
 HAS_TIME_ZONE = 0x80000
-MAXSIZE_OBJECT = 0x80004
 
 VERSION = "3.14.0"
 STANDARD_LIBRARY = "/usr/lib/python3.14"

@@ -10,8 +10,8 @@ from .layout import VERSION
 _TAKES_A_VALUE = "cmWX"
 _MORE_HELP = """
 -X takes: context_aware_warnings cpu_count dev faulthandler frozen_modules importtime
-int_max_str_digits no_debug_ranges pycache_prefix thread_inherit_context tracemalloc utf8
-warn_default_encoding
+int_max_str_digits no_debug_ranges preload pycache_prefix thread_inherit_context tracemalloc
+utf8 warn_default_encoding
 Variables: PYTHONBREAKPOINT PYTHONDEVMODE PYTHONFAULTHANDLER PYTHONINSPECT PYTHONINTMAXSTRDIGITS
 PYTHONIOENCODING PYTHONNOUSERSITE PYTHONOPTIMIZE PYTHONPATH PYTHONPROFILEIMPORTTIME
 PYTHONSAFEPATH PYTHONSTARTUP PYTHONTRACEMALLOC PYTHONUNBUFFERED PYTHONVERBOSE PYTHONWARNINGS"""
@@ -109,5 +109,5 @@ def run(
     if options is None:
         options = Options()
         options.ordered = []
-    settings = settings_for(process, options) | {"kind": kind, "target": target, "argv": argv}
+    settings = settings_for(process, options, kind, target) | {"argv": argv}
     return launch(process, image_for(process), settings)

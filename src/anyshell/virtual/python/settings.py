@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import Any
 
 from anyshell.virtual.kernel import Failure, Process
@@ -109,7 +110,20 @@ def _config(choices: _Choices, flags: dict[str, int]) -> dict[str, int]:
     return config
 
 
-def settings_for(process: Process, options: Options) -> dict[str, Any]:
+def _searched_first(process: Process, kind: str, target: str) -> str | None:
+    if kind == "module":
+        return process.cwd
+    if kind == "tool":
+        return None
+    if kind != "file" or target.startswith("/dev/"):
+        return ""
+    try:
+        return posixpath.dirname(process.realpath(target))
+    except OSError:
+        return None
+
+
+def settings_for(process: Process, options: Options, kind: str, target: str) -> dict[str, Any]:
     choices = _Choices(process, options)
     variable, flags = choices.variable, _flags(choices)
     if choices.text("gil", "_GIL") == "0":
@@ -127,7 +141,10 @@ def settings_for(process: Process, options: Options) -> dict[str, Any]:
         "original_argv": process.argv,
         "path": path,
         "site": site_settings(process, site="S" not in options, user="no_user_site" not in flags),
-        "safe_path": "safe_path" in flags,
+        "first": None if "safe_path" in flags else _searched_first(process, kind, target),
+        "kind": kind,
+        "target": target,
+        "preload": [*filter(None, str(choices.x_options.pop("preload", "")).split(","))],
         "unbuffered": bool(choices.level("u", "UNBUFFERED")),
         "io_encoding": variable("IOENCODING"),
         "warnings": list(dict.fromkeys(warnings)),

@@ -76,6 +76,15 @@ def shared_engine() -> wasmtime.Engine:
     return wasmtime.Engine(config)
 
 
+def nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("anyshell")
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
 class Image:
     """Compiled code, and the memory of an interpreter that has already started."""
 
@@ -84,12 +93,28 @@ class Image:
         self.module = wasmtime.Module.deserialize_file(self.engine, f"{folder}/{MODULE}")
         with open(f"{folder}/{MANIFEST}", "rb") as file:
             self.addresses: dict[str, int] = json.load(file)
-        self.memory_file = open(f"{folder}/{MEMORY}", "rb", buffering=0)  # noqa: SIM115
-        self.memory_size = os.fstat(self.memory_file.fileno()).st_size
-        limits = wasmtime.Limits(self.memory_size // PAGE, LARGEST_MEMORY // PAGE)
-        self.memory_type = wasmtime.MemoryType(limits, shared=True)
+        self.growth = 0
+        """How much more memory it has than the image that was built."""
+        self._hold(os.open(f"{folder}/{MEMORY}", os.O_RDONLY))
         word = wasmtime.ValType.i64
         self.host_type = wasmtime.FuncType([word() for _ in range(7)], [word()])
+
+    def _hold(self, descriptor: int) -> None:
+        self.memory_file = open(descriptor, "rb", buffering=0)  # noqa: SIM115
+        self.memory_size = os.fstat(descriptor).st_size
+        limits = wasmtime.Limits(self.memory_size // PAGE, LARGEST_MEMORY // PAGE)
+        self.memory_type = wasmtime.MemoryType(limits, shared=True)
+
+    def holding(self, memory: memoryview) -> Image:
+        """The same code, with a copy of this memory."""
+        other = Image.__new__(Image)
+        vars(other).update(vars(self), growth=self.growth + len(memory) - self.memory_size)
+        del other.memory_file
+        with open(nameless_file(), "wb") as file:
+            file.write(memory)
+            file.flush()
+            other._hold(os.dup(file.fileno()))
+        return other
 
     def __del__(self) -> None:
         if hasattr(self, "memory_file"):

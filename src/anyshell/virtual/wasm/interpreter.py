@@ -320,7 +320,7 @@ class Interpreter:
         process = self.process
         inherited, process.handlers = process.handlers, handlers | process.handlers
         try:
-            self.charge(_STARTING_COST)
+            self.charge(_STARTING_COST + self.image.growth)
             self.start_thread(entry)
             self._supervise()
         finally:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from anyshell.virtual.wasm.binary import (
     Function,
     Global,
+    Module,
     Reader,
     Signature,
     instantiate,
@@ -26,6 +27,13 @@ from anyshell.virtual.wasm.writer import Writer, call_to_host
 
 # How the component calls a function of a library that is instantiated later.
 _FORWARDER = re.compile(rb"\x00(?:\x20.)*\x41([\x80-\xff]*.)\x11[\x80-\xff]*.\x00\x0b", re.DOTALL)
+_TAKES_A_LIMIT = re.compile(
+    r"""_bisect_.* | _csv_field_size_limit | _io_.*(read|peek).* | _sre_SRE_Pattern_.* | batched_new
+      | (bytes|bytearray|unicode)_(r?split|replace) | (array_array|bytearray|deque|list)_insert
+      | _Py_convert_optional_to_ssize_t | convertitem | deque_init | islice_new | lru_cache_new
+      | zlib_.*decompress""",
+    re.VERBOSE,
+)
 _TICKING = ("_PyEval_EvalFrameDefault", "PyErr_CheckSignals")
 
 
@@ -33,6 +41,14 @@ class Linked(NamedTuple):
     module: bytes
     memory: bytearray
     addresses: dict[str, int]
+
+
+def _allow_endless_limits(python: Module, added: dict[str, Function]) -> None:
+    functions = [added.get(f"{callee.name} for a limit", callee) for callee in python.functions]
+    lenient = replace(python, functions=functions)
+    for function in python.functions:
+        if function.module is python and _TAKES_A_LIMIT.fullmatch(function.name):
+            function.module = lenient
 
 
 def link(
@@ -90,6 +106,8 @@ def link(
             for function in module.functions:
                 if function.module is module and function not in replacements:
                     function.module = None
+
+    _allow_endless_limits(python, added)
 
     variables = [python.imports["env", "__stack_pointer"]]
     variables += [it for shim in own for it in shim.globals if it not in shim.imports.values()]

@@ -18,6 +18,7 @@
   (import "original" "isDate" (func $sql_date (param i32 i32 i32 i32) (result i32)))
   (import "original" "sqlite3_value_text" (func $sql_text (param i32) (result i32)))
   (import "original" "PyLong_AsSsize_t" (func $as_size (param i32) (result i32)))
+  (import "original" "PyNumber_AsSsize_t" (func $index_as_size (param i32 i32) (result i32)))
   (import "original" "malloc" (func $malloc (param i32) (result i32)))
   (import "original" "free" (func $free (param i32)))
   (import "original" "PyErr_SetInterruptEx" (func $set_interrupt (param i32) (result i32)))
@@ -95,7 +96,7 @@
     (call $clear_error)
     (drop (call $call (local.get $callable))))
 
-  ;; The host leaves notes at `layout.py`'s addresses, in the stack that we no longer use.
+  ;; The host leaves a note at `layout.py`'s address, in the stack that we no longer use.
   (func $has_time_zone (result i32) (i32.load8_u (i32.const 0x80000)))
 
   (func (export "localtime_r") (param i32 i32) (result i32)
@@ -147,11 +148,26 @@
       (local.get $context) (local.get $kept) (global.get $stack_pointer) (local.get $date))
     (call $move_stack (i32.const 4096)))
 
-  ;; Programs use sys.maxsize as infinity, so ours has 64 bits. As a size it means the largest.
-  (func (export "PyLong_AsSsize_t") (param $number i32) (result i32)
-    (if (result i32) (i32.eq (local.get $number) (i32.load (i32.const 0x80004)))
-      (then (i32.const 0x7fffffff))
+  ;; Programs use sys.maxsize and its like as infinity. Where a number is a limit, `linker.py` has
+  ;; these two take any from 2**40 up for the largest size. An int has its digits' count at 8.
+  (func $is_endless (param $number i32) (result i32)
+    (local $digits i32)
+    (if (i32.eqz (i32.and (i32.load offset=84 (i32.load offset=4 (local.get $number)))
+                          (i32.const 0x1000000)))
+      (then (return (i32.const 0))))
+    (local.set $digits (i32.shr_u (i32.load offset=8 (local.get $number)) (i32.const 3)))
+    (if (result i32) (i32.eq (local.get $digits) (i32.const 2))
+      (then (i32.ge_u (i32.load offset=16 (local.get $number)) (i32.const 1024)))
+      (else (i32.gt_u (local.get $digits) (i32.const 2)))))
+
+  (func (export "PyLong_AsSsize_t for a limit") (param $number i32) (result i32)
+    (if (result i32) (call $is_endless (local.get $number))
+      (then (call $index_as_size (local.get $number) (i32.const 0)))
       (else (call $as_size (local.get $number)))))
+
+  (func (export "PyNumber_AsSsize_t for a limit") (param $number i32) (param $error i32) (result i32)
+    (call $index_as_size (local.get $number)
+      (select (i32.const 0) (local.get $error) (call $is_endless (local.get $number)))))
 
   (func (export "pthread_self") (result i32)
     (if (result i32) (global.get $thread) (then (global.get $thread)) (else (call $main_thread))))

@@ -23,7 +23,7 @@ from anyshell.virtual.wasm.interpreter import Thread
 from ..calls import CALLS, NAMES
 from ..calls.services import Launch
 from ..guest.amendments import AMENDMENTS
-from ..layout import LIBRARY, MAXSIZE_OBJECT, STANDARD_LIBRARY, TIME_ZONES
+from ..layout import LIBRARY, STANDARD_LIBRARY, TIME_ZONES
 from ..threads import MAIN_STACK, enter_main
 from .busy import BUSY
 from .linker import link
@@ -33,8 +33,10 @@ _GUEST = _HERE.parent / "guest"
 _EXPORTS = (
     "PyBytes_FromStringAndSize",
     "PyGILState_Ensure",
+    "PyLong_AsLong",
     "PyLong_FromLong",
     "PyMemoryView_FromMemory",
+    "PyObject_CallNoArgs",
     "PyObject_CallOneArg",
     "PyRun_SimpleStringFlags",
     "PySys_SetObject",
@@ -153,6 +155,7 @@ def _run(
         for name, value in {  # for `guest.raw`
             b"_memory": call("PyMemoryView_FromMemory", 0, LARGEST_MEMORY, _WRITABLE),
             b"_config": call("PyLong_FromLong", call("_Py_GetConfig")),
+            b"_main_state": call("PyLong_FromLong", call("PyThreadState_GetUnchecked")),
         }.items():
             thread.memory.put(thread.scratch, name + b"\0")
             call("PySys_SetObject", thread.scratch, value)
@@ -179,7 +182,6 @@ def _compile_tree(interpreter: str, prologue: str, folder: str, mounts: dict[str
 def take_snapshot(folder: str) -> None:
     def save(thread: Thread) -> None:
         addresses = thread.interpreter.image.addresses | thread.interpreter.part(Launch).settings
-        thread.memory.store("<i", MAXSIZE_OBJECT, addresses.pop("maxsize"))
         objects = thread.memory.load(f"<{addresses.pop('count')}i", addresses.pop("objects"))
         for address in objects:
             if thread.memory.load("<I", address)[0] < _IMMORTAL:

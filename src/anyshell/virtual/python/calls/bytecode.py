@@ -6,11 +6,10 @@ interpreter that is given one source, runs none of it, and can reach nothing but
 
 from __future__ import annotations
 
-import os
 from errno import ENOENT
 from functools import cache
 from hashlib import sha256
-from stat import S_IFREG
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from anyshell.virtual.kernel import Kernel, LimitExceeded, Process, os_error
@@ -20,11 +19,11 @@ from anyshell.virtual.wasm.records import Records
 
 from ..layout import STANDARD_LIBRARY
 from ..threads import enter_main
+from .looks import looks_of
 from .services import service
 from .table import TABLE
 
 _ROOM = 512 << 20
-_LONGEST_SOURCE = 4 << 20
 _PRIVATE_ROOM = 16 << 20
 _PYC_HEADER = 16
 _BYTES_SIZE, _BYTES_DATA = 8, 16  # offsets in a bytes object
@@ -39,13 +38,20 @@ def _shared() -> Records:
     return Records("bytecode", _ROOM)
 
 
-def _read(process: Process, path: str) -> bytes | None:
+def _read(thread: Thread, path: str) -> bytes | None:
     try:
-        with process.open(path, os.O_RDONLY | os.O_NONBLOCK) as file:
-            content = file.read_exactly(_LONGEST_SOURCE) if file.kind == S_IFREG else None
+        return looks_of(thread.interpreter).read(path)
     except OSError:
         return None
-    return content if content is not None and len(content) < _LONGEST_SOURCE else None
+
+
+@service
+def find_module(thread: Thread, folder: str, name: str, afresh: bool) -> Any:
+    """One call in place of the several with which CPython searches a folder."""
+    looks = looks_of(thread.interpreter)
+    if afresh:
+        looks.forget_folder(str(folder))
+    return looks.look("module", str(folder), str(name))
 
 
 @service
@@ -57,9 +63,9 @@ def module_code(thread: Thread, path: str, optimization: int) -> tuple[bytes, st
     """
     if path.startswith(f"{STANDARD_LIBRARY}/") and not optimization:
         folder, _, name = path.rpartition("/")
-        if built := _read(thread.process, f"{folder}/__pycache__/{name[:-3]}.cpython-314.pyc"):
+        if built := _read(thread, f"{folder}/__pycache__/{name[:-3]}.cpython-314.pyc"):
             return built[_PYC_HEADER:], ""
-    source = _read(thread.process, path)
+    source = _read(thread, path)
     if source is None or optimization not in range(3):
         return None
     request = bytes([optimization]) + source

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from errno import EMFILE, ENOTDIR
+from itertools import count
 
 from anyshell.virtual.kernel import Entry, OpenFile, os_error
 from anyshell.virtual.wasm.interpreter import Interpreter, Thread
@@ -37,6 +38,13 @@ class Descriptors:
         self.private.add(number)
         if path is not None:
             self.paths[number] = path
+
+    def add_listing(self, entries: list[Entry]) -> int:
+        if len(self.listings) >= MOST_DESCRIPTORS:
+            raise os_error(EMFILE)
+        handle = next(number for number in count(1) if number not in self.listings)
+        self.listings[handle] = iter(entries)
+        return handle
 
     def close(self, number: int) -> None:
         self.process.set_fd(number, None)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable
-from errno import EACCES, EBADF, EINVAL, EMFILE, ERANGE
-from itertools import count
+from errno import EACCES, EBADF, EINVAL, ERANGE
 from time import time_ns
 
 from anyshell.virtual.kernel import OpenFile, Stat, os_error
 from anyshell.virtual.kernel.descriptors import NodeFile
 from anyshell.virtual.wasm.interpreter import Thread
 
-from .descriptors import CURRENT_DIRECTORY, MOST_DESCRIPTORS, descriptors, path_at
+from .descriptors import CURRENT_DIRECTORY, descriptors, path_at
 from .table import replaces
 
 READ, WRITE, APPEND, NONBLOCK = 1 << 26, 1 << 28, 1, 4
@@ -62,7 +61,7 @@ def open_for_stdio(thread: Thread, address: int) -> int:
     return open_(thread, address, READ, 0)
 
 
-def _put_stat(thread: Thread, address: int, found: Stat) -> None:
+def put_stat(thread: Thread, address: int, found: Stat) -> None:
     thread.memory.store(
         _STAT,
         address,
@@ -84,13 +83,13 @@ def _put_stat(thread: Thread, address: int, found: Stat) -> None:
 
 @replaces("fstat")
 def fstat(thread: Thread, number: int, result: int) -> None:
-    _put_stat(thread, result, thread.process.fd(number).stat())
+    put_stat(thread, result, thread.process.fd(number).stat())
 
 
 @replaces("fstatat")
 def fstatat(thread: Thread, directory: int, address: int, result: int, flags: int) -> None:
     path = path_at(thread, directory, address)
-    _put_stat(thread, result, thread.process.stat(path, not flags & _NO_FOLLOW))
+    put_stat(thread, result, thread.process.stat(path, not flags & _NO_FOLLOW))
 
 
 @replaces("stat")
@@ -239,12 +238,7 @@ def futimens(thread: Thread, number: int, times: int) -> None:
 
 @replaces("opendir", failure=0)
 def opendir(thread: Thread, address: int) -> int:
-    listings = descriptors(thread).listings
-    if len(listings) >= MOST_DESCRIPTORS:
-        raise os_error(EMFILE)
-    handle = next(number for number in count(1) if number not in listings)
-    listings[handle] = iter(thread.process.scandir(thread.memory.string(address)))
-    return handle
+    return descriptors(thread).add_listing(thread.process.scandir(thread.memory.string(address)))
 
 
 @replaces("readdir", failure=0)

@@ -8,7 +8,7 @@ from errno import EINVAL, ENOMEM
 from weakref import WeakKeyDictionary
 
 from anyshell.virtual.kernel import CHUNK, Kernel, LimitExceeded, OpenFile, os_error
-from anyshell.virtual.wasm.engine import PAGE
+from anyshell.virtual.wasm.engine import PAGE, nameless_file
 from anyshell.virtual.wasm.interpreter import Interpreter, Thread
 
 from .services import service
@@ -18,20 +18,11 @@ _MOST_REGIONS = 64
 _Key = tuple[int, int, int, int]
 
 
-def _nameless_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("anyshell")
-    import tempfile
-
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
-
-
 class _Region:
     """A part of a sandbox's file, held by the host."""
 
     def __init__(self, file: OpenFile, offset: int, size: int) -> None:
-        self.descriptor = _nameless_file()
+        self.descriptor = nameless_file()
         os.ftruncate(self.descriptor, size + -size % PAGE)
         self.file, self.offset, self.size = file.share(), offset, size
         self.users = 0

@@ -1,18 +1,37 @@
-"""Takes modules' bytecode from the host, in place of `__pycache__`. `calls.bytecode` answers."""
+"""Has the host find modules and keep their bytecode. `calls.bytecode` answers."""
 
 import _imp
 import _warnings
+import os
 import sys
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader, SourcelessFileLoader
 from marshal import dumps, loads
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 from .host import ask
 
 _usual_get_code = SourceFileLoader.get_code
 _usual_steps = SourceFileLoader.get_data, SourceFileLoader.source_to_code
 _rename: Any = vars(_imp)["_fix_co_filename"]
+_usual_find_spec = FileFinder.find_spec
+_usual_loaders = vars(sys.path_hooks[-1](os.path.dirname(__file__)))["_loaders"]
+
+
+def find_spec(self: Any, fullname: str, target: Any = None) -> ModuleSpec | None:
+    if self._loaders != _usual_loaders:
+        return _usual_find_spec(self, fullname, target)
+    afresh, self._path_mtime = self._path_mtime == -1, 0  # as `invalidate_caches` leaves it
+    if not (found := ask("find_module", self.path, fullname.rpartition(".")[2], afresh)):
+        return None
+    path = f"{self.path.rstrip('/')}/{found}"
+    folders = [path.rpartition("/")[0]] if "/" in found else None
+    if found.endswith("/"):
+        spec = ModuleSpec(fullname, None)
+        spec.submodule_search_locations = folders
+        return spec
+    loader = SourceFileLoader if found.endswith(".py") else SourcelessFileLoader
+    return cast(ModuleSpec, self._get_spec(loader, fullname, path, folders, target))
 
 
 def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
@@ -58,7 +77,6 @@ class PytestLoader(SourceFileLoader):
     """Has the sandbox keep the test modules whose assertions pytest has rewritten."""
 
     def exec_module(self, module: ModuleType) -> None:
-        import os
         from hashlib import sha256
 
         super().exec_module(module)
@@ -87,3 +105,4 @@ def install() -> None:
     filename = _usual_get_code.__code__.co_filename
     get_code.__code__ = get_code.__code__.replace(co_filename=filename)
     type.__setattr__(SourceFileLoader, "get_code", get_code)
+    type.__setattr__(FileFinder, "find_spec", find_spec)

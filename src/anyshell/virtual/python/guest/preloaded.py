@@ -4,9 +4,11 @@ So the usual search decides what a name means, and a project's own `statistics.p
 """
 
 import builtins
+import os
 import sys
 import time
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from collections.abc import Callable
+from importlib.machinery import BuiltinImporter, ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -21,10 +23,17 @@ _search = _bootstrap._find_spec
 _imports: dict[str, set[str]] = {}
 _hidden: dict[str, ModuleType] = {}
 _needs: dict[str, tuple[str, ...]] = {}
+_members: dict[str, ModuleType] = {}
+"""The package that is to get each hidden submodule as an attribute."""
+_renewable: dict[str, ModuleType] = {}
 loaders: dict[str, type[SourceFileLoader]] = {}
 """For the modules, from outside the image, that need more than the usual one."""
 names: set[str] = set()
 """Of every module in the image."""
+modules: set[int] = set()
+"""Their identities."""
+postponed: list[str] | None = None
+"""In a rehearsal, the modules to `renew` later."""
 
 
 class recording:
@@ -37,8 +46,9 @@ class recording:
             name: str, scope: Any = None, _: Any = None, members: Any = (), level: int = 0
         ) -> Any:
             module = original(name, scope, None, members, level)
-            importer = (scope or {}).get("__name__", "")
-            _imports.setdefault(importer, set()).add(module.__name__ if level else name)
+            imported = module.__name__ if level else name
+            found = _imports.setdefault((scope or {}).get("__name__", ""), set())
+            found.update((imported, *(f"{imported}.{member}" for member in members or ())))
             return module
 
         vars(builtins)["__import__"] = noting
@@ -48,56 +58,95 @@ class recording:
 
 
 def _closure(name: str) -> tuple[str, ...]:
-    """The hidden modules that importing `name` would load. A package comes whole."""
+    """The hidden modules that importing `name` would load, parents first."""
     found: set[str] = set()
     pending = [name]
     while pending:
-        package = pending.pop().partition(".")[0]
-        if package in _hidden and package not in found:
-            members = [other for other in _hidden if other.partition(".")[0] == package]
-            found.update(members)
-            pending += [imported for member in members for imported in _imports.get(member, ())]
+        if (current := pending.pop()) in _hidden and current not in found:
+            found.add(current)
+            pending += (current.rpartition(".")[0], *_imports.get(current, ()))
     return tuple(sorted(found))
 
 
 def hide() -> None:
+    sys.modules.pop("__mp_main__", None)
     names.update(sys.modules)
+    modules.update(map(id, sys.modules.values()))
     visible = _ALWAYS_THERE.split()
     for name in list(sys.modules):
         if name.partition(".")[0] not in visible:
             _hidden[name] = sys.modules.pop(name)
-    _needs.update({name: _closure(name) for name in _hidden if "." not in name})
+    for name, module in _hidden.items():
+        if getattr(module.__spec__, "name", None) != name:  # its parent put it there
+            _imports.setdefault(name.rpartition(".")[0], set()).add(name)
+    _needs.update({name: _closure(name) for name in _hidden})
+    for name, module in _hidden.items():
+        parent, _, tail = name.rpartition(".")
+        if parent and name not in _needs[parent] and vars(_hidden[parent]).get(tail) is module:
+            _members[name] = _hidden[parent]
+            delattr(_hidden[parent], tail)
     _bootstrap._find_spec = _find_spec
 
 
 def reveal(name: str) -> None:
-    modules = sys.modules
     for needed in _needs[name]:
-        if (module := _hidden.pop(needed, None)) is not None and needed not in modules:
-            modules[needed] = module
-            if needed == "random":
-                module.seed()
-            elif needed == "logging":
-                vars(module)["_startTime"] = time.time_ns()
+        if (module := _hidden.pop(needed, None)) is None:
+            continue
+        if needed in _members:
+            setattr(_members[needed], needed.rpartition(".")[2], module)
+        sys.modules.setdefault(needed, module)
+        if needed in _RENEWALS:
+            _renewable[needed] = module
+            renew(needed) if postponed is None else postponed.append(needed)
 
 
-class _Revealer:
+def renew(name: str) -> None:
+    """Gives a module what it takes from the process when it is imported."""
+    if name in _renewable:
+        _RENEWALS[name](_renewable[name])
+
+
+def _renew_processes(module: Any) -> None:
+    module.ORIGINAL_DIR = os.getcwd()
+    module._current_process.authkey = os.urandom(32)
+
+
+_RENEWALS: dict[str, Callable[[Any], object]] = {
+    "logging": lambda module: setattr(module, "_startTime", time.time_ns()),
+    "multiprocessing": lambda module: sys.modules.update(__mp_main__=sys.modules["__main__"]),
+    "multiprocessing.process": _renew_processes,
+    "random": lambda module: module.seed(),
+    "threading": lambda module: module._main_thread._set_native_id(),
+}
+
+
+def _take_the_place_of(placeholder: ModuleType) -> None:
+    del sys.modules[placeholder.__name__]
+    reveal(placeholder.__name__)
+
+
+class _Revealer(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        if self.name in _hidden and sys.modules.get(self.name) is module:
+            _take_the_place_of(module)
+        else:
+            super().exec_module(module)
+
+
+class _BuiltIn(BuiltinImporter):
     @staticmethod
     def create_module(spec: ModuleSpec) -> None:
         return None
 
-    @staticmethod
-    def exec_module(placeholder: ModuleType) -> None:
-        del sys.modules[placeholder.__name__]
-        reveal(placeholder.__name__)
+    exec_module = staticmethod(_take_the_place_of)
 
 
 def _find_spec(name: str, path: Any, target: Any = None) -> Any:
     spec = _search(name, path, target)
-    if spec is not None and path is None and target is None and name in _hidden:
+    if spec is not None and target is None and name in _hidden:
         original = _hidden[name].__spec__
         if original is not None and spec.origin == original.origin:
-            return ModuleSpec(name, _Revealer)  # type: ignore[arg-type]
+            spec.loader = _Revealer(name, spec.origin) if spec.has_location else _BuiltIn
     if name in loaders and spec is not None and type(spec.loader) is SourceFileLoader:
         spec.loader = loaders[name](name, spec.origin)
     return spec

@@ -9,10 +9,12 @@ from _struct import pack_into, unpack_from  # type: ignore[import-not-found]
 
 memory: memoryview = vars(sys).pop("_memory")
 _config: int = vars(sys).pop("_config")
+_main_state: int = vars(sys).pop("_main_state")
 
 _STATIC_DATA = 8 << 20
 # Offsets in objects, and sizes of the rows of tables.
 _LIST_ITEMS, _TUPLE_ITEMS, _STRUCT_CODES, _ARRAY_KIND, _VIEW_BUFFER = 12, 16, 16, 20, 28
+_STATE_EVENTS, _STATE_ERROR, _STATE_IDENTITY, _HAS_ERROR = 12, 88, 92, 8
 _FORMAT_ROW, _ARRAY_ROW = 20, 32
 _FLAGS = (*sys.flags.__match_args__, "gil", "thread_inherit_context", "context_aware_warnings")
 _SETTING_ROW = 28
@@ -58,6 +60,19 @@ def object_at(address: int) -> object:
     found = holder[0]
     set_word(slot, id(None))
     return found
+
+
+def interrupt_thread(identity: int, error: object) -> int:
+    """`PyThreadState_SetAsyncExc`. Each thread's state begins with the address of a newer one's."""
+    state = _main_state
+    while state and word_at(state + _STATE_IDENTITY) != identity:
+        state = word_at(state)
+    if state and error:
+        set_word(id(error), word_at(id(error)) + 1)
+    if state:
+        set_word(state + _STATE_ERROR, id(error) if error else 0)
+        memory[state + _STATE_EVENTS] |= _HAS_ERROR
+    return int(state != 0)
 
 
 def set_member(kind: type, name: str, value: object) -> None:

@@ -144,10 +144,9 @@ def _finalize_modules() -> None:
         vars(sys).pop(name, None)
     flush()
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    own = [name for name in sys.modules if name not in preloaded.names and "_sandbox." not in name]
-    own.insert(0, "__main__")
-    gone = (sys.modules.pop(name, None) for name in own)
-    modules = [weakref.ref(m) for m in gone if isinstance(m, ModuleType)]
+    names = [name for name in sys.modules if "_sandbox." not in name]
+    own = [name for name in names if id(sys.modules[name]) not in preloaded.modules]
+    modules = [weakref.ref(m) for m in map(sys.modules.pop, own) if isinstance(m, ModuleType)]
     gc.collect()
     for reference in reversed(modules):
         if (survivor := reference()) is not None:

@@ -10,15 +10,18 @@ from .linux import ERRORS, WASI_ERRORS
 
 _LIBRARY = os.path.dirname(os.path.dirname(__file__))
 _COMMON_MODULES = """
-    __future__ _strptime argparse array ast asyncio base64 bisect calendar collections
-    concurrent.futures.thread configparser contextlib copy csv dataclasses datetime decimal difflib
-    doctest encodings.ascii encodings.cp1252 encodings.latin_1 encodings.utf_8_sig enum fileinput
-    fnmatch fractions functools glob gzip hashlib heapq hmac html.parser importlib.metadata
-    importlib.util inspect io ipaddress itertools json linecache locale logging math operator
-    pathlib pickle pkgutil platform pprint queue random re runpy secrets shlex shutil sqlite3
-    statistics string struct subprocess sysconfig tarfile tempfile textwrap threading timeit
-    tomllib traceback typing unicodedata unittest unittest.mock urllib.parse uuid warnings
-    xml.etree.ElementTree zipfile zoneinfo
+    __future__ _strptime argparse array ast asyncio base64 bisect bz2 calendar cmath codeop
+    collections concurrent.futures.thread configparser contextlib copy csv ctypes dataclasses
+    datetime decimal difflib doctest email.generator email.message email.mime.multipart
+    email.mime.text email.parser email.utils encodings.ascii encodings.cp1252 encodings.latin_1
+    encodings.utf_8_sig enum fileinput fnmatch fractions functools getpass gettext glob graphlib
+    gzip hashlib heapq hmac html.parser http.client http.cookies http.server importlib.metadata
+    importlib.resources importlib.util inspect io ipaddress itertools json linecache locale logging
+    logging.config lzma math mimetypes multiprocessing operator pathlib pdb pickle pkgutil platform
+    pprint queue random re runpy secrets shlex shutil sqlite3 statistics string struct subprocess
+    sysconfig tarfile tempfile termios textwrap threading timeit tomllib traceback typing
+    unicodedata unittest unittest.mock urllib.parse urllib.request uuid warnings
+    wsgiref.simple_server xml.dom.minidom xml.etree.ElementTree xml.sax.saxutils zipfile zoneinfo
 """
 
 
@@ -85,7 +88,7 @@ def prepare() -> None:
         from .net import sockets
 
         sockets.install()
-        from . import bytecode, pages, shutdown, sites, startup
+        from . import bytecode, pages, rehearsal, shutdown, sites, startup
 
         sites.prepare()
         for name in _COMMON_MODULES.split():
@@ -96,14 +99,15 @@ def prepare() -> None:
     bytecode.install()
     preloaded.loaders["_pytest.assertion.rewrite"] = bytecode.PytestLoader
     preloaded.hide()
-    entries = startup.begin, shutdown.conclude, shutdown.shut_down, shutdown.flush
-    addresses = {entry.__name__: id(entry) for entry in (*entries, bytecode.compile_alone)}
+    entries: tuple[Any, ...] = startup.begin, shutdown.conclude, shutdown.shut_down, shutdown.flush
+    entries += bytecode.compile_alone, rehearsal.take_step
+    addresses = {entry.__name__: id(entry) for entry in entries}
     # Bytecode outlives an image, for as long as this stays the same.
     compiler = sys.version.encode() + bytecode.compile_alone.__code__.co_code
     addresses["compiler_version"] = __import__("zlib").crc32(compiler)
     vars(sys)["maxsize"] = system.MAXSIZE
     gc.collect()
     start, count = pages.list_objects()
-    host.ask("publish", addresses | {"maxsize": id(sys.maxsize), "objects": start, "count": count})
+    host.ask("publish", addresses | {"objects": start, "count": count})
     pages.fill_gaps()
     gc.freeze()

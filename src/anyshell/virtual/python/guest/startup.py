@@ -25,10 +25,25 @@ _PYC_HEADER = 16
 settings: dict[str, Any] = {}
 stream_layers: dict[int, object] = {}
 """The objects that make up the standard streams, by identity."""
+resume: Callable[[], None] | None = None
+"""What an image made by a rehearsal does in place of `set_up`."""
 
 
 def begin() -> Callable[[], object]:
     """Returns the program."""
+    if resume is None:
+        set_up()
+    else:
+        settings.update(ask("settings")[0])
+        resume()
+    sys.argv, sys.orig_argv = settings["argv"], settings["original_argv"]
+    for name in settings["preload"]:
+        __import__(name)
+    return _LOADERS[settings["kind"]](settings["target"], vars(sys.modules["__main__"]))
+
+
+def set_up() -> None:
+    """All that does not depend on the program."""
     chosen, environment, descriptors, terminals = ask("settings")
     settings.update(chosen)
     vars(os.environ)["_data"].update(
@@ -38,14 +53,15 @@ def begin() -> Callable[[], object]:
     if "TZ" in environment:
         time.tzset()
     _open_streams(descriptors, terminals)
-    sys.argv, sys.orig_argv = settings["argv"], settings["original_argv"]
+    sys.argv, sys.orig_argv = settings.get("argv", [""]), settings.get("original_argv", [])
     sys.path = [os.path.abspath(entry) for entry in settings["path"]]
     sys._xoptions = settings["x_options"]
     _apply_options()
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__loader__=BuiltinImporter, __builtins__=builtins)
     sites.enter(settings["site"])
-    return _LOADERS[settings["kind"]](settings["target"], vars(main))
+    if settings["first"] is not None:
+        sys.path.insert(0, settings["first"])
 
 
 def _open_streams(descriptors: list[int], terminals: list[int]) -> None:
@@ -95,17 +111,11 @@ def _apply_options() -> None:
         __import__("faulthandler").enable()
 
 
-def _search_first(directory: str) -> None:
-    if not settings["safe_path"]:
-        sys.path.insert(0, directory)
-
-
 def _source(source: str | bytes, name: str, scope: dict[str, Any]) -> Callable[[], object]:
     return partial(exec, compile(source, name, "exec", dont_inherit=True), scope)
 
 
 def _command(source: str, scope: dict[str, Any]) -> Callable[[], object]:
-    _search_first("")
     if source.lstrip("\n")[:1] in (" ", "\t"):
         preloaded.reveal("textwrap")
         source = sys.modules["textwrap"].dedent(source)
@@ -115,13 +125,11 @@ def _command(source: str, scope: dict[str, Any]) -> Callable[[], object]:
 
 
 def _module(name: str, scope: dict[str, Any]) -> Callable[[], object]:
-    _search_first(os.getcwd())
     preloaded.reveal("runpy")
     return partial(vars(runpy)["_run_module_as_main"], name)
 
 
 def _stdin(_: str, scope: dict[str, Any]) -> Callable[[], object]:
-    _search_first("")
     if sys.flags.inspect or sys.stdin is None:
         return int
     scope.update(__file__="<stdin>", __cached__=None)
@@ -141,10 +149,6 @@ def _file(given: str, scope: dict[str, Any]) -> Callable[[], object]:
         raise SystemExit(2) from None
     if b"PK\5\6" in content[-(1 << 16) :] and is_zipfile(io.BytesIO(content)):
         return _container(path)
-    if path.startswith("/dev/"):
-        _search_first("")  # it has no directory of its own, like a program on standard input
-    else:
-        _search_first(os.path.dirname(os.path.realpath(path)))
     scope.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
     if path.endswith(".pyc"):
         return partial(exec, loads(content[_PYC_HEADER:]), scope)
@@ -154,7 +158,7 @@ def _file(given: str, scope: dict[str, Any]) -> Callable[[], object]:
 
 
 def _container(path: str) -> Callable[[], object]:
-    sys.path.insert(0, path)
+    sys.path[: settings["first"] is not None] = [path]
     preloaded.reveal("runpy")
     return partial(vars(runpy)["_run_module_as_main"], "__main__", False)
 

@@ -6,7 +6,7 @@ from threading import local
 from typing import Any
 from weakref import WeakValueDictionary
 
-from ..raw import address_of
+from ..raw import address_of, interrupt_thread
 from .containers import _Pointer
 from .data import POINTER_SIZE, Data, DataType, Reference, pointer_at, set_pointer, span
 from .simple import decode_wide, encode_wide, string_at
@@ -73,7 +73,10 @@ class CFuncPtr(Data, metaclass=PyCFuncPtrType):
 
     def __init__(self, target: Any = 0, *_: object) -> None:
         if isinstance(target, tuple):
-            raise AttributeError(f"undefined symbol: {target[0]}: {_NO_NATIVE_CODE}")
+            # Programs name the interpreter's own functions on import, and may never call them.
+            if not str(target[0]).lstrip("_").startswith("Py"):
+                raise AttributeError(f"undefined symbol: {target[0]}: {_NO_NATIVE_CODE}")
+            self.__name__, target = target[0], next(_addresses)
         if not isinstance(target, int):
             if not callable(target):
                 raise TypeError("argument must be callable or integer function address")
@@ -94,8 +97,11 @@ class CFuncPtr(Data, metaclass=PyCFuncPtrType):
         return f"<{type(self).__name__} object at {id(self):#x}>"
 
     def __call__(self, *arguments: Any) -> Any:
+        if (name := vars(self).get("__name__", "the function")) == "PyThreadState_SetAsyncExc":
+            identity, error = (getattr(given, "value", given) for given in arguments)
+            return interrupt_thread(identity, error)
         if (code := _functions.get(pointer_at(self._b_address))) is None:
-            raise OSError(f"no function at this address: {_NO_NATIVE_CODE}")
+            raise OSError(f"cannot call {name}: {_NO_NATIVE_CODE}")
         declared = self.argtypes or code.parameters
         if len(arguments) < len(declared):
             counts = (
@@ -157,7 +163,7 @@ BUILT_IN = {
 
 
 def dlopen(name: str | None, mode: int = 0) -> int:
-    """The program itself opens, as `ctypes.pythonapi` needs, but has no symbols."""
+    """The program itself opens, as `ctypes.pythonapi` needs, but few of its functions run."""
     if name:
         raise OSError(f"{name}: cannot open shared object file: {_NO_NATIVE_CODE}")
     return 1
