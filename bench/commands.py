@@ -125,9 +125,9 @@ def gnu_result(script, folder):
 
 
 def our_seconds(script, box, digest):
-    """None if the output differs."""
+    """Also whether the output is GNU's."""
     seconds = least(partial(in_memory, into_file(script), box))
-    return seconds if box.run("md5sum out; rm out").stdout.startswith(digest) else None
+    return seconds, box.run("md5sum out; rm out").stdout.startswith(digest)
 
 
 def peer_seconds(script, files, digest):
@@ -151,8 +151,8 @@ def heading(*titles):
     print(f"\n| {' | '.join(titles)} |\n|---{'|--:' * (len(titles) - 1)}|")
 
 
-def as_code(script):
-    return "`" + script.replace("|", "\\|") + "`"
+def as_code(script, is_right=True):
+    return "`" + script.replace("|", "\\|") + "`" + " (differs)" * (not is_right)
 
 
 def milliseconds(seconds):
@@ -184,11 +184,16 @@ def ratios(scripts, scale, cache):
                 if cache:
                     cache.write_text(json.dumps(known))
             gnu, digest, peer = known[key]
-            ours = our_seconds(script, box, digest)
-            times = map(milliseconds, (ours, gnu, peer))
-            row(as_code(script), *times, times_as_long(ours, gnu), times_as_long(peer, ours))
-            wrong += ours is None
-            groups.setdefault(group, []).extend([(ours, gnu, peer)] if ours else [])
+            ours, is_right = our_seconds(script, box, digest)
+            times, peer = map(milliseconds, (ours, gnu, peer)), peer if is_right else None
+            row(
+                as_code(script, is_right),
+                *times,
+                times_as_long(ours, gnu),
+                times_as_long(peer, ours),
+            )
+            wrong += not is_right
+            groups.setdefault(group, []).append((ours, gnu, peer))
     heading("group", "scripts", "anyshell / GNU", "worst", "bashkit is right", "bashkit / anyshell")
     for group, found in {**groups, "all": [it for each in groups.values() for it in each]}.items():
         to_gnu = [ours / gnu for ours, gnu, _ in found]
@@ -208,9 +213,12 @@ def mounted_search():
         with open_box(mounts={"/workspace/host": folder / "host"}) as box:
             for search in _MOUNTED:
                 gnu, digest = gnu_result(script := f"{search} | sort", folder)
-                ours = our_seconds(script, box, digest)
+                ours, is_right = our_seconds(script, box, digest)
                 row(
-                    as_code(script), milliseconds(ours), milliseconds(gnu), times_as_long(ours, gnu)
+                    as_code(script, is_right),
+                    milliseconds(ours),
+                    milliseconds(gnu),
+                    times_as_long(ours, gnu),
                 )
 
 

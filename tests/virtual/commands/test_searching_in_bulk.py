@@ -11,6 +11,7 @@ import pytest
 import anyshell
 from anyshell.virtual.commands.grep import search as grep_search
 from anyshell.virtual.commands.rg import search as rg_search
+from anyshell.virtual.commands.rg.printer import Printer
 from anyshell.virtual.patterns.lines import LineFinder
 from anyshell.virtual.patterns.program import Program
 
@@ -74,9 +75,12 @@ def test_bulk_agrees_with_line_by_line(seed, monkeypatch):
 
     rng = random.Random(seed)
     files, scripts = tree(rng), [command(rng) for _ in range(150)]
+    replacing = [each.replace("rg ", "rg -r '<$1$0>' ") for each in scripts if each[:3] == "rg "]
+    scripts += replacing[:40]
     in_bulk = outcomes()
     monkeypatch.setattr(grep_search, "sifted", singly)
     monkeypatch.setattr(rg_search, "sifted", singly)
+    monkeypatch.setattr(Printer, "needs_matches", property(lambda _: True, lambda *_: None), False)
     monkeypatch.setattr(LineFinder, "_swept", lambda *_: b"")
     monkeypatch.setattr(Program, "finds_in_bulk", False)
     for script, fast, slow in zip(scripts, in_bulk, outcomes(), strict=True):

@@ -36,11 +36,34 @@ def _columns(regex: Regex, block: bytes) -> list[list[Any]] | None:
     return [parts[start::stride] for start in range(stride)]
 
 
-def find_in_lines(regex: Regex, block: bytes) -> tuple[list[bytes], list[int]]:
-    """The text of each match that is not empty, and the place of its line in the block."""
+def find_in_lines(
+    regex: Regex, block: bytes, template: Sequence[bytes | int] | None = None
+) -> tuple[list[bytes], list[int]]:
+    """The text of each match that is not empty, and the place of its line in the block.
+
+    With a template, what that makes of each match.
+    """
     if columns := _columns(regex, block):
-        return columns[1], list(accumulate(map(bytes.count, columns[0][:-1], repeat(_NEWLINE))))
-    found = list(map(regex.findall, block.split(b"\n")))
+        texts = columns[1]
+        if template is not None:
+            fixed = sum([len(piece) for piece in template if not isinstance(piece, int)])
+            reserve(len(texts) * fixed + len(block) * len(template))
+            parts = [
+                [part or b"" for part in columns[piece + 1]]
+                if isinstance(piece, int)
+                else [piece] * len(texts)
+                for piece in template or [b""]
+            ]
+            texts = parts[0] if len(parts) == 1 else [*map(b"".join, zip(*parts, strict=True))]
+        return texts, list(accumulate(map(bytes.count, columns[0][:-1], repeat(_NEWLINE))))
+
+    def matches(line: bytes) -> list[bytes]:
+        if template is None:
+            return regex.findall(line)
+        reserve(len(block) * sum(1 if isinstance(it, int) else len(it) for it in template))
+        return [_expand(template, each) for each in regex.finditer(line) if each[0]]
+
+    found = list(map(matches, block.split(b"\n")))
     places = chain.from_iterable(map(repeat, range(len(found)), map(len, found)))
     return list(chain.from_iterable(found)), list(places)
 

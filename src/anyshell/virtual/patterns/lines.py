@@ -134,7 +134,7 @@ class LineFinder:
         if program.safe_length > 0 and (tail := tail_length(program.tree)) < _LONGEST_TAIL:
             self._tail = tail
         self._sweeps = bool(program.flags & LINES) and not program.self_referring
-        self._sweeps &= bool(self._needles) or self._anchored or not self._tail
+        self._sweeps &= self._anchored or not self._tail
 
     def absent(self, block: bytes) -> bool:
         """Whether a quick look shows that nothing matches."""

@@ -6,6 +6,8 @@ import random
 import pytest
 
 import anyshell
+from anyshell.virtual.commands.text import factor, numfmt, pr
+from anyshell.virtual.lib.dates import parsing
 
 KEYS = [
     "",
@@ -75,3 +77,55 @@ def test_base64_agrees_with_the_standard_library(size):
         assert outcome(box, "base64 f")[0] == base64.encodebytes(data)
         assert outcome(box, "(base64 f; base64 -w9 f) | base64 -d") == (data * 2, b"", 0)
         assert outcome(box, "(base64 f; echo 'QQ?') | base64 -d")[::2] == (data + b"A", 1)
+
+
+def in_process(script, text, monkeypatch, *patch):
+    """The outcome as it is, and with one of the short ways turned off."""
+    with anyshell.open("memory", files={"f": text}, in_process=True) as box:
+        quick = outcome(box, script)
+        with monkeypatch.context() as patched:
+            patched.setattr(*patch)
+            assert quick[0] and quick == outcome(box, script), script
+
+
+@pytest.mark.parametrize("rounding", ["up", "down", "nearest"])
+def test_numfmt_recalls_only_what_rounds_alike(rounding, monkeypatch):
+    def anew(self, digits):
+        return self.convert(digits, keep_width=False, nth=0)
+
+    rng = random.Random(3)
+    near = [
+        rng.choice([1000, 1024]) ** rng.randrange(4) * rng.randrange(400) // 20 for _ in "x" * 300
+    ]
+    text = "".join(f"{max(0, number + step)}\n" for number in near for step in (-1, 0, 1))
+    script = f"for to in si iec-i; do numfmt --to=$to --round={rounding} --padding=7 < f; done"
+    in_process(script, text, monkeypatch, numfmt._Converter, "recall", anew)
+
+
+def test_factor_sieves_as_it_divides(monkeypatch):
+    text = "".join(f"{number}\n" for number in [*range(3000), *range(991**2 - 3000, 991**2 + 1)])
+    in_process("factor < f", text, monkeypatch, factor._Sieve, "lines", lambda *_: [])
+
+
+def test_pr_lays_out_plain_cells_as_any_others(monkeypatch):
+    rng = random.Random(4)
+    text = "".join(
+        " ".join(["ab" * rng.randint(1, 5)] * rng.randint(1, 2)) + "\n" for _ in "x" * 500
+    )
+    script = "pr -t3 f; pr -t2 -w31 -a f; pr -t4 -i3 -w90 -d f; pr -t2 -n -w99 f"
+    in_process(script, text, monkeypatch, pr, "_PLAIN_CELLS", lambda _: None)
+
+
+def test_dates_of_logs_are_read_as_any_others(monkeypatch):
+    rng = random.Random(5)
+    forms = [
+        "@{4}{5}",
+        *[f"2{{0:03}}-{{1:02}}-{{2:02}}{t}{{3:02}}:{{4:02}}:{{5:02}}" for t in "T "],
+    ]
+    text = "".join(
+        rng.choice(forms).format(*map(rng.randrange, (99, 14, 33, 26, 61, 62)))
+        + rng.choice(["\n", "Z\n"])
+        for _ in range(300)
+    )
+    script = "date -f f +%s; TZ=Asia/Tokyo date -f f +%s"
+    in_process(script, text, monkeypatch, parsing, "_machine_made", lambda *_: None)

@@ -10,6 +10,7 @@ _KEYWORDS = {
     *("auto", "break", "continue", "define", "else", "for", "halt", "if", "length", "limits"),
     *("print", "quit", "read", "return", "sqrt", "void", "warranty", "while"),
 }
+_SHORT_LINE = 200
 _TOKEN = re.compile(
     r"""[ \t]*+(?:(?P<skip>\Z(?<=[ \t])|\\\n|\#[^\n]*|/\*.*?\*/)
     | (?P<name>[a-z][a-z0-9_]*)
@@ -46,8 +47,9 @@ class Tokens:
         return self._token
 
     def take(self) -> str:
-        self.line += self.token == "\n"
-        self._depth += (self.token == "{") - (self.token == "}")
+        if (token := self._token or self.token) in "\n{}":
+            self.line += token == "\n"
+            self._depth += (token == "{") - (token == "}")
         self._token = None
         return self.value
 
@@ -58,7 +60,7 @@ class Tokens:
         self._depth = 0
 
     def accept(self, token: str) -> bool:
-        if self.token != token:
+        if (self._token or self.token) != token:
             return False
         self.take()
         return True
@@ -83,9 +85,11 @@ class Tokens:
         return False
 
     def _scan(self) -> str | None:
-        check_budget()
+        if self._position > _SHORT_LINE:
+            check_budget()
         found = _TOKEN.match(self._text, self._position)
         if not found:
+            check_budget()
             return None if self._read_until(lambda line: not line.endswith("\\\n")) else "end"
         kind = found.lastgroup
         text = found[kind or 0]
@@ -97,6 +101,8 @@ class Tokens:
         self._position, self.value = found.end(), text
         if kind == "symbol" or text in _KEYWORDS:
             return text
+        if kind == "name" or (kind == "number" and text.isdigit()):
+            return kind
         self.line += text.count("\n")
         if kind == "illegal":
             code = text.encode("utf-8", "surrogateescape")[0]

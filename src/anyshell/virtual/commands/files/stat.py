@@ -5,6 +5,7 @@ from collections.abc import Callable
 from stat import S_IFCHR, S_IFLNK, filemode
 
 from anyshell.virtual.kernel import Failure, Process, Stat
+from anyshell.virtual.kernel.caches import remembered
 from anyshell.virtual.lib.attributes import kind_name, owner_name
 from anyshell.virtual.lib.conversions import Conversion
 from anyshell.virtual.lib.dates import NANOSECONDS, strftime, zone_of
@@ -89,7 +90,7 @@ def stat(process: Process, options: Options) -> int:
                 follow = "dereference" in options
                 status = process.stdin.stat() if path == "-" else process.stat(path, follow)
             links = "%-5h Device type: %Hr,%Lr" if status.kind == S_IFCHR else "%h"
-            template = _TERSE if "terse" in options else _DEFAULT.format(links=links)
+            template = _TERSE if key or "terse" in options else _DEFAULT.format(links=links)
             field = _FileFields(process, path, status, show_name)
         if key:
             template = options[key] + "\n" * (key == "format")
@@ -99,10 +100,20 @@ def stat(process: Process, options: Options) -> int:
 
 
 def _fill(template: str, field: Field, *, escapes: bool) -> str:
-    pieces, end = [], 0
+    pieces = _pieces(template, escapes)
+    return "".join([piece if isinstance(piece, str) else field(piece) for piece in pieces])
+
+
+@remembered(32)
+def _pieces(template: str, escapes: bool) -> list[str | Conversion]:
+    def plain(text: str) -> str:
+        return unescape(text, _ESCAPES)[0] if escapes else text
+
+    pieces: list[str | Conversion] = []
+    end = 0
     for match in _DIRECTIVE.finditer(template):
         flags, width, precision, letter = match.groups()
-        pieces.append(template[end : match.start()])
+        pieces.append(plain(template[end : match.start()]))
         end = match.end()
         if letter in ("%", "", "\n"):
             if flags or width or precision is not None:
@@ -110,14 +121,14 @@ def _fill(template: str, field: Field, *, escapes: bool) -> str:
             pieces.append("%\n" if letter == "\n" else "%")
         else:
             places = "9" if precision == "" and letter in "WXYZ" else precision
-            pieces.append(field(Conversion.parse(flags.replace("I", ""), width, places, letter)))
-    pieces.append(template[end:])
-    if escapes:
-        pieces[::2] = [unescape(piece, _ESCAPES)[0] for piece in pieces[::2]]
-    return "".join(pieces)
+            pieces.append(Conversion.parse(flags.replace("I", ""), width, places, letter))
+    return [*pieces, plain(template[end:])]
 
 
 def _number(conversion: Conversion, letter: str, value: int) -> str:
+    is_bare = not (conversion.flags or conversion.width) and conversion.precision < 0
+    if is_bare and letter in "du" and value >= 0:
+        return str(value)
     return Conversion(letter, conversion.flags, conversion.width, conversion.precision).integer(
         value
     )

@@ -8,7 +8,7 @@ from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.streams import Output, decode, encode, split_lines
 from anyshell.virtual.lib.text.rows import Rows, Style
-from anyshell.virtual.patterns import Regex
+from anyshell.virtual.patterns import LINES, Regex
 
 from .hits import Hit
 from .settings import choice, number, unescaped
@@ -112,7 +112,9 @@ class Printer:
         self._regex = regex
         details = options.keys() & _DETAILS
         if not (grouped or regex.nullable or options.keys() & {"invert-match", "passthru"}):
-            details -= {"max-count"} if "replace" in options else {"max-count", "only-matching"}
+            details -= {"max-count"}
+            if self._template is None or (regex.flags & LINES and "\n" not in options["replace"]):
+                details -= {"only-matching", "replace"}
         self.needs_matches = bool(self._styles or details)
         """Whether lines must come one by one as hits, and not in bulk as rows."""
         after_name = (b"\0", b"\0") if "null" in options else self._marks
@@ -178,7 +180,10 @@ class Printer:
 
     def _at_once(self, rows: Rows, names: list[bytes]) -> None:
         if "only-matching" in self._options:
-            rows = rows.matches(self._regex, self._delimiter)
+            rows = rows.matches(self._regex, self._delimiter, self._template)
+        elif self._template is not None:
+            block = self._regex.substitute(self._template or [b""], b"\n".join(rows.lines))[0]
+            rows.lines = block.split(b"\n")
         if rows.lines:
             self._lead_in(rows.numbers[0] if rows.kinds else self._next)
             self._next = rows.numbers[-1] + 1 if rows.kinds else 1

@@ -4,9 +4,10 @@ from time import time_ns
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.dates import UTC, Zone, strftime, zone_of
+from anyshell.virtual.lib.dates.parsing import parse_date
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.quoting import curly_quote, quote_if_needed
-from anyshell.virtual.lib.streams import Inputs, decode, line_batches
+from anyshell.virtual.lib.streams import Inputs, Output, decode, line_batches
 
 _DEFAULT = "%a %b %e %H:%M:%S %Z %Y"
 _ISO = {
@@ -89,8 +90,6 @@ def _layout(options: Options) -> str:
 
 
 def _parse(text: str, zone: Zone) -> int:
-    from anyshell.virtual.lib.dates.parsing import parse_date
-
     moment = parse_date(text, zone)
     if moment is None:
         raise Failure(f"invalid date {curly_quote(text)}")
@@ -108,10 +107,12 @@ def _show_each_line(process: Process, path: str, layout: str, zone: Zone) -> int
     inputs = Inputs(process, [path])
     for _, file in inputs:
         for lines in line_batches(process, file):
-            for line in lines:
-                try:
-                    process.print(_show(layout, _parse(decode(line), zone), zone))
-                except Failure as problem:
-                    process.error(problem.message)
-                    inputs.status = 1
+            with Output(process) as output:
+                for line in lines:
+                    try:
+                        output.print(_show(layout, _parse(decode(line), zone), zone))
+                    except Failure as problem:
+                        output.flush()
+                        process.error(problem.message)
+                        inputs.status = 1
     return inputs.status

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from anyshell.virtual.kernel import Failure, Process
@@ -266,9 +267,19 @@ def _bsd_sum(chunks: Iterable[bytes]) -> str:
     total = size = 0
     for chunk in chunks:
         size += len(chunk)
-        for byte in chunk:
-            total = (total * 0x10001 >> 1) + byte & 0xFFFF
-    return f"{total:05d} {-(-size // 1024):5d}"
+        turned, whole = _rotations(), len(chunk) & ~3
+        for a, b, c, d in zip(*[iter(chunk)] * 4, strict=False):
+            total = turned[turned[turned[turned[total] + a] + b] + c] + d
+        for byte in chunk[whole:]:
+            total = turned[total] + byte
+    return f"{total & 0xFFFF:05d} {-(-size // 1024):5d}"
+
+
+@cache
+def _rotations() -> list[int]:
+    """Each 16-bit sum turned one bit to the right, and again for those that have overflowed."""
+    turned = [total >> 1 | (total & 1) << 15 for total in range(1 << 16)]
+    return turned + turned[:256]
 
 
 def _system_v_sum(chunks: Iterable[bytes]) -> str:

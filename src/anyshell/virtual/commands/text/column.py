@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from itertools import zip_longest
+from itertools import chain, repeat
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.characters import display_width
+from anyshell.virtual.lib.columns import once_each
 from anyshell.virtual.lib.options import Options, command
 from anyshell.virtual.lib.streams import Inputs, Output, blocks
 from anyshell.virtual.lib.text.arguments import UTIL_LINUX
@@ -150,8 +151,10 @@ class _Table:
             return
         headed = self.names and "table-noheadings" not in self.options
         rows = [self.names, *self.rows] if headed else self.rows
-        every = list(zip_longest(*rows, [""] * self.count, fillvalue=""))
-        columns = {at: list(every[at][:-1]) for at in self.shown}
+        if min(map(len, rows)) < self.count:
+            rows = [row + [""] * (self.count - len(row)) for row in rows]
+        every = list(chain.from_iterable(rows))
+        columns = {at: every[at :: self.count] for at in self.shown}
         widths = {at: max(_widths(cells)) for at, cells in columns.items()}
         gap = self.options.get("output-separator", "  ")
         cut, wrapped = self._chosen("table-truncate"), self._chosen("table-wrap")
@@ -198,14 +201,20 @@ class _Table:
 
 
 def _widths(cells: list[str]) -> list[int]:
+    return list(map(len, cells)) if _are_narrow(cells) else once_each(display_width, cells)
+
+
+def _are_narrow(cells: list[str]) -> bool:
+    """Whether each character takes one column."""
     joined = "".join(cells)
-    return list(map(len if joined.isascii() and joined.isprintable() else display_width, cells))
+    return joined.isascii() and joined.isprintable()
 
 
 def _padded(cells: list[str], width: int, on_the_left: bool) -> list[str]:
     align = str.rjust if on_the_left else str.ljust
-    pairs = zip(cells, _widths(cells), strict=True)
-    return [align(cell, width + len(cell) - used) for cell, used in pairs]
+    if _are_narrow(cells):
+        return list(map(align, cells, repeat(width)))
+    return once_each(lambda cell: align(cell, width + len(cell) - display_width(cell)), cells)
 
 
 def _fitted(

@@ -1,9 +1,10 @@
 """The `factor` command."""
 
 import re
+from array import array
 from collections.abc import Callable, Iterator
 from itertools import count
-from math import gcd
+from math import gcd, isqrt
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Options, command
@@ -15,6 +16,8 @@ _PRIMES = [n for n in range(2, _SMALL) if all(n % d for d in range(2, int(n**0.5
 _WITNESSES = _PRIMES[:25]  # the first 13 alone are proof below 3.3e24
 _MAX_DIGITS = 1000
 _BATCH = 128
+_MANY = 5000
+_SIEVED = 1 << 24
 
 
 @command(
@@ -23,25 +26,62 @@ _BATCH = 128
     differences=f"A number may have {_MAX_DIGITS:,} digits.",
 )
 def factor(process: Process, options: Options) -> int:
-    status = 0
+    status, sieve = 0, _Sieve()
     with Output(process) as output:
-        for word in options.operands or _words(process, output):
-            found = re.fullmatch(r" *\+?([0-9]+)", word)
-            if found and len(found[1]) <= _MAX_DIGITS:
-                number = int(found[1])
-                output.print(" ".join([f"{number}:", *map(str, _factors(number, process.check))]))
+        for words in [options.operands] if options.operands else _words(process, output):
+            if lines := sieve.lines(words):
+                output.print("\n".join(lines))
                 continue
-            output.flush()
-            problem = "is too large" if found else "is not a valid positive integer"
-            process.error(f"{curly_quote(word)} {problem}")
-            status = 1
+            for word in words:
+                found = re.fullmatch(r" *\+?([0-9]+)", word)
+                if found and len(found[1]) <= _MAX_DIGITS:
+                    factors = _factors(number := int(found[1]), process.check)
+                    output.print(" ".join([f"{number}:", *map(str, factors)]))
+                    continue
+                output.flush()
+                problem = "is too large" if found else "is not a valid positive integer"
+                process.error(f"{curly_quote(word)} {problem}")
+                status = 1
     return status
 
 
-def _words(process: Process, output: Output) -> Iterator[str]:
+def _words(process: Process, output: Output) -> Iterator[list[str]]:
     for block in blocks(process, process.stdin):
-        yield from re.findall(r"[^ \t\n]+", decode(block))
+        yield list(filter(None, decode(block).replace("\t", " ").replace("\n", " ").split(" ")))
         output.flush()
+
+
+class _Sieve:
+    """The least factor of every odd number up to a bound, which pays for many small numbers."""
+
+    def __init__(self) -> None:
+        self._least = array("H")
+
+    def lines(self, words: list[str]) -> list[str]:
+        """None at all unless the words suit it."""
+        digits = "".join(words)
+        if len(words) < _MANY or not (digits.isascii() and digits.isdigit()):
+            return []
+        if max(map(len, words)) > 8 or (most := max(numbers := [*map(int, words)])) > _SIEVED:
+            return []
+        if most >> 1 >= len(self._least):
+            self._extend(min(max(most + 1000, 4 * len(self._least)), _SIEVED + 1))
+        least, lines = self._least, []
+        for number in numbers:
+            line = f"{number}:"
+            while number > 1:
+                prime = (least[number >> 1] or number) if number & 1 else 2
+                line += f" {prime}"
+                number //= prime
+            lines.append(line)
+        return lines
+
+    def _extend(self, bound: int) -> None:
+        least = self._least = array("H", [0]) * (bound // 2 + 1)
+        for prime in reversed(range(3, isqrt(bound + 1) + 1, 2)):
+            if _factors(prime, int) == [prime]:
+                places = range(prime * prime >> 1, len(least), prime)
+                least[places.start :: prime] = array("H", [prime]) * len(places)
 
 
 def _factors(number: int, poll: Callable[[], object]) -> list[int]:

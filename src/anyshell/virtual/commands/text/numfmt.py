@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from itertools import repeat
 from math import ceil, floor, trunc
 
 from anyshell.virtual.kernel import Failure, Process
@@ -83,10 +84,15 @@ def numfmt(process: Process, options: Options) -> int:
         raise Failure(f"invalid header value {curly_quote(headers)}")
     end, status = decode(terminator(options)), 0
     lines = [(word, end) for word in options.operands] or _lines(process, end)
+    copied = 0 if options.operands else int(headers)
+    recalls = converter.recalls and spans[0][0] == 0 and not (delimiter or "").isdigit()
     with Output(process) as output:
         for number, (line, ending) in enumerate(lines):
-            if number < int(headers) and not options.operands:
+            if number < copied:
                 output.print(line, ending)
+                continue
+            if recalls and line.isdigit() and line.isascii() and len(line) < 15:
+                output.print(converter.recall(line), ending)
                 continue
             for index, field in enumerate(_fields(line, delimiter)):
                 output.print("", (delimiter or " ") if index else "")
@@ -109,7 +115,7 @@ def _lines(process: Process, end: str) -> Iterator[tuple[str, str]]:
     """Each line of the input, and its terminator if it has one."""
     for block in blocks(process, process.stdin, encode(end), INTO_WORDS):
         *whole, rest = decode(block).split(end)
-        yield from ((line, end) for line in whole)
+        yield from zip(whole, repeat(end))
         if rest:
             yield rest, ""
 
@@ -152,6 +158,25 @@ class _Converter:
             grouping = self._read_format(options["format"])
         if grouping and self.target != "none":
             raise Failure("grouping cannot be combined with --to")
+        self.recalls = (
+            self.target != "none"
+            and self.source != "iec-i"
+            and (self.precision, self.multiplier) == (None, self.divisor)
+            and not self.suffix[-1:].isdigit()
+        )
+        """Whether `recall` may be used."""
+        self._shown: dict[tuple[int, int, int, bool], str] = {}
+
+    def recall(self, digits: str) -> str:
+        """As `convert`, once for all the integers that no way of rounding tells apart."""
+        value, unit, base = int(digits), 1, 1000 if self.target == "si" else 1024
+        while value >= unit * base:
+            unit *= base
+        steps = 20 if value < 10 * unit else 2  # halves of the last digit that is shown
+        halves, rest = divmod(value * steps, unit)
+        if (shown := self._shown.get(key := (unit, steps, halves, not rest))) is None:
+            shown = self._shown[key] = self.convert(digits, keep_width=False, nth=0)
+        return shown
 
     def _read_format(self, text: str) -> bool:
         """Returns whether it asks for grouping."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import count, islice, zip_longest
+from functools import lru_cache
+from itertools import chain, count, islice, repeat, zip_longest
 from time import time_ns
+from typing import Any
 
 from anyshell.virtual.kernel import Failure, OpenFile, Process
 from anyshell.virtual.lib.characters import display_width
@@ -23,6 +25,7 @@ _MARGINS = 10
 _ATTACHED = {"e": "expand-tabs", "i": "output-tabs", "n": "number-lines", "s": "separator"}
 _ATTACHED["S"] = "sep-string"
 _UNPRINTABLE = bytes([*range(32), *range(127, 256)])
+_PLAIN_CELLS = re.compile(rb"(?:[!-~]++[ \n])*+[!-~]++").fullmatch
 _Page = list[list[bytes | None]]
 """Rows of cells. `None` is the cell of a file that has ended."""
 
@@ -171,6 +174,7 @@ class _Printer:
         self.ended_by_form_feed = False
         shows_controls = options.last("show-control-chars", "show-nonprinting")
         self.verbatim = not (self.truncates or self.expands or shows_controls)
+        self._gap = lru_cache(1024)(self._measure_gap)
         self.plain_line = re.compile(rb"[ -~]*+").fullmatch
 
     def _choose_separator(self) -> None:
@@ -211,14 +215,24 @@ class _Printer:
 
     def _arrange(self, lines: list[bytes]) -> _Page:
         numbered: list[bytes | None] = [*lines]
-        if self.number_width or not self.verbatim:
+        if self._is_plain(lines):
+            numbered = [line[: self.column_width] for line in lines]
+        elif self.number_width or not self.verbatim:
             numbered = [self._cell(line, self._number()) for line in lines]
         if "across" in self.options or self.columns == 1:
             return [numbered[at : at + self.columns] for at in range(0, len(lines), self.columns)]
         height, taller = divmod(len(lines), self.columns)
         cells = iter(numbered)
         columns = [list(islice(cells, height + (at < taller))) for at in range(self.columns)]
-        return [[cell for cell in row if cell is not None] for row in zip_longest(*columns)]
+        rows = list(map(list, zip(*columns, strict=False)))
+        return [*rows, [column[-1] for column in columns[:taller]]] if taller else rows
+
+    def _is_plain(self, lines: list[bytes]) -> bool:
+        """Whether they go into columns as they are, with nothing but a cut at the edge."""
+        if not (self.truncates and self.columns > 1) or self.number_width:
+            return False
+        text = b"".join(lines)
+        return bool(self.plain_line(text)) and self.input_tab[0] not in text
 
     def merged_pages(self, files: list[OpenFile]) -> Iterator[_Page]:
         rows = zip_longest(*(each_line(self.process, file) for file in files))
@@ -279,7 +293,7 @@ class _Printer:
         for number, page in enumerate(islice(pages, last and last - first + 1), first):
             if self.decorated:
                 write(self._header(options.get("header", title), when, number))
-            text = b"".join([self._row(cells) + b"\n" * self.spacing for cells in page])
+            text = b"".join([row + b"\n" * self.spacing for row in self._rows(page)])
             if not self.decorated:
                 if self.spacing > 1 and self.columns > 1 and not options.last("merge", "across"):
                     text = text[:-1]
@@ -299,6 +313,25 @@ class _Printer:
         left, right = " " * max(1, room // 2), " " * max(1, room - room // 2)
         margin = " " * self.margin
         return encode(f"{margin}\n\n{margin}{date}{left}{title}{right}{page}\n\n\n")
+
+    def _rows(self, page: _Page) -> Iterable[bytes]:
+        """Between cells that have no run of blanks, the gap depends only on a cell's length."""
+        full: Any = page[:-1]
+        usual = self.truncates and self.separator == b" " and not (self.merges or self.margin)
+        if not (full and usual and self.tabs and self.tabs[0] == b"\t" and self.columns > 1):
+            return map(self._row, page)
+        if not _PLAIN_CELLS(b"\n".join(chain.from_iterable(full))):
+            return map(self._row, page)
+        *columns, last = zip(*full, strict=True)
+        parts: list[Iterable[bytes]] = []
+        for index, column in enumerate(columns):
+            parts += [column, map(self._gap, repeat(index), map(len, column))]
+        return [*map(b"".join, zip(*parts, last, strict=True)), self._row(page[-1])]
+
+    def _measure_gap(self, index: int, length: int) -> bytes:
+        """What follows a cell of that length in that column."""
+        row = self._row([*[b"x"] * index, b"x" * length, b"x"])
+        return row[:-1].rpartition(b"x")[2]
 
     def _row(self, cells: list[bytes | None]) -> bytes:
         if self.tabs is None:

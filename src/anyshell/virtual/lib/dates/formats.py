@@ -92,12 +92,24 @@ def strftime(template: str, time: LocalTime, *, libc: bool = False) -> str:
 
 
 @remembered(128)
-def _compile(template: str, libc: bool) -> tuple[str, list[Field]]:
-    layout, fields, end, padding = "", [], 0, 0
+def _compile(template: str, libc: bool) -> tuple[str, list[Callable[[LocalTime], object]]]:
+    fields: list[Callable[[LocalTime], object]] = []
+    layout, end, padding = "", 0, 0
     for match in re.finditer(r"%([-_0+^#]*)([0-9]*)([EO]?)(:{1,3}(?=z))?(.?)", template, re.DOTALL):
         flags, digits, modifier, colons, letter = match.groups("")
-        layout += template[end : match.start()] + "%s"
+        layout += template[end : match.start()]
         end = match.end()
+        if len(match[0]) == 2 and (letter in _COMPOUNDS or letter == "F"):
+            inner = _compile(_compound(letter, "", None), False)
+            layout += inner[0]
+            fields += inner[1]
+            continue
+        if len(match[0]) == 2 and letter in _NUMBERS:
+            value, size, pad = _NUMBERS[letter]
+            layout += f"%{pad.strip('_')}{size}d"
+            fields.append(value)
+            continue
+        layout += "%s"
         width = int(digits[:12]) if digits else None
         padding += width or 0
         if padding > _MAX_PADDING:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 from time import time_ns
 
 from .words import Token, tokenize
-from .zones import DAY, NANOSECONDS, LocalTime, Zone, zone_named
+from .zones import DAY, NANOSECONDS, UTC, LocalTime, Zone, zone_named
 
 _UNITS = ("months", "days", "seconds")
 _DECIMALS = ("decimal", "signed_decimal")
@@ -17,10 +18,17 @@ class _Invalid(Exception):
     pass
 
 
+_MACHINE_MADE = re.compile(
+    r"@([0-9]{1,15})|([12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ](?!24)[0-9]{2}(?::[0-9]{2}){2})(Z?)"
+).fullmatch
+
+
 def parse_date(text: str, zone: Zone, now_ns: int | None = None) -> int | None:
     """Nanoseconds since 1970, or `None` if `text` is no date. It may be relative to `now_ns`."""
     if len(text) > 100_000:  # nothing polls the budget here
         return None
+    if (moment := _machine_made(text, zone)) is not None:
+        return moment
     if own_zone := re.match(r'\s*TZ="([^"\\]*)"', text):
         zone, text = zone_named(own_zone[1]), text[own_zone.end() :]
     try:
@@ -34,6 +42,20 @@ def parse_date(text: str, zone: Zone, now_ns: int | None = None) -> int | None:
     except (_Invalid, OverflowError, KeyError):
         return None
     return moment if abs(moment // NANOSECONDS) < 1 << 63 else None
+
+
+def _machine_made(text: str, zone: Zone) -> int | None:
+    """The forms that logs have, without the general reader: `@SECONDS`, and ISO 8601 in UTC."""
+    if not (found := _MACHINE_MADE(text)):
+        return None
+    if found[1]:
+        return int(found[1]) * NANOSECONDS
+    if not (found[3] or zone is UTC):
+        return None
+    try:
+        return int(datetime.fromisoformat(found[2] + "Z").timestamp()) * NANOSECONDS
+    except ValueError:
+        return None
 
 
 def _abbreviations(zone: Zone, now: LocalTime) -> dict[str, Token]:

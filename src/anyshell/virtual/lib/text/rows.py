@@ -56,13 +56,18 @@ class Rows:
         """For each row, whether it is more than context. It may go on past the last row."""
         return [not kind & CONTEXT for kind in self.kinds] or repeat(True)
 
-    def matches(self, regex: Regex, delimiter: bytes) -> Rows:
-        """A row for each match that is not empty. No row may be mere context."""
+    def matches(
+        self, regex: Regex, delimiter: bytes, template: Sequence[bytes | int] | None = None
+    ) -> Rows:
+        """A row for each match that is not empty. No row may be mere context.
+
+        A template, for a pattern with the LINES flag, makes the row from the match.
+        """
         if regex.flags & LINES:
             block = delimiter.join(self.lines)
-            if not (self.numbers or self.sizes):
+            if not (self.numbers or self.sizes) and template is None:
                 return Rows(regex.findall(block))
-            texts, places = find_in_lines(regex, block)
+            texts, places = find_in_lines(regex, block, template)
         else:
             found = list(map(regex.findall, self.lines))
             texts = list(chain.from_iterable(found))
