@@ -143,6 +143,7 @@ def test_a_remote_folder_hides_by_name():
     fsspec.filesystem("memory").pipe({"/hiding/.env": b"made-up", "/hiding/a": b"1"})
     with anyshell.open(mounts={"/workspace": "memory://hiding"}) as box:
         assert box.run("ls -A; cat .env").stdout == "a\n"
+        assert ".env is hidden" in box.run("cat .env").stderr
 
 
 @pytest.mark.parametrize(
@@ -163,3 +164,37 @@ def test_credentials_leave_gits_config(line, shown):
     assert without_credentials(os.fsencode(f"{line}\n[core]\n")) == os.fsencode(
         f"{shown}\n[core]\n"
     )
+
+
+@pytest.mark.parametrize("runtime", ["jail", "docker"])
+@pytest.mark.parametrize(
+    "mode, name",
+    [("read-write", ".env"), ("read-write", ".git/config"), ("read-only", "api/new/id_rsa")],
+)
+def test_a_shared_mount_refuses_calls_once_a_secret_is_bare(runtime, mode, name, project):
+    with mount(runtime, project, mode=mode) as box:
+        fill(project, {".env": "edited in place"})
+        assert box.run("cat .env").exit_code == 1
+        fill(project, {"api/new/draft": "url = https://made-up@example.com"})
+        (project / "api/new/draft").replace(project / name)
+        time.sleep(0.05)
+        for call in (box.run, box.read_text):
+            with pytest.raises(anyshell.SandboxUnavailable, match=f"{name}, which may hold"):
+                call(name)
+
+
+def test_a_sandbox_cannot_make_a_secret_count_as_tracked(runtime, repo):
+    fill(repo, {".env": "KEY=made-up"})
+    with mount(runtime, repo) as box:
+        box.run("git init -q; echo own > .env; git add .; git commit -qm first")
+        assert box.changes().apply().branches
+    assert hidden_in(Mount(str(repo))) == {".env": None}
+
+
+def test_a_read_write_mount_keeps_its_secrets_when_git_is_tampered_with(project):
+    with mount("memory", project, mode="read-write") as box:
+        script = """mkdir /tmp/r; cd /tmp/r; git init -q; touch .env.local; git add -f .env.local
+            cp -r .git /workspace/api; cd /workspace; rm .git/HEAD
+            cat api/.env.local .git/config"""
+        result = box.run(script)
+        assert "made-up" not in result.stdout and "[core]" in result.stdout

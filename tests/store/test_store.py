@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -269,3 +271,8 @@ def test_the_model_is_told_whichever_tool_it_calls_first(tmp_path):
     with SandboxStore(tmp_path) as store, store.open("key") as box:
         reply = tools.bash(box, cwd="sub")(command="echo $A")
         assert reply["stdout"] == "1\n" and "restored from storage" in reply["stderr"]
+
+
+def test_the_sample_of_a_store_opens(tmp_path):
+    shutil.copytree(Path(__file__).with_name("store-format-1"), tmp_path / "store")
+    assert cold(tmp_path / "store", f"{SHOW}; cat ~/b").stdout == SHOWN + "2\n"

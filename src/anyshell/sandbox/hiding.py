@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 WHY = "is hidden from this sandbox because it may hold secrets (the mount's hide= decides)"
 _GIT_SETTINGS = frozenset({"config", "config.worktree", "fetch_head", ".gitconfig"})
+_GIT_ENDINGS = frozenset(name[-4:] for name in _GIT_SETTINGS)
 _LOGIN_IN_URL = rb"(?i)(\b(?:https?|ftps?)://)[^/\s]*@|(://[^/\s:@]*):[^/\s]*(?=@)"
 _SECRET_SETTING = (
     rb"(?im)^([ \t]*(?:\[[^\n]*?\])?)[ \t]*"
@@ -36,8 +37,8 @@ def without_credentials(config: bytes) -> bytes:
 
 
 @lru_cache(64)
-def _sieve(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """A quick test that every name passes which a pattern could match."""
+def _sieve(patterns: tuple[str, ...]) -> tuple[Callable[[str], bool], Callable[[list[str]], bool]]:
+    """A quick test that every name passes which a pattern could match, and one for many."""
     whole, starts, ends = set(), set(), set()
     for pattern in patterns:
         if pattern.startswith("!"):
@@ -56,7 +57,15 @@ def _sieve(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         name = name.lower()
         return name in whole or name.startswith(first) or name.endswith(final)
 
-    return passes
+    marks = [f"/{it}/" for it in whole] + [f"/{it}" for it in starts] + [f"{it}/" for it in ends]
+
+    def any_passes(names: list[str]) -> bool:
+        if len(names) < 12:
+            return any(map(passes, names))
+        joined = f"/{'/'.join(names)}/".lower()
+        return any(map(joined.__contains__, marks))
+
+    return passes, any_passes
 
 
 class Hiding:
@@ -67,8 +76,8 @@ class Hiding:
 
     def __init__(self, source: str, patterns: tuple[str, ...], *, writable: bool = False) -> None:
         self._source, self._patterns = source, patterns
-        self.suspects = _sieve(patterns)
-        """Whether a name is worth asking `hides` about."""
+        self.suspects, self.suspects_any = _sieve(patterns)
+        """Whether a name, or any of several, is worth asking `hides` about."""
         self._usual = set(SECRET_FILES) if set(SECRET_FILES) <= set(patterns) else set()
         self._tracked: dict[str, frozenset[str]] = {}
         self._trust_until: int | None = None
@@ -122,11 +131,14 @@ class Hiding:
 
     def redacted(self, path: str) -> bytes | None:
         """What to show in place of a file of Git's settings that holds credentials."""
+        if path[-4:].lower() not in _GIT_ENDINGS:  # asked of every file that is opened
+            return None
         name = path.rpartition("/")[2].lower()
         if name not in _GIT_SETTINGS or not (self._patterns and self._source):
             return None
         real = below(self._source, path)
-        if name != ".gitconfig" and not os.path.exists(f"{os.path.dirname(real)}/HEAD"):
+        is_gits = name == ".gitconfig" or "/.git/" in real.lower()
+        if not is_gits and not os.path.exists(f"{os.path.dirname(real)}/HEAD"):
             return None
         content = _start_of(real, 16 << 20)
         shown = without_credentials(content)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from errno import EACCES, ENOENT, EROFS
+from errno import EACCES, EROFS
 from stat import S_IFDIR
 from time import time_ns
 
@@ -24,7 +24,12 @@ def store_for(mount: Mount) -> Store:
         raise Unsupported("an fsspec filesystem mounts copy-on-write or read-only")
     from .stores import FsspecStore
 
-    return FsspecStore(mount.source, read_only=mount.mode == "read-only", hiding=Hiding.of(mount))
+    return FsspecStore(mount, lambda path: tell_why(mount.target + path))
+
+
+def tell_why(hidden_path: str) -> None:
+    if (process := current_process()) and process.origin:
+        process.origin.notify(f"anyshell: {hidden_path} {WHY}\n")
 
 
 class _Shown:
@@ -89,35 +94,30 @@ class MountedFolder(HostStore):
         return name in self._names[1]
 
     def kind(self, path: str) -> int | None:
-        kind = super().kind(path)
+        kind = HostStore.kind(self, path)
         if kind is None or not path:
             return kind
         if self._needs_exact_names and not self._is_spelled_so(path):
             return None
-        if not self._hides(path, kind):
+        if not (self._hiding.suspects(path.rpartition("/")[2]) and self._hides(path, kind)):
             return kind
-        if (process := current_process()) and process.origin:
-            process.origin.notify(f"anyshell: {self._target}{path} {WHY}\n")
+        tell_why(self._target + path)
         return None
 
     def list(self, path: str) -> Iterable[tuple[str, int]]:
-        suspects = self._hiding.suspects
-        return [
-            entry
-            for entry in super().list(path)
-            if not (suspects(entry[0]) and self._hides(f"{path}/{entry[0]}", entry[1]))
-        ]
+        entries = HostStore.list(self, path)
+        if not self._hiding.suspects_any([entry[0] for entry in entries]):
+            return entries
+        return [entry for entry in entries if not self._hides(f"{path}/{entry[0]}", entry[1])]
 
     def stat(self, path: str) -> Stat:
-        status = super().stat(path)
-        shown = self._hiding.redacted(path[1:])
+        status = HostStore.stat(self, path)
+        shown = self._hiding.redacted(path)
         return status if shown is None else status._replace(st_size=len(shown))
 
     def open(self, path: str, flags: int) -> Blob:  # type: ignore[override]
-        if self._hides(path, 0):  # it may have become a secret since it was looked up
-            raise os_error(ENOENT)
-        if (shown := self._hiding.redacted(path[1:])) is None:
-            return super().open(path, flags)
+        if (shown := self._hiding.redacted(path)) is None:
+            return HostStore.open(self, path, flags)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._spare(path)
         return _Shown(shown)

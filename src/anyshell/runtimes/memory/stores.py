@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from anyshell.sandbox.execution import to_bytes
 from anyshell.sandbox.hiding import Hiding
-from anyshell.sandbox.settings import LazyFile
+from anyshell.sandbox.settings import LazyFile, Mount
 from anyshell.virtual.kernel import USER_ID, Stat, current_process, os_error
 from anyshell.virtual.kernel.stores import Store
 
@@ -94,11 +94,12 @@ class LazyStore(Store):
 class FsspecStore(Store):
     """Each folder is listed once."""
 
-    def __init__(self, folder: FsspecFolder, *, read_only: bool, hiding: Hiding) -> None:
-        self._folder = folder
-        self._hiding = hiding
-        self.read_only = read_only
-        self.copy_on_write = not read_only
+    def __init__(self, mount: Mount, on_hidden: Callable[[str], None]) -> None:
+        self._folder: FsspecFolder = mount.source
+        self._hiding, self._on_hidden = Hiding.of(mount), on_hidden
+        self._hidden: set[str] = set()
+        self.read_only = mount.mode == "read-only"
+        self.copy_on_write = not self.read_only
         self._time = time_ns()
         self._listings: dict[str, dict[str, Stat]] = {}
 
@@ -107,6 +108,7 @@ class FsspecStore(Store):
             listing = {}
             for name, is_folder, size, time in _fetch(lambda: self._folder.listing(path)):
                 if self._hiding.hides(f"{path}/{name}"[1:], is_folder):
+                    self._hidden.add(f"{path}/{name}")
                     continue
                 kind, size = (S_IFDIR, 4096) if is_folder else (S_IFREG, size)
                 listing[name] = _stat(kind, (self, path, name), size, time or self._time)
@@ -118,6 +120,8 @@ class FsspecStore(Store):
             return _stat(S_IFDIR, self, 4096, self._time)
         folder, _, name = path.rpartition("/")
         if (status := self._listing(folder).get(name)) is None:
+            if path in self._hidden:
+                self._on_hidden(path)
             raise os_error(ENOENT)
         return status
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
+from stat import S_IMODE, S_ISDIR
 from threading import Lock
 from time import monotonic, time_ns
+from typing import TYPE_CHECKING
 
-from anyshell.errors import Unsupported
+from anyshell.errors import SandboxUnavailable, Unsupported
 from anyshell.sandbox.hiding import Hiding, explanations, hidden_in
 from anyshell.sandbox.job import Job
 from anyshell.sandbox.settings import Mount
@@ -18,7 +21,10 @@ from anyshell.sandbox.workspace.surveys import Survey
 
 from .driver import Driver
 
-_ALWAYS_WATCHED = 16
+if TYPE_CHECKING:
+    from anyshell.sandbox.trees import Stamp
+
+_ALWAYS_WATCHED = 8
 _TICK = 20_000_000
 
 
@@ -28,17 +34,51 @@ def masks(mount: Mount) -> dict[str, bytes | None]:
     return {path: it for path, it in found if not os.path.islink(below(mount.source, path))}
 
 
+class _Watch:
+    """Finds the files to hide that the host makes after a sandbox has opened."""
+
+    def __init__(self, source: str, hiding: Hiding, stamps: Mapping[str, Stamp]) -> None:
+        self._source, self._hiding = source, hiding
+        folders = [it for it in stamps if S_ISDIR(stamps[it][0]) and "/.git/" not in f"/{it}/"]
+        folders.sort(key=lambda path: path.count("/"))
+        self._watched = {"": 0} | {path: stamps[path][3] for path in folders}
+        """When each folder last changed."""
+        self._next_round = 0.0
+
+    def look(self) -> list[str]:
+        """In all folders if time has passed, so that this never takes a fiftieth of it."""
+        began, found = monotonic(), list[str]()
+        is_round = began > self._next_round
+        pending = list(islice(self._watched, None if is_round else _ALWAYS_WATCHED))
+        for folder in pending:
+            try:
+                changed = os.stat(f"{self._source}/{folder}").st_ctime_ns
+                if changed != self._watched.get(folder):
+                    self._watched[folder] = changed if changed < time_ns() - _TICK else 0
+                    self._look_in(folder, found, pending)
+            except OSError:
+                pass
+        if is_round:
+            self._next_round = began + 50 * (monotonic() - began)
+        return found
+
+    def _look_in(self, folder: str, found: list[str], pending: list[str]) -> None:
+        with os.scandir(below(self._source, folder)) as entries:
+            for entry in entries:
+                path = f"{folder}/{entry.name}" if folder else entry.name
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if self._hiding.hides(path, is_folder):
+                    found += [path] * (not entry.is_symlink())
+                elif is_folder and entry.name != ".git" and path not in self._watched:
+                    pending.append(path)
+
+
 class _Overlay:
     """Removes hidden files from the sandbox's view, also those that the host makes later."""
 
     def __init__(self, target: str, survey: Survey, hidden: list[str]) -> None:
         self._target, self._survey, self._hidden = target, survey, hidden
-        folders = [path for path, stamp in survey.stamps.items() if stamp[0] & 0o170000 == 0o40000]
-        folders = [path for path in folders if "/.git/" not in f"/{path}/"]
-        folders.sort(key=lambda path: path.count("/"))
-        self._watched = {"": 0} | {path: survey.stamps[path][3] for path in folders}
-        """When each folder last changed."""
-        self._next_round = 0.0
+        self._watch = _Watch(survey.source, survey.hiding, survey.stamps)
 
     def conceal(self, driver: Driver, found: dict[str, bytes | None]) -> None:
         for path, shown in found.items():
@@ -53,45 +93,54 @@ class _Overlay:
                 ) from None
             self._hidden += [full] * (shown is None)
 
-    def look(self, driver: Driver) -> None:
-        """All folders if time has passed, so that this never takes a fiftieth of it."""
-        began, folders = monotonic(), list(self._watched)
-        pending = folders if began > self._next_round else folders[:_ALWAYS_WATCHED]
-        for folder in pending:
-            with suppress(OSError):
-                changed = os.stat(below(self._survey.source, folder)).st_ctime_ns
-                if changed != self._watched.get(folder):
-                    self._watched[folder] = changed if changed < time_ns() - _TICK else 0
-                    pending += self._look_in(driver, folder)
-        if began > self._next_round:
-            self._next_round = began + 50 * (monotonic() - began)
-
-    def _look_in(self, driver: Driver, folder: str) -> list[str]:
-        """Returns the new folders in it."""
-        new = []
-        with os.scandir(below(self._survey.source, folder)) as entries:
-            for entry in entries:
-                path, is_folder = (
-                    posixpath.join(folder, entry.name),
-                    entry.is_dir(follow_symlinks=False),
-                )
-                full = below(self._target, path)
-                if path in self._survey.stamps or path in self._watched or full in self._hidden:
-                    continue
-                if not self._survey.hiding.hides(path, is_folder):
-                    new += [path] * (is_folder and entry.name != ".git")
-                    continue
+    def guard(self, driver: Driver) -> None:
+        for path in self._watch.look():
+            full = below(self._target, path)
+            if path not in self._survey.stamps and full not in self._hidden:
                 with suppress(OSError):
-                    theirs, ours = entry.stat(follow_symlinks=False), driver.stat(full, False)
-                    if ours.mtime == theirs.st_mtime:  # else it is the sandbox's own
+                    theirs = os.lstat(below(self._survey.source, path))
+                    if driver.stat(full, False).mtime == theirs.st_mtime:  # else the sandbox's own
                         self.conceal(driver, {path: None})
-        return new
+
+
+class _Bound:
+    """A mask comes off when the host replaces its file, and none can be added. So it refuses."""
+
+    def __init__(self, mount: Mount, found: dict[str, bytes | None]) -> None:
+        self._mount, self._hiding = mount, Hiding.of(mount)
+        self._changed: dict[str, int | None] = dict.fromkeys(found)
+        """For each file to hide: its time on the host when it was last seen to be masked."""
+        # In a read-write mount, a new file may be the sandbox's own.
+        is_watched = mount.mode == "read-only" and mount.hide
+        self._watch = _Watch(mount.source, self._hiding, {}) if is_watched else None
+
+    def guard(self, driver: Driver) -> None:
+        for path in self._watch.look() if self._watch else ():
+            self._changed.setdefault(path, None)
+        for path, known in self._changed.items():
+            full = below(self._mount.target, path)
+            try:
+                theirs = os.lstat(below(self._mount.source, path))
+                ours = None if theirs.st_ctime_ns == known else driver.stat(full, False)
+            except OSError:
+                continue
+            is_bare = ours and (ours.mode, ours.mtime) == (S_IMODE(theirs.st_mode), theirs.st_mtime)
+            secret: dict[str, bytes | None] = {}
+            if is_bare and theirs.st_mode & 0o444:
+                self._hiding.note(secret, path, S_ISDIR(theirs.st_mode))
+            if secret:
+                raise SandboxUnavailable(
+                    f"the host has written {full}, which may hold secrets, and a "
+                    f"{self._mount.mode} mount can hide files only on opening: open a new "
+                    "sandbox, mount copy-on-write, or show the file with hide="
+                )
+            self._changed[path] = theirs.st_ctime_ns
 
 
 class Mounted:
     def __init__(self, driver: Callable[[], Driver], mounts: Iterable[Mount]) -> None:
         self._driver, self._mounts = driver, tuple(mounts)
-        self._overlays: list[_Overlay] = []
+        self._guarded: list[_Overlay | _Bound] = []
         self._lock = Lock()
         self.surveys: dict[str, Survey] = {}
         self.hidden: list[str] = []
@@ -110,12 +159,13 @@ class Mounted:
             found = masks(mount)
         hidden = [below(target, path) for path, shown in found.items() if shown is None]
         if in_place and target in self.surveys:
-            self._overlays.append(_Overlay(target, survey, self.hidden))
-            self._overlays[-1].conceal(self._driver(), found)
+            self._guarded.append(overlay := _Overlay(target, survey, self.hidden))
+            overlay.conceal(self._driver(), found)
             return
         self.hidden += hidden
         if in_place:
             self.masked += hidden
+            self._guarded.append(_Bound(mount, found))
         else:
             entries = Hiding.of(mount).visible_tree(inner)
             if mount.mode == "read-only":
@@ -125,10 +175,9 @@ class Mounted:
     def driver(self) -> Driver:
         """For a call that could read a file."""
         driver = self._driver()
-        if self._overlays:
-            with self._lock:
-                for overlay in self._overlays:
-                    overlay.look(driver)
+        with self._lock:
+            for mount in self._guarded:
+                mount.guard(driver)
         return driver
 
     def explain(self, job: Job) -> bytes:

@@ -50,13 +50,14 @@ class Plan:
     ) -> None:
         self._root = root
         self._listings: dict[str, frozenset[str]] = {}
+        self._folders = {"": True}
         self._pending: dict[str, _Pending] = {}
         self._respelled: dict[str, str] = {}
         """Folders whose name changes only in case, by their new path."""
         self._moves: dict[str, str] = {}
         conflicts, occupied = [], []
         for path, old, new, stale in changes:
-            stamp = host_stamp(root, check_relative(path))
+            stamp = self._stamp(check_relative(path))
             is_exact = stamp is not None and (path in ours or self._is_spelled_so(path))
             now = host_version(root, path, stamp) if is_exact else None
             if stamp and new and not now:
@@ -76,6 +77,19 @@ class Plan:
             if os.path.isdir(parent) and not os.access(parent, os.W_OK | os.X_OK):
                 raise PermissionError(errno.EACCES, "Nothing was applied: cannot write to", parent)
 
+    def _is_folder(self, path: str) -> bool:
+        """With no link on the way."""
+        if path not in self._folders:
+            stamp = host_stamp(self._root, path)
+            self._folders[path] = stamp is not None and stat.S_ISDIR(stamp[0])
+        return self._folders[path]
+
+    def _stamp(self, path: str) -> Stamp | None:
+        if self._is_folder(path.rpartition("/")[0]):
+            with suppress(FileNotFoundError):
+                return host_tree.stamp_of(os.lstat(below(self._root, path)))
+        return None
+
     def _names_in(self, folder: str) -> frozenset[str]:
         if folder not in self._listings:
             self._listings[folder] = frozenset(os.listdir(below(self._root, folder)))
@@ -93,7 +107,7 @@ class Plan:
         """The host's own `.git` goes where its files go. No history is ever deleted."""
         parted = []
         for path, destination in departed.items():
-            stamp = host_stamp(self._root, path)
+            stamp = self._stamp(path)
             if stamp is None or path.rpartition("/")[0] not in self._pending:
                 continue
             is_folder = stat.S_ISDIR(stamp[0])
@@ -121,8 +135,7 @@ class Plan:
             if (parent := path.rpartition("/")[0]) in pending:
                 is_sound = _is_directory(pending[parent].new)
             else:
-                stamp = parent and host_stamp(self._root, parent)
-                is_sound = not parent or bool(stamp and stat.S_ISDIR(int(stamp[0])))
+                is_sound = self._is_folder(parent)
             if is_sound and _is_directory(now) and not _is_directory(new):
                 is_sound = self._is_emptied(path)
             blocked += [path] * (not is_sound)
@@ -216,15 +229,23 @@ def _write(staged: str, path: str, version: Version) -> None:
     os.utime(staged, follow_symlinks=False)  # so that build tools see it as new
 
 
+def _has_attributes(real: str) -> bool:
+    try:
+        return bool(os.listxattr(real))
+    except (AttributeError, OSError):  # Python has this only on Linux
+        return False
+
+
 def _stands_in_for(real: str, staged: str, new: Version) -> bool:
     """Gives the staged file the owner and extended attributes of the host's, if that is allowed."""
     theirs, mine = os.lstat(real), os.lstat(staged)
     if theirs.st_dev != mine.st_dev:
         return False
     try:
-        shutil.copystat(real, staged)
-        os.chmod(staged, new.mode & 0o777)
-        os.utime(staged)
+        if _has_attributes(real):
+            shutil.copystat(real, staged)
+            os.chmod(staged, new.mode & 0o777)
+            os.utime(staged)
         if (theirs.st_uid, theirs.st_gid) != (mine.st_uid, mine.st_gid):
             os.chown(staged, theirs.st_uid, theirs.st_gid)
     except OSError:

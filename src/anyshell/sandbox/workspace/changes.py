@@ -195,7 +195,7 @@ class Changes(Sequence[Change]):
             if self._repositories.committed:
                 from .homecoming import bring_commits
 
-                result = Applied(*bring_commits(root, self._repositories, work))
+                result = Applied(*bring_commits(root, self._repositories, work, hiding))
             work.run()
         if is_home:
             ledger.record(changes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
@@ -251,7 +251,7 @@ class Delivery:
         host.refs.set(ref, tip)
         return branch
 
-    def found(self, host: Repository) -> None:
+    def found(self, host: Repository, is_hidden: Callable[[str], bool]) -> None:
         """Fills an empty repository. Its branches keep their names, as it has no others."""
         host.objects.shallow.update(self._shallow)
         for name, tip in self.tips.items():
@@ -266,7 +266,8 @@ class Delivery:
         for number, (path, item) in enumerate(host.objects.files(tree)):
             if number > 2_000_000:
                 raise RepositoryError("its last commit has more than 2,000,000 files")
-            index.entries[path] = IndexEntry(*item)
+            if not is_hidden(path):  # or it would count as tracked, and be shown from now on
+                index.entries[path] = IndexEntry(*item)
         host.files.write(f"{host.directory}/index", index.format())
 
 

@@ -187,7 +187,8 @@ class History:
         versions: dict[str, Version | None] = dict.fromkeys(added)
         for change in comparison.load(comparison.outlines.keys() - added):
             versions[change.path] = change.old
-        put(self._runtime, target.root, versions)
+        kinds = {path: new.kind for path, (_, new) in comparison.outlines.items() if new}
+        put(self._runtime, target.root, versions, kinds)
 
 
 def _nothing(root: str) -> Checkpoint:

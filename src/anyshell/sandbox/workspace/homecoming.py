@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from anyshell.gitformat import Repository, RepositoryError
-from anyshell.sandbox.hiding import repository_around
+from anyshell.sandbox.hiding import Hiding, repository_around
 from anyshell.sandbox.trees import below
 
 from .commits import Delivery, host_repository, start_repository
@@ -45,7 +46,7 @@ def pending_branches(root: str | None, repositories: Repositories) -> list[str]:
     return found
 
 
-def _found(root: str, directory: str, delivery: Delivery, journal: Journal) -> None:
+def _found(root: str, directory: str, delivery: Delivery, journal: Journal, hiding: Hiding) -> None:
     top = top_of(directory)
     if not directory.endswith(".git") or os.path.lexists(below(root, directory)):
         raise RepositoryError("the host has no such repository")
@@ -58,14 +59,14 @@ def _found(root: str, directory: str, delivery: Delivery, journal: Journal) -> N
     give_to_owner_of(root, staged)
     try:
         with start_repository(staged) as host:
-            delivery.found(host)
+            delivery.found(host, lambda path: hiding.covers(posixpath.join(top, path)))
     except RepositoryError:
         shutil.rmtree(staged)  # a step with nothing staged does nothing
         raise
 
 
 def bring_commits(
-    root: str, repositories: Repositories, journal: Journal
+    root: str, repositories: Repositories, journal: Journal, hiding: Hiding
 ) -> tuple[list[str], list[str]]:
     """The branches written, and what went wrong. A bad commit costs no other work."""
     branches, problems = [], []
@@ -74,7 +75,7 @@ def bring_commits(
             delivery = Delivery(written)
             with _at_home(root, directory, repositories) as host:
                 if host is None and delivery.tips:
-                    _found(root, directory, delivery, journal)
+                    _found(root, directory, delivery, journal, hiding)
                     branches += [_label(directory, name) for name in delivery.tips]
                 for name in delivery.new_tips(host) if host else ():
                     try:

@@ -95,6 +95,7 @@ class Journal:
         self._root = root
         self._stage = below(root, APPLY_STAGE)
         self._plan = f"{self._stage}/plan"
+        self._last_parent = ""
         self.steps: list[Step] = []
         self.is_unfinished = False
         """Neither done nor taken back, so the stage must stay for the next use."""
@@ -155,7 +156,11 @@ class Journal:
     def _real(self, path: str) -> str | None:
         real = below(self._root, check_relative(path))
         parent = os.path.dirname(real)
-        return real if os.path.realpath(parent) == parent and os.path.isdir(parent) else None
+        if parent != self._last_parent:
+            if os.path.realpath(parent) != parent or not os.path.isdir(parent):
+                return None
+            self._last_parent = parent
+        return real
 
     def _take(self, number: int, step: Step, undo: Undo) -> bool:
         """False if the host's file is not as it was judged. A step taken twice is harmless."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from stat import S_IRWXU
 
 from anyshell.sandbox.results import FileInfo
@@ -20,16 +21,28 @@ def own_tree(runtime: Runtime, entries: Iterable[TreeEntry]) -> Iterator[TreeEnt
     return (it for it in entries if not any(is_within(it.path, mount) for mount in shared))
 
 
-def put(runtime: Runtime, root: str, versions: Mapping[str, Version | None]) -> None:
-    """Sets each path below `root` to a version, or removes it."""
+def put(
+    runtime: Runtime,
+    root: str,
+    versions: Mapping[str, Version | None],
+    kinds: Mapping[str, str] | None = None,
+) -> None:
+    """Sets each path below `root` to a version, or removes it.
+
+    `kinds` is what is known to be at some of them, which saves asking.
+    """
     wanted = _unlock_parents(runtime, root, versions)
     removed: set[str] = set()
     for path, version in sorted(versions.items()):
-        found = None if path.rpartition("/")[0] in removed else try_stat(runtime, below(root, path))
-        if version is None or found is None or version.kind != found.kind:
+        if path.rpartition("/")[0] in removed:
+            kind = None
+        elif (kind := (kinds or {}).get(path)) is None:
+            kind = (found := try_stat(runtime, below(root, path))) and found.kind
+        if version is None or version.kind != kind:
             removed.add(path)
-            if found is not None:
-                runtime.remove(below(root, path))
+            if kind is not None:
+                with suppress(FileNotFoundError):
+                    runtime.remove(below(root, path))
         if version is None:
             wanted.pop(path, None)
             continue

@@ -284,7 +284,7 @@ def restore_changes(
         ledger.doubted |= moved_on - in_git
     elif moved_on - in_git:
         raise Conflict(sorted(moved_on - in_git))
-    put(runtime, root, wanted)
+    put(runtime, root, wanted, {path: it.partition(":")[0] for path, it in present.items()})
 
 
 def _fingerprints(runtime: Runtime, root: str, paths: list[str]) -> dict[str, str]:

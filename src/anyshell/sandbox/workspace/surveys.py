@@ -85,15 +85,24 @@ class Survey:
             return None, False
         if stat.S_ISDIR(then[0]):
             return host_version(self.source, path, then), False
-        version = host_version(self.source, path, host_stamp(self.source, path))
+        is_intact = self._is_intact(path)
+        version = host_version(
+            self.source, path, then if is_intact else host_stamp(self.source, path)
+        )
         if version and version.kind == "file":
             shown = self.hiding.redacted(path)
             content = self._spool.keep(version.chunks(), version.size) if shown is None else shown
-            version = version._replace(content=content)
-        if not alike(then, host_stamp(self.source, path)):
+            version = Version("file", version.mode, content, version.mtime_ns)
+        if not (is_intact and self._is_intact(path)):
             return version, True
         self.kept[path] = version, False
         return version, False
+
+    def _is_intact(self, path: str) -> bool:
+        try:
+            return alike(self.stamps[path], host_tree.stamp_of(os.lstat(f"{self.source}/{path}")))
+        except OSError:
+            return False
 
     def keep_small_files(self) -> None:
         """So that a checkpoint stays whole whatever the host then does to them."""

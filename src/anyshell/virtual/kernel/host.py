@@ -102,6 +102,9 @@ class HostStore(Store):
             os.close(directory)
         return found
 
+    def changed_at(self, path: str) -> int:
+        return os.lstat(self._real(path)).st_ctime_ns
+
     def kind(self, path: str) -> int | None:
         try:
             return S_IFMT(os.lstat(self._real(path)).st_mode)

@@ -40,7 +40,7 @@ class Originals:
 
     def note_read(self, node: Stored) -> None:
         if node.store.opened_at is not None and node not in self._first_read:
-            self._first_read[node] = node.stat().st_ctime_ns
+            self._first_read[node] = node.store.changed_at(node.path)
 
     def note_absent(self, directory: Stored, name: str) -> None:
         self.found.setdefault((directory.store, f"{directory.path}/{name}"), None)

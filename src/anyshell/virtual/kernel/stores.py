@@ -53,6 +53,9 @@ class Store:
         except FileNotFoundError:
             return None
 
+    def changed_at(self, path: str) -> int:
+        return self.stat(path).st_ctime_ns
+
     def length(self, path: str) -> int:
         """A file's exact size, where `stat` may give only what was announced."""
         return self.stat(path).st_size
