@@ -83,6 +83,12 @@ def test_what_differs_between_runs_still_differs(source):
         assert first and first != second and "~" not in first
 
 
+def test_imports_in_a_try_statement_count():
+    main = "try:\n    import os\nexcept OSError:\n    import no\nelse:\n    import big\nprint(1)"
+    with _open(files={"a.py": main}) as box:
+        assert _said(box, "python a.py") == "1\n" and images._images
+
+
 def test_generators_that_the_imports_made_are_seeded_anew():
     with _open("import random; own, fixed = random.Random(), random.Random(1)") as box:
         script = "python -c 'import big; print(big.own.random(), big.random.random(), "

@@ -40,6 +40,8 @@ _C_STRING = re.compile(rb"[^\0]{0,16777216}")  # far past any path or variable t
 _mmap = ctypes.CDLL(None, use_errno=True).mmap
 _mmap.restype = c_void_p
 _mmap.argtypes = (c_void_p, c_size_t, c_int, c_int, c_int, c_int64)
+_madvise = ctypes.CDLL(None).madvise
+_madvise.argtypes = (c_void_p, c_size_t, c_int)
 
 
 class Stopped(Exception):
@@ -130,6 +132,10 @@ class Memory:
             ffi.wasmtime_sharedmemory_data(self.shared.ptr()).contents
         )
         self._map(0, image.memory_size, mmap.MAP_PRIVATE, image.memory_file.fileno())
+        if hasattr(mmap, "MADV_HUGEPAGE"):  # one fault for 2 MiB, in place of 512
+            _madvise(
+                base + image.memory_size, LARGEST_MEMORY - image.memory_size, mmap.MADV_HUGEPAGE
+            )
         self._whole = memoryview((ctypes.c_char * LARGEST_MEMORY).from_address(base)).cast("B")
         self.view = self._whole[: image.memory_size]
         """Only ever reach the memory through this, which checks the guest's addresses."""

@@ -160,6 +160,22 @@
       (call $free (local.get $block))))
     (local.get $new))
 
+  ;; Memory grows by whole huge pages of 2 MiB. The end of what is in use is at 0x8000C.
+  (func (export "sbrk") (param $more i32) (result i32)
+    (local $end i32) (local $missing i32)
+    (if (i32.eqz (local.tee $end (i32.load (i32.const 0x8000C))))
+      (then (local.set $end (i32.shl (memory.size) (i32.const 16)))))
+    (if (i32.lt_s (local.get $more) (i32.const 0)) (then (return (i32.const -1))))
+    (local.set $missing (i32.sub
+      (i32.and (i32.add (i32.shr_u (i32.add (local.get $end) (local.get $more)) (i32.const 16))
+                        (i32.const 31))
+               (i32.const -32))
+      (memory.size)))
+    (if (i32.gt_s (local.get $missing) (i32.const 0)) (then
+      (if (i32.eq (memory.grow (local.get $missing)) (i32.const -1)) (then (return (i32.const -1))))))
+    (i32.store (i32.const 0x8000C) (i32.add (local.get $end) (local.get $more)))
+    (local.get $end))
+
   ;; Before an image is saved, so that what starts from it writes to pages of its own.
   (func (export "retire_pools")
     (local $list i32) (local $pool i32)

@@ -45,6 +45,10 @@ def _read(thread: Thread, path: str) -> bytes | None:
         return None
 
 
+def _key(image: Image, optimization: int, digest: bytes) -> str:
+    return f"{digest.hex()}-{optimization:d}-{image.addresses['compiler_version']:x}"
+
+
 @service
 def find_module(thread: Thread, folder: str, name: str, afresh: bool) -> Any:
     """One call in place of the several with which CPython searches a folder."""
@@ -65,18 +69,18 @@ def module_code(thread: Thread, path: str, optimization: int) -> tuple[bytes, st
         folder, _, name = path.rpartition("/")
         if built := _read(thread, f"{folder}/__pycache__/{name[:-3]}.cpython-314.pyc"):
             return built[_PYC_HEADER:], ""
-    source = _read(thread, path)
-    if source is None or optimization not in range(3):
+    if optimization not in range(3):
         return None
-    request = bytes([optimization]) + source
     image = thread.interpreter.image
-    digest = sha256(b"%d:" % image.addresses["compiler_version"])
-    digest.update(request)
-    key = digest.hexdigest()
-    record = _shared().get(key)
-    if record is None:
-        record = _compile(thread.waiter, image, request)
-        if not record:
+    try:
+        key = _key(image, optimization, looks_of(thread.interpreter).look("digest", path))
+    except OSError:
+        return None
+    if (record := _shared().get(key)) is None:
+        if (source := _read(thread, path)) is None:
+            return None
+        key = _key(image, optimization, sha256(source).digest())  # it may have changed meanwhile
+        if not (record := _compile(thread.waiter, image, bytes([optimization]) + source)):
             return None
         _shared().put(key, record)
     return record[1:], key if record[0] else ""

@@ -8,6 +8,8 @@ import gc
 from array import array
 from types import CodeType
 
+from .host import ask
+
 _kept: list[object] = []
 
 
@@ -33,9 +35,7 @@ def list_objects() -> tuple[int, int]:
 def fill_gaps() -> None:
     """Takes the large free blocks that lie between objects, until the allocator's far end."""
     slots: list[object] = [None] * 100_000
-    far_end = bytes(8 << 20)
-    boundary, used = id(far_end), 0
-    del far_end
+    boundary, used = ask("memory_size")[0] - (1 << 17), 0
     for size in (1 << power for power in range(16, 8, -1)):
         while used < len(slots):
             slots[used] = block = bytes(size + 2)

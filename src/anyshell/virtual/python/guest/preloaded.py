@@ -41,13 +41,21 @@ class recording:
 
     def __enter__(self) -> None:
         original = self._original = builtins.__import__
+        under_way = [""]
 
         def noting(
             name: str, scope: Any = None, _: Any = None, members: Any = (), level: int = 0
         ) -> Any:
-            module = original(name, scope, None, members, level)
+            importer = (scope or {}).get("__name__", "")
+            if importer == "importlib._bootstrap":  # it is C code that asks
+                importer = under_way[-1]
+            under_way.append(name)
+            try:
+                module = original(name, scope, None, members, level)
+            finally:
+                under_way.pop()
             imported = module.__name__ if level else name
-            found = _imports.setdefault((scope or {}).get("__name__", ""), set())
+            found = _imports.setdefault(importer, set())
             found.update((imported, *(f"{imported}.{member}" for member in members or ())))
             return module
 

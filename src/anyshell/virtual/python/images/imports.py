@@ -18,8 +18,11 @@ _ALIAS = rf"(?: +as +{_NAME})?"
 _BLANK = r"(?:[ \t]*(?:#.*)?\r?\n)*+"
 _DOCSTRING = r'''[rR]?(?:"""(?:[^\\]|\\[\s\S])*?"""|\'\'\'(?:[^\\]|\\[\s\S])*?\'\'\')'''
 _START = re.compile(rf"\ufeff?{_BLANK}(?:(?>{_DOCSTRING})(?=[ \t]*\r?\n))?")
+# What is skipped of a `try` statement runs only if an import fails, which ends a rehearsal anyway.
+_HANDLERS = r"(?:except\b.*\n(?:[ \t].*\n|\r?\n)*+)++(?:else:\r?\n)?"
 _STATEMENT = re.compile(
-    rf"{_BLANK}(?:import +(?P<modules>{_DOTTED}{_ALIAS}(?: *, *{_DOTTED}{_ALIAS})*)"
+    rf"{_BLANK}(?:{_HANDLERS}{_BLANK})?(?:try:\r?\n{_BLANK})?[ \t]*"
+    rf"(?:import +(?P<modules>{_DOTTED}{_ALIAS}(?: *, *{_DOTTED}{_ALIAS})*)"
     rf"|from +(?P<source>{_DOTTED}) +import *(?P<names>\*|\([\w\s,]*\)| [\w ,]+))"
     r" *(?:; *|(?:#.*)?\r?\n)",
     re.ASCII,
