@@ -259,7 +259,8 @@ class MemoryRuntime(runtime.Runtime):
             programs = tuple(name for name in NOTABLE_PROGRAMS if calls.which(name))
         note = (
             "This is an in-memory Unix with the usual GNU commands and git. It has no compiler or "
-            "package manager, and python3 has the standard library."
+            "apt. python3 has the standard library, and pip installs pure-Python packages. A "
+            "server started with & can be reached on localhost."
         )
         options = self.kernel.options
         return Description(

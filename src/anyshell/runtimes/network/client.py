@@ -22,6 +22,8 @@ DEFAULT_TIMEOUT = 60.0
 _RESERVED = {"host", "content-length", "transfer-encoding", "upgrade"}
 _OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override"}
 _SHORTEST_SECRET = 8
+_STILL_THERE = 1.0
+"""Seconds for which a server that took a connection is taken to be up."""
 _ORIGINS_KEPT_OPEN = 8
 _OF_THE_ENCODED_BODY = (b"content-encoding", b"content-length")
 
@@ -54,6 +56,7 @@ class HttpClient:
         # The token of "Bearer TOKEN" may be echoed by itself.
         pieces = {piece for value in values for piece in (value, value.rpartition(" ")[2])}
         self._secrets = [piece.encode() for piece in pieces if len(piece) >= _SHORTEST_SECRET]
+        self._reached = ("", 0), 0.0
         self._pools: dict[Place, httpx.HTTPTransport] = {}
         weakref.finalize(self, _close_all, self._pools)
 
@@ -73,6 +76,23 @@ class HttpClient:
         if not self.allows(host, port):
             raise TransferError(7, f"{host} is refused: {self}", by_policy=True)
         return self._addresses(Place("", host, port, ""))
+
+    def reach(self, host: str, port: int) -> None:
+        origin, moment = self._reached
+        if origin == (host, port) and monotonic() < moment + _STILL_THERE:
+            return
+        code = 7
+        for address in self.addresses(host, port):
+            try:
+                socket.create_connection(
+                    (address, port), self._policy.timeout or DEFAULT_TIMEOUT
+                ).close()
+            except OSError as error:
+                code = 28 if isinstance(error, TimeoutError) else 7
+            else:
+                self._reached = (host, port), monotonic()
+                return
+        raise TransferError(code, f"Failed to connect to {host} port {port}")
 
     def send(self, request: Request) -> Response:
         try:

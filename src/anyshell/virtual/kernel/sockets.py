@@ -63,11 +63,11 @@ class Loopback:
             raise os_error(ENOBUFS)
         self._room -= size
 
-    def free_port(self, is_stream: bool) -> int:
+    def free_port(self, is_stream: bool, is_usable: Callable[[int], bool] = bool) -> int:
         for _ in _EPHEMERAL:
             self._ports_given += 1
             port = _EPHEMERAL[self._ports_given % len(_EPHEMERAL)]
-            if (is_stream, port) not in self.bound:
+            if (is_stream, port) not in self.bound and is_usable(port):
                 return port
         raise os_error(EADDRINUSE)
 
@@ -107,6 +107,9 @@ class Socket(OpenFile):
         self.remote: Address | None = None
         self.only_ipv6 = False
         self.shares_port = False
+        self.resets_on_close = False
+        self.is_answering = True
+        """False for a far end that has yet to learn whether the outside answers."""
         self.error = 0
         """What the next read raises, once all data has been read."""
         self.ended = False
@@ -241,7 +244,7 @@ class Socket(OpenFile):
             return 0
         if self.peer is None or self._is_shut:
             return CHUNK
-        return max(0, _CAPACITY - len(self.peer._received))
+        return max(0, _CAPACITY - len(self.peer._received)) * self.peer.is_answering
 
     # Data
 
@@ -347,6 +350,15 @@ class Socket(OpenFile):
             self.peer.error = error
         self.close()
 
+    def answer(self, error: int = 0) -> None:
+        """Lets the other end's connection stand, or fail as if it had never been made."""
+        self.is_answering, peer = True, self.peer
+        if peer is not None:
+            if error:
+                self.peer = peer.peer = peer.remote = None
+                peer.error = error
+            peer._changed()
+
     def release(self) -> None:
         self.on_change = None
         if self._is_bound:
@@ -362,7 +374,8 @@ class Socket(OpenFile):
         peer, self.peer = self.peer, None
         if peer is not None:
             peer.peer, peer.ended = None, self.is_stream
-            peer.error = peer.error or (ECONNRESET if unread and self.is_stream else 0)
+            if self.is_stream and (unread or self.resets_on_close):
+                peer.error = peer.error or ECONNRESET
             peer._changed()
         wake_all(self._waiters)
 

@@ -58,6 +58,9 @@ class Client(Protocol):
     def allows(self, host: str, port: int) -> bool:
         """Whether some request to this origin could be allowed."""
 
+    def reach(self, host: str, port: int) -> None:
+        """Raises `TransferError` unless a server takes connections there. It sends nothing."""
+
     def addresses(self, host: str, port: int) -> list[str]:
         """Looks up a host that it allows. Like `send`, this waits for the network."""
 

@@ -121,6 +121,8 @@ class Traits(TypedDict, total=False):
     """What follows the name on the first line of `--version`."""
     banner: str
     """That whole line, if it does not start with the name."""
+    heading: str
+    """A line that `--help` starts with, before the usage."""
     differences: str
     """How it departs from the real program, for `--help` and the docs."""
 
@@ -149,6 +151,7 @@ class Command:
         self.rewrite = traits.get("rewrite")
         version = traits.get("version", "(GNU coreutils) 9.1")
         self.banner = traits.get("banner", f"{self.name} {version}")
+        self.heading = traits.get("heading", "")
         self.differences = traits.get("differences", "")
         self._spellings: dict[str, _Option] = {}
         self._words: dict[str, _Word] = {}
@@ -331,7 +334,7 @@ class Command:
         raise Exit(0)
 
     def help(self) -> str:
-        lines = [f"Usage: {self.usage}", self.summary, ""]
+        lines = [*filter(None, [self.heading]), f"Usage: {self.usage}", self.summary, ""]
         for declaration, meaning in self.options.items():
             if meaning is not None:
                 names = declaration.replace(" -", ", -")

@@ -102,6 +102,7 @@ _TWO_LETTERS = {
     },
     usage_status=2,
     rewrite=lambda words: [_TWO_LETTERS.get(word, word) for word in words],
+    heading=f"GNU Wget {_VERSION}, a non-interactive network retriever.",
     banner=f"GNU Wget {_VERSION} built on linux-gnu.",
     differences="messages are one line a file, with no meter, and it tries once by default. The "
     "host checks an outside server's certificate whatever the options.",
@@ -133,7 +134,7 @@ def wget(process: Process, options: Options) -> int:
 
 
 def _number(options: Options, key: str, default: float) -> float:
-    if key in options and not re.fullmatch(r"\d{1,9}\.?\d*|inf", options[key]):
+    if key in options and not re.fullmatch(r"\d{1,9}\.?\d*|\.\d+|inf", options[key]):
         raise Failure(f"--{key}: Invalid number ‘{options[key]}’.", 2)
     return float(options.get(key, default))
 
@@ -252,7 +253,9 @@ class _Download:
                     break
             status = hop.response.status
             changed = http_date(hop.response.header("last-modified")) or float("inf")
-            if (offset and status == 416) or (since and (status == 304 or changed <= since)):
+            size = hop.response.header("content-length")
+            is_same = status == 304 or (old and changed <= since and size == str(old.st_size))
+            if (offset and status == 416) or (since and is_same):
                 self._say(f"File ‘{self._path}’ is up to date; not retrieving.")
                 return 200
             if "spider" in options or (status >= 400 and "content-on-error" not in options):

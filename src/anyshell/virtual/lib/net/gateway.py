@@ -6,8 +6,11 @@ the client that also serves curl, so one policy judges both.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from errno import EACCES, ECONNREFUSED, ECONNRESET, EHOSTUNREACH, EPROTO, ETIMEDOUT
+from functools import partial
 from threading import Thread
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import h11
@@ -16,14 +19,17 @@ from anyshell.virtual.kernel import CHUNK, Process
 from anyshell.virtual.kernel.sockets import Socket
 
 from ..http import Client, Request, Response, TransferError
+from ..streams import encode
 from . import records
 from .records import ALERT, DATA, HANDSHAKE
 from .routes import numeric, tell_caller
 
+T = TypeVar("T")
+
 _ERRORS = {6: EHOSTUNREACH, 7: ECONNREFUSED, 28: ETIMEDOUT}
 _BAD_CERTIFICATE = 60
 _OF_ONE_HOP = ("connection", "keep-alive", "content-length", "transfer-encoding")
-_MOST_AT_ONCE = 128
+_MOST_AT_ONCE = 256
 _ONLY_HTTP = "only HTTP/1.1 requests leave this sandbox, with or without TLS"
 
 
@@ -43,6 +49,44 @@ class Gateway:
         self._held = 0
         self._is_pumping = self._is_waiting = self._is_closing = False
         socket.on_change = self._pump
+
+    def open(self) -> None:
+        """The program's connection stands once the host has reached the server."""
+
+        def conclude(outcome: TransferError | None) -> None:
+            if outcome is not None and outcome.by_policy:
+                tell_caller(self._process, str(outcome))
+            self._socket.answer(0 if outcome is None else _ERRORS.get(outcome.code, ECONNREFUSED))
+            if outcome is not None:
+                self._fail(0)
+
+        self._socket.is_answering = False
+        self._start(partial(self._client.reach, self._names[0], self._socket.local[1]), conclude)
+
+    def _start(self, work: Callable[[], T], conclude: Callable[[T | TransferError], None]) -> None:
+        """Does `work` on a thread of the host, while the sandbox carries on."""
+        loopback = self._socket.loopback
+        if loopback.requests_out >= _MOST_AT_ONCE:
+            reason = f"at most {_MOST_AT_ONCE} requests may be out at once"
+            return conclude(TransferError(7, reason, by_policy=True))
+
+        def run() -> None:
+            outcome: T | TransferError = TransferError(56, "The transfer failed")
+            try:
+                outcome = work()
+            except TransferError as error:
+                outcome = error
+            finally:
+                with loopback.turn:
+                    loopback.requests_out -= 1
+                    self._is_waiting = False
+                    if self._socket.references:
+                        conclude(outcome)
+                        self._pump()
+
+        Thread(target=run, name="anyshell-gateway", daemon=True).start()
+        loopback.requests_out += 1
+        self._is_waiting = True
 
     def _pump(self) -> None:
         """Runs whenever the program has written, read or closed."""
@@ -163,32 +207,12 @@ class Gateway:
         )
 
     def _send_out(self) -> None:
-        loopback = self._socket.loopback
         if (request := self._request()) is None:
             return self._fail(EACCES, "the Host header cannot be set in this sandbox")
-        if loopback.requests_out >= _MOST_AT_ONCE:
-            return self._fail(ECONNREFUSED, f"at most {_MOST_AT_ONCE} requests may be out at once")
         self._body.clear()
-
-        def exchange() -> None:
-            outcome: Response | TransferError = TransferError(56, "The transfer failed")
-            try:
-                outcome = self._client.send(request)
-            except TransferError as error:
-                outcome = error
-            finally:
-                with loopback.turn:
-                    loopback.requests_out -= 1
-                    self._conclude(request, outcome)
-
-        Thread(target=exchange, name="anyshell-gateway", daemon=True).start()
-        loopback.requests_out += 1
-        self._is_waiting = True
+        self._start(partial(self._client.send, request), partial(self._conclude, request))
 
     def _conclude(self, request: Request, outcome: Response | TransferError) -> None:
-        self._is_waiting = False
-        if not self._socket.references:
-            return
         if isinstance(outcome, Response):
             try:
                 self._answer(request, outcome)
@@ -200,10 +224,9 @@ class Gateway:
             self._unsent += records.message(ALERT, certificate=str(outcome))
             self._is_closing = True
         elif outcome.by_policy:
-            return self._fail(EACCES, str(outcome))
+            self._fail(EACCES, str(outcome))
         else:
-            return self._fail(_ERRORS.get(outcome.code, ECONNRESET))
-        self._pump()
+            self._fail(_ERRORS.get(outcome.code, ECONNRESET))
 
     def _answer(self, request: Request, response: Response) -> None:
         has_body = request.method != "HEAD" and response.status not in (204, 304)
@@ -214,7 +237,7 @@ class Gateway:
         head = h11.Response(
             status_code=response.status,
             reason=response.reason.encode("latin-1"),
-            headers=[(name, value.encode(errors="surrogateescape")) for name, value in headers],
+            headers=[(encode(name), encode(value)) for name, value in headers],
         )
         self._emit(head, h11.Data(response.body if has_body else b""), h11.EndOfMessage())
         self._hold()

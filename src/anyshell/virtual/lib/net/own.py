@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from time import monotonic
 from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import h11
 
@@ -20,7 +21,6 @@ from . import records
 from .records import ALERT, DATA, HANDSHAKE
 from .routes import open_own
 
-_IN_A_TARGET = "".join(map(chr, range(33, 127)))
 _GZIP_OR_ZLIB = 47
 
 
@@ -142,7 +142,8 @@ class OwnExchange:
             headers.insert(0, (b"Host", encode(url.netloc.rpartition("@")[2])))
         if request.body is not None and not given & {b"content-length", b"transfer-encoding"}:
             headers.append((b"Content-Length", b"%d" % len(request.body)))
-        target = quote(encode((url.path or "/") + (url.query and f"?{url.query}")), _IN_A_TARGET)
+        target = encode((url.path or "/") + (url.query and f"?{url.query}"))
+        target = re.sub(rb"[^!-~]", lambda found: b"%%%02x" % found[0][0], target)
         try:
             head = h11.Request(method=encode(request.method), target=target, headers=headers)
             events = head, h11.Data(request.body or b""), h11.EndOfMessage()

@@ -61,21 +61,29 @@ def tell_caller(process: Process, message: str) -> None:
         process.origin.notify(f"{process.name}: {message}\n")
 
 
-def connect(process: Process, socket: Socket, host: str, port: int, names: list[str]) -> None:
-    """`host` is numeric, and `names` are those that were looked up to find it."""
+def connect(process: Process, socket: Socket, host: str, port: int, names: list[str]) -> bool:
+    """Whether the answer is still to come. `names` were looked up to find the numeric `host`."""
     outside = [name for name in (*names, host) if not is_own(process, name, port)]
     allowed = [name for name in outside if refusal(process, name, port) is None]
     if allowed and socket.is_stream:
         from .gateway import Gateway
 
-        Gateway(process, socket.pair((host, port)), allowed)
-    elif own := own_addresses(host):
+        Gateway(process, socket.pair((host, port)), allowed).open()
+        return True
+    if own := own_addresses(host):
         socket.connect((own[0], port))
-    else:
-        reason = refusal(process, outside[0], port) or "only HTTP and HTTPS leave this sandbox"
-        if socket.is_stream:  # programs connect datagrams only to learn their own address
-            tell_caller(process, reason)
-        raise os_error(ENETUNREACH)
+        return False
+    if socket.is_stream:  # programs connect datagrams only to learn their own address
+        tell_caller(process, str(refusal(process, outside[0], port)))
+    raise os_error(ENETUNREACH)
+
+
+def unnamed_port(process: Process, socket: Socket) -> int:
+    """A free one, where connections would not go to the outside."""
+    return socket.loopback.free_port(
+        socket.is_stream,
+        lambda port: all(is_own(process, host, port) for host in ("127.0.0.1", "localhost", "::1")),
+    )
 
 
 def dial(process: Process, host: str, port: int, is_stream: bool = True) -> Socket:

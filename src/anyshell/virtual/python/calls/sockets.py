@@ -90,7 +90,8 @@ def socket_bind(
     if socket.family != UNIX:
         if not routes.own_addresses(str(host)):
             raise os_error(EADDRNOTAVAIL)
-        return socket.bind(_numeric(socket, host, port))
+        host, port = _numeric(socket, host, port)
+        return socket.bind((host, port or routes.unnamed_port(thread.process, socket)))
     name = str(host)[:108]
     if not name.startswith("\0"):
         try:
@@ -112,7 +113,8 @@ def socket_accept(thread: Thread, number: int) -> tuple[int, Address | None]:
 
 
 @service
-def socket_connect(thread: Thread, number: int, host: str, port: int, names: list[str]) -> None:
+def socket_connect(thread: Thread, number: int, host: str, port: int, names: list[str]) -> bool:
+    """Whether the answer is still to come."""
     socket = _socket(thread, number)
     if socket.family != UNIX:
         known = [str(name) for name in names[:16]]
@@ -121,6 +123,12 @@ def socket_connect(thread: Thread, number: int, host: str, port: int, names: lis
     if not socket.loopback.at(socket, address):
         raise os_error(ECONNREFUSED)
     socket.connect(address)
+    return False
+
+
+@service
+def socket_linger(thread: Thread, number: int, resets: bool) -> None:
+    _socket(thread, number).resets_on_close = bool(resets)
 
 
 @service

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from errno import EAGAIN, EBADF, EINVAL, ENOTTY
+from errno import EAGAIN, EBADF, EINVAL, ENOTCONN, ENOTTY
 from time import monotonic
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, os_error
@@ -42,6 +42,8 @@ def read(thread: Thread, number: int, buffer: int, size: int) -> int:
         thread.memory.put(buffer, reply)
         return len(reply)
     file = thread.process.fd(number)
+    if isinstance(file, Socket) and file.callers is not None:
+        raise os_error(ENOTCONN)
     while size and file.readable and not _events(file) & (_IN | _HANG_UP):
         if file.flags & os.O_NONBLOCK:
             raise os_error(EAGAIN)

@@ -39,7 +39,7 @@ def _urllib_request(scope: Scope) -> None:
     usual = handler.do_open
 
     def do_open(self: Any, *arguments: Any, **options: Any) -> Any:
-        # The host connects only once it has the request, so these come with the response.
+        # The host judges and sends a request once it is whole, so these come with the response.
         try:
             return usual(self, *arguments, **options)
         except OSError as error:

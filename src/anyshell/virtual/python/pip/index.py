@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote, urljoin, urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from anyshell.virtual.lib.http import Request, Response, TransferError
+from anyshell.virtual.lib.http import Request, Response, TransferError, basic_login
 
 from ..layout import VERSION as PYTHON
 from . import VERSION
@@ -126,7 +126,9 @@ class Index:
         trust = Trust(process.read_file(options["cert"]).decode() if "cert" in options else "")
         if any(f"//{host}" in without_login(url) for host in options.all("trusted-host")):
             trust = Trust(None)
-        manner = Manner(redirects=20, trust=trust)
+        if (parts := urlsplit(url)).username:
+            headers.append(basic_login(unquote(f"{parts.username}:{parts.password or ''}")))
+        url, manner = without_login(url), Manner(redirects=20, trust=trust)
         return fetch(process, Request("GET", url, headers, decompress=is_page), manner)
 
     def download(self, url: str) -> bytes:
@@ -170,10 +172,9 @@ class Index:
             if response.status == 404:
                 return ()
             is_json = "json" in (response.header("content-type") or "")
-            return [*(_listed if is_json else _anchors)(without_login(base), response.body)]
+            return [*(_listed if is_json else _anchors)(base, response.body)]
         except (TransferError, ValueError, LookupError, TypeError, AttributeError) as error:
             why = str(error) if isinstance(error, TransferError) else "it is not an index's page"
-            why = why.replace(url, without_login(url))
             self._session.warn(f"Could not fetch {without_login(url)}: {why}")
             if isinstance(error, TransferError) and error.by_policy:
                 self.trouble = why

@@ -148,11 +148,10 @@ class Transfer:
             self._take_suggested_name(response)
         if "include" in options or "head" in options:
             self._write(self.heads)
-        is_complete = bool(self._offset) and response.status == 416
         failure = TransferError(22, f"The requested URL returned error: {response.status}")
-        if response.status >= 400 and "fail" in options and not is_complete:
+        if response.status >= 400 and "fail" in options:
             raise failure
-        if is_complete or self._is_unwanted(response):
+        if (self._offset and response.status == 416) or self._is_unwanted(response):
             return
         if self._offset and response.status and not response.header("content-range"):
             if response.header("content-length") == str(self._offset):

@@ -14,6 +14,9 @@ CERT_NONE, CERT_OPTIONAL, CERT_REQUIRED = range(3)
 _ALERT, _HANDSHAKE, _DATA = 0x15, 0x16, 0x17
 _HEADER = 9
 _PIECE = 1 << 16
+_ALERTS = {10: "SSLV3_ALERT_CERTIFICATE_EXPIRED"} | dict.fromkeys(
+    (9, 62, 64), "SSLV3_ALERT_BAD_CERTIFICATE"
+)
 _CIPHER = ("TLS_AES_256_GCM_SHA384", "TLSv1.3", 256)
 
 
@@ -225,7 +228,9 @@ class _SSLSocket:
             raise self._refuse("TLSV13_ALERT_CERTIFICATE_REQUIRED", error)
         host = self.server_hostname if context.check_hostname else None
         if problem := ask("verify_certificates", self._peer["chain"], context._trusted, host):
-            raise self._refuse("TLSV1_ALERT_UNKNOWN_CA", _distrust(*problem))
+            raise self._refuse(
+                _ALERTS.get(problem[0], "TLSV1_ALERT_UNKNOWN_CA"), _distrust(*problem)
+            )
 
     # Data
 

@@ -27,7 +27,7 @@ _CONSTANTS = """
 """
 _NONBLOCK, _KIND = 2048, 0xF
 _SOL_SOCKET, _TYPE, _ERROR, _LISTENING, _PROTOCOL, _DOMAIN = 1, 3, 4, 30, 38, 39
-_REUSE_PORT, _ONLY_IPV6 = (_SOL_SOCKET, 15), (41, 26)
+_LINGER, _REUSE_PORT, _ONLY_IPV6 = (_SOL_SOCKET, 13), (_SOL_SOCKET, 15), (41, 26)
 _BUFFER_SIZES = {(_SOL_SOCKET, 7): 1 << 20, (_SOL_SOCKET, 8): 1 << 20}
 _URGENT, _PEEK, _DONT_WAIT, _WAIT_ALL = 1, 2, 64, 256
 _LARGEST_READ = 1 << 20
@@ -41,6 +41,7 @@ class socket:
     """Its descriptor blocks only while it has no timeout, as in CPython."""
 
     __slots__ = ("_fd", "_options", "_refused", "_seconds", "_shape")
+    _refused: int
     _seconds: float | None
 
     def __new__(cls, *arguments: object, **options: object) -> Any:
@@ -126,6 +127,8 @@ class socket:
         """Most options tune a real network, and are only remembered."""
         if self._fd < 0:
             raise _error("EBADF")
+        if (level, option) == _LINGER:
+            ask("socket_linger", self._fd, any(value[:4]) and not any(value[4:]))
         self._options[level, option] = (
             int(value) if isinstance(value, int) else bytes(value or size)
         )
@@ -202,7 +205,9 @@ class socket:
     def _connect(self, host: str, port: int) -> None:
         known = [*names.looked_up.get((host, port), ()), *names.looked_up.get((host, 0), ())]
         try:
-            ask("socket_connect", self._fd, host, port, known)
+            if ask("socket_connect", self._fd, host, port, known) and self._seconds != 0:
+                self._wait(select.POLLOUT, self._seconds and monotonic() + self._seconds)
+                ask("socket_error", self._fd)
         except ConnectionRefusedError as error:
             if self._seconds != 0 or self._shape[0] == AF_UNIX:
                 raise
@@ -240,10 +245,13 @@ class socket:
                     raise
             if until is None and self._seconds is not None:
                 until = monotonic() + self._seconds
-            poller = select.poll()
-            poller.register(self._fd, event)
-            if not poller.poll(until and min(max(0.0, until - monotonic()) * 1000, 2e9)):
-                raise TimeoutError("timed out")
+            self._wait(event, until)
+
+    def _wait(self, event: int, until: float | None) -> None:
+        poller = select.poll()
+        poller.register(self._fd, event)
+        if not poller.poll(until and min(max(0.0, until - monotonic()) * 1000, 2e9)):
+            raise TimeoutError("timed out")
 
     def _receive(self, size: int, flags: int, from_whom: bool = False) -> tuple[bytes, Any]:
         if index(size) < 0:
