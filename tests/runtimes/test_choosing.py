@@ -66,12 +66,14 @@ def test_the_command_line_takes_auto(tmp_path):
     assert services.run(*command, "cat file") == "text\n"
 
 
-@pytest.mark.parametrize("use", ["open()", "MemorySandbox()", "DockerSandbox()"])
+@pytest.mark.parametrize(
+    "use", ["open()", "MemorySandbox()", "DockerSandbox()", "cli.main(['ls'])"]
+)
 def test_windows_is_told_to_use_wsl(use):
     code = (
         "import os, signal, sys; del os.getuid, os.uname, os.fork, signal.SIGKILL\n"
         "sys.modules['fcntl'] = sys.modules['resource'] = None\n"
-        f"import anyshell; sys.platform = 'win32'; anyshell.{use}"
+        f"import anyshell.cli; sys.platform = 'win32'; anyshell.{use}"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stderr.endswith("on Windows, run it inside WSL\n")

@@ -190,4 +190,4 @@ def test_without_a_limit_of_the_kernels_the_helper_counts_processes(monkeypatch)
     with jail(limits=Limits(processes=30)) as box:
         box.run("sleep 60 &")
         assert box.run("for n in {1..60}; do sleep 60 & done; wait").exit_code == 137
-        assert box.run("pgrep -c sleep").stdout == "1\n"
+        assert box.run("pgrep -c sleep; nice").stdout == "1\n10\n"

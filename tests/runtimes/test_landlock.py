@@ -1,7 +1,6 @@
 """The jail without namespaces, against files, sockets and processes that these tests make."""
 
 import os
-import shutil
 import socket
 import subprocess
 import tempfile
@@ -225,10 +224,15 @@ def test_it_refuses_to_open_without_landlock(monkeypatch):
         anyshell.open("jail", confinement="landlock")
 
 
-def test_it_is_chosen_for_an_ordinary_user_in_an_ordinary_container(tmp_path):
-    image = services.debian()
-    shutil.copytree(Path(anyshell.__file__).parent, tmp_path / "anyshell")
-    tmp_path.chmod(0o755)
+def in_a_container(code):
+    """With Docker's usual confinement, as a user without rights."""
+    source = Path(anyshell.__file__).parent
+    options = ["--rm", "--network=none", "--user=65534", "--pids-limit=1000", "--cpus=1"]
+    options += [f"--volume={source}:/app/anyshell:ro", "--workdir=/app"]
+    return services.run("docker", "run", *options, services.debian(), "python3", "-c", code)
+
+
+def test_it_is_chosen_for_an_ordinary_user_in_an_ordinary_container():
     code = """if True:
         import anyshell
         open("/tmp/private", "w").write("made-up")
@@ -238,6 +242,14 @@ def test_it_is_chosen_for_an_ordinary_user_in_an_ordinary_container(tmp_path):
             print(box.run_code("import multiprocessing as m; print(m.Lock().acquire())").stdout)
             print(box.run("kill -9 -1; kill -9 1; echo alive").stdout)
     """
-    options = ["--rm", "--network=none", "--user=65534", f"--volume={tmp_path}:/app:ro", "-w/app"]
-    output = services.run("docker", "run", *options, image, "python3", "-c", code)
-    assert output.split() == ["landlock", "ran", "made-up", "True", "alive"]
+    assert in_a_container(code).split() == ["landlock", "ran", "made-up", "True", "alive"]
+
+
+def test_a_fork_bomb_is_ended():
+    code = """if True:
+        import anyshell
+        with anyshell.open("jail", limits=anyshell.Limits(processes=50)) as box:
+            print(box.run("f() { f | f & }; f; sleep 60").exit_code)
+            print(box.run("until [ $(pgrep -c bash) -lt 3 ]; do sleep 0.1; done").exit_code)
+    """
+    assert in_a_container(code).split() == ["137", "0"]

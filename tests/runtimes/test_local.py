@@ -1,3 +1,4 @@
+import errno
 import io
 import os
 
@@ -128,3 +129,12 @@ def test_input_that_cannot_be_read_is_not_taken_for_its_end():
             with pytest.raises(OSError, match="bad disk"):
                 runner.run("cat; touch finished", stdin=Broken())
         assert not box.exists("finished")
+
+
+def test_an_error_has_this_systems_number_whatever_the_far_side_calls_it(monkeypatch):
+    with anyshell.open("local") as box:
+        box.run("ln -s loop loop")
+        monkeypatch.setattr(errno, "ELOOP", 62)  # as on macOS
+        with pytest.raises(OSError) as caught:
+            box.read_bytes("loop")
+        assert caught.value.errno == 62

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from anyshell import __version__
 from anyshell.errors import SandboxError
+from anyshell.runtimes import require_unix
 
 FAILED = 125
 """anyshell itself failed, as `env` and `docker run` say it. Other statuses are the command's."""
@@ -48,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "shell")
     try:
+        require_unix()
         arguments = _parser(words[0]).parse_args(_guarded(words))
         status: int = arguments.main(arguments)
         return status

@@ -36,7 +36,6 @@ _DEFAULTS = (
 )
 # A master's end would cut off all who share it. A jump host's ssh inherits a file, but no option.
 _FOR_JUMPS = b"ControlMaster no\nBatchMode yes\n"
-_USUAL_CONFIG = b"Include ~/.ssh/config\nInclude /etc/ssh/ssh_config\n"
 _DETACHED = '"$HOME"/.cache/anyshell/detached'
 
 
@@ -46,10 +45,17 @@ def client(*options: str) -> Client:
     return ssh
 
 
+def _usual_config() -> bytes:
+    """The two files that ssh reads by itself. Homebrew's has the second under its own prefix."""
+    beside = Path(client().argv[0]).parent.parent / "etc/ssh/ssh_config"
+    system = beside if beside.is_file() else "/etc/ssh/ssh_config"
+    return os.fsencode(f'Include ~/.ssh/config\nInclude "{system}"\n')
+
+
 def _config(path: HostPath | None) -> IO[bytes]:
     """The user's settings after ours, in a file that lasts as long as the object."""
     try:
-        theirs = _USUAL_CONFIG if path is None else Path(path).expanduser().read_bytes()
+        theirs = _usual_config() if path is None else Path(path).expanduser().read_bytes()
     except OSError as error:
         raise SandboxUnavailable(f"cannot read {path}: {error.strerror}") from None
     file = NamedTemporaryFile(prefix="anyshell-ssh-", buffering=0)  # noqa: SIM115

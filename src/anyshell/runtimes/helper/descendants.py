@@ -52,11 +52,6 @@ def is_alive(pid: int) -> bool:
     return bool(_status(pid))
 
 
-def threads(pid: int) -> int:
-    fields = _status(pid)
-    return int(fields[17]) if fields else 0
-
-
 def mark_of(pid: int) -> str:
     words = read_proc(pid, "limits").partition(b"Max file locks")[2].split(None, 1)
     return words[0].decode() if words else ""
@@ -66,6 +61,10 @@ def marks(prefix: str) -> dict[int, str]:
     """The living processes whose mark begins with `prefix`."""
     found = ((pid, mark_of(pid)) for pid in other_pids())
     return {pid: mark for pid, mark in found if mark.startswith(prefix) and is_alive(pid)}
+
+
+def with_marks(find: Callable[[], Iterable[int]], wanted: set[str]) -> list[int]:
+    return [pid for pid in find() if mark_of(pid) in wanted and is_alive(pid)]
 
 
 def _parents_and_groups() -> dict[int, tuple[int, int]]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import resource
 import signal
-from collections import defaultdict
+from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from . import descendants
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from .loop import Loop
 
@@ -65,19 +66,28 @@ def guard_container(loop: Loop) -> None:
         check()
 
 
-def check_count(find: Callable[[], list[int]], most: int) -> None:
-    """If there are too many processes and threads, the command that has most is killed."""
+def check_count(find: Callable[[], Iterable[int]], most: int) -> list[int]:
+    """If there are too many processes and threads, kills the command that has most.
 
-    def by_command() -> dict[str, list[int]]:
-        commands: dict[str, list[int]] = defaultdict(list)
-        for pid in find():
-            commands[descendants.mark_of(pid)] += [pid] * descendants.threads(pid)
-        return commands
-
-    if sum(map(descendants.threads, find())) > most:
-        commands = by_command()
-        worst = max(commands, key=lambda mark: len(commands[mark]), default="")
-        descendants.kill(lambda: by_command()[worst])
+    A fork bomb outruns a search, so this looks no further than it must, and begins with whole
+    process groups, which the kernel kills in one step. Returns the processes that it saw.
+    """
+    groups: dict[int, int] = {}
+    tasks: list[int] = []
+    for pid in find():
+        fields = descendants.read_proc(pid, "stat").rpartition(b")")[2].split()
+        if fields:
+            groups[pid] = int(fields[2])
+            tasks += [pid] * int(fields[17])
+        if len(tasks) > most:
+            marks = {pid: descendants.mark_of(pid) for pid in groups}
+            counts = Counter(marks[pid] for pid in tasks if marks[pid])
+            for worst, _ in counts.most_common(1):
+                doomed = {-groups[pid] for pid in groups if marks[pid] == worst and groups[pid] > 1}
+                descendants.send(doomed, signal.SIGKILL)
+                descendants.kill(partial(descendants.with_marks, find, {worst}))
+            break
+    return list(groups)
 
 
 def enforce(loop: Loop, memory: int, processes: int, counted_by: str) -> None:

@@ -159,6 +159,7 @@ class Programs:
         self.tag: str = settings["tag"]
         self.marks: bool = settings["marks"]
         self.workdir: str = settings["workdir"]
+        self._counts_processes = "helper" in (settings["limits"] or ())
         self.env = {**os.environ, **settings["env"]}
         for name in ("_", "OLDPWD", "SHLVL"):
             self.env.pop(name, None)
@@ -232,6 +233,9 @@ class Programs:
         finally:
             if self.marks:
                 descendants.set_mark(0, None)
+        if self._counts_processes:  # a fork bomb must leave us the time to kill it
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, child.pid, 10)
         child.returncode = 0  # so that subprocess leaves the reaping to the loop
         self.loop.on_exit(child.pid, ended)
         return child.pid

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 
 from anyshell.runtimes.helper import descendants
@@ -34,26 +34,25 @@ class Processes:
             "kill": self._kill,
         }
 
-    def _is_ours(self, pid: int) -> bool | None:
+    def _is_ours(self, pid: int, known: Container[int] = ()) -> bool | None:
         """`None` if it or an ancestor ended while we looked."""
         while pid and (found := _parent_and_group(pid)):
-            if (pid := found[0]) == self._supervisor:
+            if (pid := found[0]) == self._supervisor or pid in known:
                 return True
         return None if pid else False
 
-    def commands(self) -> list[int]:
+    def commands(self) -> Iterator[int]:
         """All but the helper. A stranger is known by its inode, as its number may be used again."""
-        known, strangers, ours = self._strangers, set(), []
         with os.scandir("/proc") as entries:
-            listed = [(int(it.name), it.inode()) for it in entries if it.name.isdigit()]
-        for pid, inode in listed:
-            verdict = (pid, inode) not in known and self._is_ours(pid)
-            if verdict is False:
+            listed = {(int(it.name), it.inode()) for it in entries if it.name.isdigit()}
+        strangers = self._strangers = self._strangers & listed
+        ours = {self._helper}
+        for pid, inode in sorted(listed - strangers):
+            if (verdict := self._is_ours(pid, ours)) is False:
                 strangers.add((pid, inode))
-            elif pid != self._helper and (verdict or self._is_ours(pid)):
-                ours.append(pid)
-        self._strangers = strangers
-        return ours
+            elif pid != self._helper and (verdict or self._is_ours(pid, ours)):
+                ours.add(pid)
+                yield pid
 
     def open_files(self) -> Iterator[os.stat_result]:
         for pid in (self._helper, *self.commands()):
@@ -64,7 +63,7 @@ class Processes:
 
     def kill_commands(self, why: str = "") -> None:
         """Those that are running now, and not the next one that the client starts."""
-        told, pids = set(), self.commands()
+        told, pids = set(), list(self.commands())
         marks = set(map(descendants.mark_of, pids))
         for pid in pids if why else ():
             with suppress(OSError):
@@ -78,13 +77,7 @@ class Processes:
                             errors.write(f"Killed: {why}\n")
                 finally:
                     os.close(pinned)
-        descendants.kill(
-            lambda: [
-                pid
-                for pid in self.commands()
-                if descendants.mark_of(pid) in marks and descendants.is_alive(pid)
-            ]
-        )
+        descendants.kill(lambda: descendants.with_marks(self.commands, marks))
 
     def _only_ours(self, pid: int) -> Answer:
         if pid == self._helper or not self._is_ours(pid):

@@ -29,6 +29,7 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx")
 
 def _become(argv: list[str], root: str, plan: dict[str, Any], parent: socket.socket) -> NoReturn:
     os.setsid()
+    os.nice(10)  # or a thousand busy processes would leave the supervisor no time to kill them
     allowed = [(path, kernel.READ) for path in plan["readable"]]
     allowed += [(f"/dev/{name}", kernel.READ_AND_WRITE) for name in _DEVICES]
     rules = kernel.ruleset(plan["version"], [*allowed, (root, kernel.ALL)])
@@ -58,10 +59,8 @@ def _watch(root: str, plan: dict[str, Any], processes: Processes, stand_in: int)
     disk = Disk(root, plan["disk"], processes)
     while os.getppid() == stand_in:
         time.sleep(limits.INTERVAL)
-        pids = processes.commands()
+        pids = limits.check_count(processes.commands, plan["processes"])
         limits.check_memory(pids, plan["memory"])
-        if sum(map(descendants.threads, pids)) > plan["processes"]:
-            limits.check_count(processes.commands, plan["processes"])
         disk.check()
 
 
