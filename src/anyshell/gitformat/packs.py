@@ -14,7 +14,7 @@ from .objects import KINDS, object_id
 Object = tuple[str, bytes]
 """A kind and the content."""
 Admit = Callable[[int], object]
-"""Told the size of each value before it is made. It may raise to stop the work."""
+"""Told the size of each large value before it is made, and zero now and then. It may raise."""
 
 DEEPEST_DELTA = 10_000
 """Git itself writes chains of at most 4,095."""
@@ -22,11 +22,16 @@ _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CACHE_BYTES = 32 << 20
 _FIRST_READ = 1024
 _NAMES = 8 + 256 * 4
-_STEPS_BETWEEN_POLLS = 1 << 14
+_MODEST = 1 << 16
+"""`admit` need not hear of anything smaller."""
 
 
 def _number(data: bytes, at: int) -> tuple[int, int]:
     """A size in groups of seven bits, the lowest first, and where it ends."""
+    if (value := data[at]) < 128:
+        return value, at + 1
+    if data[at + 1] < 128:
+        return value - 128 + 128 * data[at + 1], at + 2
     value = 0
     for shift in range(0, 70, 7):
         value |= (data[at] & 127) << shift
@@ -47,34 +52,42 @@ def distance(data: bytes, at: int) -> tuple[int, int]:
 
 
 def apply_delta(base: bytes, delta: bytes, admit: Admit) -> bytes:
+    """One loop on purpose, with the usual instructions spelled out: it is the hottest of all."""
     try:
         base_size, at = _number(delta, 0)
         size, at = _number(delta, at)
-        admit(size)
-        result, source, end, polled = bytearray(), memoryview(base), len(delta), at
-        while at < end and len(result) <= size:
-            code = delta[at]
-            at += 1
-            if code < 128:
-                if not code:
-                    raise IndexError
-                result += delta[at : at + code]
-                at += code
-                continue
-            start = length = 0
-            for shift in _SHIFTS[code & 15]:
-                start |= delta[at] << shift
-                at += 1
-            for shift in _SHIFTS[code >> 4 & 7]:
-                length |= delta[at] << shift
-                at += 1
-            result += source[start : start + (length or 0x10000)]
-            if at - polled > _STEPS_BETWEEN_POLLS:
-                polled = at
+        if size > _MODEST:
+            admit(size)
+        result, left, end = bytearray(), size, len(delta)
+        while at < end and left >= 0:
+            stop = min(end, at + _MODEST)
+            while at < stop and left >= 0:
+                code = delta[at]
+                if code < 128:
+                    result += delta[at + 1 : (at := at + 1 + code)]
+                    left -= code or size + 1
+                    continue
+                if code == 0x93:
+                    start, length = delta[at + 1] + 256 * delta[at + 2], delta[at + 3]
+                    at += 4
+                elif code == 0x91:
+                    start, length = delta[at + 1], delta[at + 2]
+                    at += 3
+                else:
+                    start = length = 0
+                    for shift in _SHIFTS[code & 15]:
+                        start |= delta[at := at + 1] << shift
+                    for shift in _SHIFTS[code >> 4 & 7]:
+                        length |= delta[at := at + 1] << shift
+                    at += 1
+                length = length or 0x10000
+                result += base[start : start + length]
+                left -= length
+            if at < end:
                 admit(0)
     except IndexError:
         raise DamagedRepository("a delta in a pack is malformed") from None
-    if base_size != len(base) or len(result) != size:
+    if base_size != len(base) or left or len(result) != size:
         raise DamagedRepository("a delta in a pack does not fit its base")
     return bytes(result)
 
@@ -115,7 +128,8 @@ class PackData:
                 base, at = head[at : at + 20].hex(), at + 20
             elif not 1 <= code <= 4:
                 raise IndexError
-            self._admit(size)
+            if size > _MODEST:
+                self._admit(size)
             stream = zlib.decompressobj()
             data = stream.decompress(head[at:], size + 1)
             end = offset + len(head)
@@ -139,6 +153,7 @@ class PackData:
     def object_at(self, offset: int) -> Object:
         deltas: dict[int, bytes] = {}
         waiting = 0
+        self._admit(0)
         while (found := self._recent.get(offset)) is None:
             code, base, data, _ = self.entry(offset)
             if code < _OFFSET_DELTA:
@@ -147,7 +162,8 @@ class PackData:
             if offset in deltas or len(deltas) >= DEEPEST_DELTA:
                 raise DamagedRepository(f"{self._name} has an endless chain of deltas")
             deltas[offset] = data
-            self._admit(waiting := waiting + len(data))
+            if (waiting := waiting + len(data)) > _MODEST:
+                self._admit(waiting)
             place = self._locate(base) if isinstance(base, str) else base
             if not isinstance(place, int):
                 found = place

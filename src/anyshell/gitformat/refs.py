@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from .errors import DamagedRepository, RepositoryError
@@ -47,10 +48,19 @@ class Refs:
         shared = name.startswith("refs/") and not name.startswith(_PER_WORKTREE)
         return self._common if shared else self._directory
 
+    @cached_property
+    def _packed_data(self) -> bytes:
+        return self._files.read(f"{self._common}/packed-refs") or b""
+
+    def may_have(self, prefix: str) -> bool:
+        """A quick look for refs in a folder, which parses nothing."""
+        loose = self._files.exists(f"{self._common}/{prefix}")
+        return loose or b" " + encode(prefix) in self._packed_data
+
     @property
     def packed(self) -> dict[str, str]:
         if self._packed is None:
-            text = decode(self._files.read(f"{self._common}/packed-refs") or b"")
+            text = decode(self._packed_data)
             entries = _PACKED.findall(text)
             self._packed = {name: oid for oid, name, _ in entries}
             is_complete = " fully-peeled " in text.partition("\n")[0]
@@ -64,6 +74,7 @@ class Refs:
     def refresh(self) -> None:
         """For after another program may have changed them."""
         self._packed = None
+        self.__dict__.pop("_packed_data", None)
 
     def stored(self, name: str) -> str | None:
         """An id, or `ref: ` and another name, or `None` if it is absent or broken."""
@@ -135,7 +146,7 @@ class Refs:
         for name in sorted(refs, key=encode):
             lines += f"{refs[name]} {name}\n", f"^{peeled[name]}\n" if name in peeled else ""
         self._files.write(f"{self._common}/packed-refs", encode("".join(lines)))
-        self._packed = None
+        self.refresh()
 
     def delete(self, name: str) -> None:
         """Removes `name` itself, and its log."""
@@ -145,7 +156,7 @@ class Refs:
             path = f"{self._common}/packed-refs"
             entry = rb"(?m)^[0-9a-f]{40} %b\n(?:\^.*\n)?" % re.escape(encode(name))
             self._files.write(path, re.sub(entry, b"", self._files.read(path) or b""))
-            self._packed = None
+            self.refresh()
         parts, home = name.split("/"), self._home(name)
         for length in range(len(parts), min(2, len(parts) - 1), -1):
             for top in (home, f"{home}/logs"):

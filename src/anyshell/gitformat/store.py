@@ -45,6 +45,8 @@ class ObjectStore:
         self.admit = admit
         self.shallow: set[str] = set()
         """Commits whose parents were never fetched. `commit` gives them none."""
+        self.replacements: dict[str, str] = {}
+        """For a commit, the one whose content `commit` gives it, as git-replace(1) has it."""
         self._files = files
         self._directories: list[str] = []
         self._packs: list[Pack] | None = None
@@ -187,7 +189,9 @@ class ObjectStore:
         if commit is None:
             if len(self._commits) > _MOST_CACHED:
                 self._commits.clear()
-            commit = self._commits[oid] = Commit(oid, self.content(oid, "commit"))
+            commit = self._commits[oid] = Commit(
+                oid, self.content(self.replacements.get(oid, oid), "commit")
+            )
             if oid in self.shallow:
                 commit.parents = []
         return commit

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from errno import EACCES, EBUSY, ENOENT, EPERM
-from operator import attrgetter
+from functools import partial
+from itertools import compress, count
+from operator import attrgetter, length_hint, ne
 from stat import S_IFDIR, S_IFLNK, S_IFMT, S_IFREG
 from typing import ClassVar
 
@@ -87,20 +89,21 @@ class HostStore(Store):
             found.st_ctime_ns,
         )
 
-    def survey(self, folder: str, paths: Sequence[str]) -> Sequence[Looks | None]:
-        found: list[Looks | None] = []
+    def survey(self, folder: str, paths: list[str], expected: list[Looks | None]) -> list[int]:
+        places: list[int] = []
         directory = os.open(self._real(folder), os.O_RDONLY | os.O_DIRECTORY | _SAFE_OPEN)
         try:
-            lstat, waiting = os.lstat, iter(paths)
-            while len(found) < len(paths):
+            waiting, wanted, numbers = iter(paths), iter(expected), count()
+            found = map(_LOOKS, map(partial(os.lstat, dir_fd=directory), waiting))
+            while True:
                 try:
-                    for path in waiting:
-                        found.append(_LOOKS(lstat(path, dir_fd=directory)))
+                    places += compress(numbers, map(ne, found, wanted))
+                    return places
                 except (OSError, ValueError):
-                    found.append(None)
+                    places.append(len(paths) - length_hint(waiting) - 1)
+                    next(wanted)
         finally:
             os.close(directory)
-        return found
 
     def changed_at(self, path: str) -> int:
         return os.lstat(self._real(path)).st_ctime_ns

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from errno import ENOTDIR, EROFS
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import Protocol
@@ -43,8 +43,8 @@ class Store:
     def stat(self, path: str) -> Stat:
         raise NotImplementedError
 
-    def survey(self, folder: str, paths: Sequence[str]) -> Sequence[Looks | None]:
-        """For `surveys.differing` alone, since it may follow a link on the way to a path."""
+    def survey(self, folder: str, paths: list[str], expected: list[Looks | None]) -> list[int]:
+        """`surveys.differing` for the store's own files."""
         raise NotImplementedError
 
     def kind(self, path: str) -> int | None:

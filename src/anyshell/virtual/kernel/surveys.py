@@ -67,7 +67,7 @@ def _in_memory(files: FileSystem, top: Node, lower: Stored, paths: Sequence[str]
 
 
 def differing(
-    process: Process, folder: str, paths: list[str], expected: Sequence[Looks | None]
+    process: Process, folder: str, paths: list[str], expected: list[Looks | None]
 ) -> list[int]:
     """The places of those paths below a folder that may not look as expected.
 
@@ -77,26 +77,15 @@ def differing(
     top = process._node(folder)
     lower = top.lower if type(top) is Directory else top
     places: list[int] = []
-    covered = set()
+    singly: Sequence[int] = range(len(paths))
     if isinstance(lower, Stored) and lower.store.surveys and lower.is_still_there():
         covered = _in_memory(process.kernel.files, top, lower, paths)
-    else:
-        lower = None
-    for start in range(0, len(paths), _BATCH):
-        process.check()
-        batch, wanted = paths[start : start + _BATCH], expected[start : start + _BATCH]
-        if isinstance(lower, Stored):
-            found = lower.store.survey(lower.path, batch)
-        else:
-            found = _one_by_one(process, top, batch)
-        if found != wanted or None in wanted:
-            pairs = enumerate(zip(found, wanted, strict=True), start)
-            places += [at for at, (seen, it) in pairs if seen != it or it is None]
-    if covered:
-        again = sorted(covered)
-        found = _one_by_one(process, top, [paths[at] for at in again])
-        changed = (
-            at for at, seen in zip(again, found, strict=True) if seen != expected[at] or not seen
-        )
-        places = sorted({*changed, *(at for at in places if at not in covered)})
-    return places
+        for start in range(0, len(paths), _BATCH):
+            process.check()
+            part = slice(start, start + _BATCH)
+            found = lower.store.survey(lower.path, paths[part], expected[part])
+            places += [start + at for at in found if start + at not in covered]
+        singly = list(covered)
+    seen = _one_by_one(process, top, [paths[at] for at in singly])
+    places += [at for at, it in zip(singly, seen, strict=True) if it != expected[at] or not it]
+    return sorted(places)

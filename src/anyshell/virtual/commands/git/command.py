@@ -7,7 +7,7 @@ from errno import EPIPE
 from importlib import import_module
 from posixpath import join
 
-from anyshell.gitformat import RepositoryError
+from anyshell.gitformat import MissingObject, RepositoryError
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Command, Options
 from anyshell.virtual.patterns import PatternError
@@ -24,9 +24,10 @@ _VARIABLES = {"--git-dir": "GIT_DIR", "--work-tree": "GIT_WORK_TREE"}
 _SWITCHES = {
     "--literal-pathspecs": ("GIT_LITERAL_PATHSPECS", "1"),
     "--no-optional-locks": ("GIT_OPTIONAL_LOCKS", "0"),
+    "--no-replace-objects": ("GIT_NO_REPLACE_OBJECTS", "1"),
     "--bare": ("GIT_DIR", "."),
 }
-_PAGING = ("-P", "--no-pager", "-p", "--paginate", "--no-replace-objects")
+_PAGING = ("-P", "--no-pager", "-p", "--paginate")
 _MOST_ALIASES = 20
 
 
@@ -107,6 +108,15 @@ def _dispatch(git: Git, words: list[str]) -> int:
     raise Fatal(f"alias loop detected: expansion of '{name}' does not terminate")
 
 
+def _why_missing(git: Git) -> str:
+    for directory in git.objects.directories[1:] if git.found else ():
+        if not git.files.exists(directory):
+            return f"\nThe repository borrows objects from {directory}, which is not mounted."
+    if any(setting.key.endswith((".promisor", ".partialclone")) for setting in git.config.settings):
+        return "\nThis is a partial clone, and the sandbox does not fetch objects on demand."
+    return ""
+
+
 def _outcome(git: Git, words: list[str]) -> int:
     try:
         return _dispatch(git, words)
@@ -114,6 +124,8 @@ def _outcome(git: Git, words: list[str]) -> int:
         if str(stop):
             (git.report if isinstance(stop, Unsupported) else git.warn)(str(stop))
         return stop.status
+    except MissingObject as error:
+        git.report(f"fatal: {error}{_why_missing(git)}")
     except RepositoryError as error:
         git.report(f"fatal: {error}")
     except PatternError as error:

@@ -29,7 +29,7 @@ class Arguments(Options):
         return made
 
     def any(self, *keys: str) -> bool:
-        return any(key in self for key in keys)
+        return not self.keys().isdisjoint(keys)
 
     def flag(self, key: str, default: bool) -> bool:
         return key in self or (default and f"no-{key}" not in self)

@@ -60,7 +60,7 @@ def exact_date(text: str, env: Mapping[str, str]) -> tuple[int, str]:
 
 def rough_date(text: str, env: Mapping[str, str]) -> int:
     """Seconds for "2.weeks.ago" and the like. A day alone is taken at the present time of day."""
-    now = int(time())
+    now, text = int(time()), text.removeprefix("@{").removesuffix("}")
     if ":" in text or re.fullmatch(r"@\d+.*|\d{9,12}( .*)?", text):
         try:
             return exact_date(text, env)[0]

@@ -17,7 +17,9 @@ def subject_and_body(message: str) -> tuple[str, str]:
 
 
 def subject_of(message: str) -> str:
-    return subject_and_body(message)[0]
+    line, _, rest = message.partition("\n")
+    is_whole = rest[:1] in ("", "\n") and (line := line.rstrip(" \t\r"))
+    return line if is_whole else subject_and_body(message)[0]
 
 
 def tidied(message: str, *, comments: bool = True) -> str:

@@ -12,6 +12,11 @@ from .session import Git
 from .settings import expand_home
 
 
+def shell_quoted(word: str) -> str:
+    """Always in quotes, as Git writes them."""
+    return "'" + word.replace("'", "'\\''").replace("!", "'\\!'") + "'"
+
+
 def run(
     git: Git,
     argv: list[str],

@@ -112,8 +112,9 @@ class Git:
     # The repository
 
     def admit(self, size: int) -> None:
-        self.process.reserve(size)
-        self.process.check()
+        if size:
+            self.process.reserve(size)
+        self.check()
 
     @cached_property
     def _places(self) -> tuple[str, str | None] | None:
@@ -145,7 +146,11 @@ class Git:
 
     @cached_property
     def objects(self) -> ObjectStore:
-        return self.repo.objects
+        repo = self.repo
+        if "GIT_NO_REPLACE_OBJECTS" not in self.env and repo.refs.may_have("refs/replace/"):
+            named = repo.refs.all("refs/replace/")
+            repo.objects.replacements = {ref[13:]: oid for ref, oid in named.items()}
+        return repo.objects
 
     @cached_property
     def loose(self) -> ObjectStore:

@@ -10,6 +10,7 @@ from operator import itemgetter
 from anyshell.gitformat import (
     EMPTY_BLOB,
     EMPTY_TREE,
+    GITLINK,
     NO_OBJECT,
     SYMLINK,
     TREE,
@@ -62,6 +63,10 @@ class Parsed:
             else (_WITH_PERMISSIONS.get(mode, mode), size, mtime, ctime)
             for mode, oid, size, mtime, ctime, flags, _ in entries
         ]
+
+    @cached_property
+    def submodules(self) -> list[str]:
+        return [path for path, entry in self.index.entries.items() if entry[0] == GITLINK]
 
     @cached_property
     def newest(self) -> int:

@@ -103,9 +103,7 @@ def _hunks(
             if end >= len(lines) and (context or last == len(lines))
             else max(end, first + 1)
         )
-        titles = [
-            it for it in lines[done : max(done, start - 1)] if it[:1].isalpha() or it[:1] in b"_$"
-        ]
+        titles = [it for it in lines[done:start] if it[:1].isalpha() or it[:1] in b"_$"]
         places = [at + n for at, n in zip(places, lengths(rows[done:start]), strict=True)]
         hidden = [row.lost for row in rows[start:first]]
         sizes = lengths(rows[start:end])

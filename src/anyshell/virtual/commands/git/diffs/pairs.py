@@ -49,6 +49,10 @@ def tree_changes(
         git.check()
         for name, (before, after) in differing(old, new).items():
             path = folder + name
+            if before and after and before[0] == after[0] == TREE and recursive:
+                if everything or pathspec.reaches(path + "/"):
+                    pending.append((path + "/", before[1], after[1]))
+                continue
             if (before and before[0] == TREE) or (after and after[0] == TREE):
                 trees = [it if it and it[0] == TREE else None for it in (before, after)]
                 before, after = (None if it in trees else it for it in (before, after))

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 
 from anyshell.virtual.lib.streams import encode
 
+from ..core.attributes import Attributes
 from ..core.colors import painted
+from ..core.errors import Unsupported
 from ..core.session import Git
 from ..core.staging import ABSENT
 from .hunks import Texts
@@ -31,6 +33,16 @@ def header_lines(lines: list[str], color: bool) -> bytes:
     if color:
         lines = [painted(it.rstrip("\t"), "bold") + "\t" * it.endswith("\t") for it in lines]
     return encode("\n".join(lines) + "\n")
+
+
+def _refuse_drivers(git: Git, path: str, settings: DiffSettings) -> None:
+    driver = git.the(Attributes).of(path).get("diff")
+    for key, option in (
+        (f"diff.{driver}.textconv", "no-textconv"),
+        ("diff.external", "no-ext-diff"),
+    ):
+        if git.config.get(key) and not settings.given.any(option, "binary"):
+            raise Unsupported(f"the setting {key} (pass --{option})")
 
 
 def patch_of(git: Git, pair: Pair, settings: DiffSettings) -> Iterator[bytes]:
@@ -60,10 +72,12 @@ def patch_of(git: Git, pair: Pair, settings: DiffSettings) -> Iterator[bytes]:
     if old[1] == new[1]:
         yield header_lines(lines, settings.color) * must_show
         return
+    _refuse_drivers(git, path, settings)
     texts = Texts(git, pair, settings)
     in_full = "full-index" in given or ("binary" in given and texts.is_binary)
     ids = (git.short(oid[:40], 40 if in_full else settings.abbreviation) for _, oid in (old, new))
-    lines.append(f"index {'..'.join(ids)}" + f" {old[0]:06o}" * (old[0] == new[0]))
+    if old[1] != new[1][:40]:
+        lines.append(f"index {'..'.join(ids)}" + f" {old[0]:06o}" * (old[0] == new[0]))
     old_name, new_name = old_name if old[0] else "/dev/null", new_name if new[0] else "/dev/null"
     if status == "D" and "irreversible-delete" in given:
         yield header_lines(lines, settings.color)

@@ -11,7 +11,7 @@ from anyshell.virtual.patterns import ERE, FIXED, IGNORE_CASE, MULTILINE, Regex,
 
 from ..core.arguments import Arguments
 from ..core.colors import wants_color
-from ..core.errors import Fatal, Stop
+from ..core.errors import Fatal, Stop, Unsupported
 from ..core.session import Git
 from .renames import Renames, configured_renames
 
@@ -26,7 +26,7 @@ DIFF_OPTIONS = """
 --ignore-blank-lines -I,--ignore-matching-lines= --inter-hunk-context= -W,--function-context
 --exit-code --quiet --no-ext-diff --no-textconv --src-prefix= --dst-prefix= --no-prefix --minimal
 --patience --histogram --diff-algorithm= --indent-heuristic --output= --ignore-submodules[=]
---no-color-moved
+--color-moved[=]
 """
 _FORMS = {
     "patch": ("patch",),
@@ -96,6 +96,8 @@ class DiffSettings:
         if self.words not in ("none", "plain", "color", "porcelain"):
             raise Stop(f"error: bad --word-diff argument: {self.words}", 129)
         self.color = self.words == "color" or wants_color(git, given, "diff")
+        if self.color and given.get("color-moved", "no") != "no":
+            raise Unsupported("--color-moved")
         bare = "no-prefix" in given or (config.flag("diff.noprefix") and not plumbing)
         self.prefixes = (
             given.get("src-prefix", "a/" * (not bare)),

@@ -36,7 +36,9 @@ def counts_of(git: Git, pairs: list[Pair], settings: DiffSettings) -> list[Count
     for pair in pairs:
         texts = Texts(git, pair, settings)
         differs = pair.old[1] != pair.new[1]
-        if texts.is_binary:
+        if pair.new[1] == pair.old[1] + "-dirty":
+            found.append(Count(pair, 0, 0))
+        elif texts.is_binary:
             sizes = len(texts.new_data) * differs, len(texts.old_data) * differs
             found.append(Count(pair, *sizes, True))
         elif pair.status != "M" or pair.old[0] != pair.new[0] or texts.changes:
@@ -177,7 +179,7 @@ def by_folder(git: Git, pairs: list[Pair], settings: DiffSettings) -> Iterator[s
         if word not in ("files", "lines", "changes", "cumulative") and not word[0].isdigit():
             raise Unsupported(f"--dirstat={word}")
     if "files" in words:
-        weights = dict.fromkeys((pair.path for pair in pairs), 1)
+        weights = {pair.path: 1 for pair in pairs if pair.old[1] != pair.new[1]}
     elif "lines" in words:
         weights = {
             pair.path: -(-(added + removed) // (64 if is_binary else 1))

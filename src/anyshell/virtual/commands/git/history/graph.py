@@ -6,10 +6,8 @@ from collections import deque
 
 Lines = dict[int, int]
 """For each screen column that a line occupies, the lane that it is heading for."""
-
-
-def _drawn(cells: dict[int, str], width: int) -> str:
-    return "".join(cells.get(at, " ") for at in range(max(width, max(cells, default=0) + 1)))
+Slants = dict[int, str]
+"""The lanes whose line a row leaves slanted, with the way that it leans."""
 
 
 def _step_left(lines: Lines) -> tuple[dict[int, str], Lines]:
@@ -33,114 +31,110 @@ def _step_left(lines: Lines) -> tuple[dict[int, str], Lines]:
     return cells, moved
 
 
-class Graph:
-    """A lane is two columns wide, and waits for one commit."""
+def _fork_row(place: int, first: int, count: int, right: int, joins_at_once: bool) -> str:
+    """Below a merge in lane `place`, whose first parent is awaited in lane `first`."""
+    row = "".join("|_" if first < at < place - 1 else "| " for at in range(place))
+    if first < place:
+        row = row[:-1] + "/"
+    row += "|" + " ".join("\\" * (count - 1))
+    if count > 1 and not joins_at_once:
+        return row + " \\" * right
+    return row + (" |" * right)[joins_at_once:]
 
-    def __init__(self) -> None:
-        self._lanes: list[str] = []
-        self._rows: deque[str] = deque()
-        self._lead = 0
-        self._above_lanes = 0
-        self._leaning: dict[int, str] = {}
-        """The lanes whose line the last row left slanted."""
-        self._last_row = ""
-        self._final_row = ""
-        self.width = 0
 
-    def advance(self, oid: str, parents: list[str], mark: str, *, after_gap: bool = False) -> None:
-        """Lays out the rows of the next commit. `after_gap` says that the last was not drawn."""
-        old = self._lanes
-        self._above_lanes = len(old)
-        old = old if oid in old else [*old, oid]
-        place = old.index(oid)
-        self._lanes = list(dict.fromkeys([*old[:place], *parents, *old[place + 1 :]]))
-        lane = {each: number for number, each in enumerate(self._lanes)}
-        is_merge = len(parents) > 1
-        leans_left = is_merge and lane[parents[0]] < place
-        own = [lane[parent] for parent in parents[leans_left:]]
-        right = [lane[each] for each in old[place + 1 :]]
+class _Layout:
+    """Where the lines run just below one commit. A lane is two columns wide."""
+
+    def __init__(self, lanes: list[str], oid: str, parents: list[str]) -> None:
+        lanes = lanes if oid in lanes else [*lanes, oid]
+        self.place = place = lanes.index(oid)
+        self.lanes = list(dict.fromkeys([*lanes[:place], *parents, *lanes[place + 1 :]]))
+        """The commit that each lane waits for afterwards."""
+        lane = {each: number for number, each in enumerate(self.lanes)}
+        first = lane[parents[0]] if parents[1:] else place
+        own = [lane[parent] for parent in parents[first < place :]]
+        right = [lane[each] for each in lanes[place + 1 :]]
         joins_at_once = len(own) > 1 and right[:1] == own[-1:]
         heading = [*range(place), *(own or [-1]), *right[joins_at_once:]]
-        lines = {2 * at: target for at, target in enumerate(heading) if target >= 0}
-        self.width = width = 2 * len(heading)
-        spread = max(0, len(own) - 2)
-        rows = [
-            "| " * place + "|" + " " * (step + 1) + ("\\ " if step else "| ") * len(right)
-            for step in range(2 * spread if right else 0)
-        ]
-        slants = self._leaning if self._last_row == self._final_row else {}
-        if rows and "\\" in slants.values():
-            rows[0] = "".join(
-                slants.get(at, "|") + " " if at > place else "| " for at in range(len(old))
-            )
-        if after_gap:
-            rows.insert(0, "...")
-        self._lead = len(rows)
-        self._first_slants = slants
-        self._place, self._mark, self._spread, self._old = place, mark, spread, old
-        self._stays = [lines.get(2 * at, 1 << 30) < at for at in range(len(old))]
-        self._is_widening = len(own) > 1 and not joins_at_once
-        rows.append("")
-        self._leaning = {}
-        if is_merge:
-            rows.append(
-                self._fork_row(place, lane[parents[0]], len(own), len(right), joins_at_once)
-            )
-            if leans_left and place - lane[parents[0]] > 1:
-                lines[2 * lane[parents[0]] + 3] = lane[parents[0]]
-            if self._is_widening:
-                self._leaning = dict.fromkeys(range(place + 1, len(heading)), "\\")
+        self.lines = {2 * at: target for at, target in enumerate(heading) if target >= 0}
+        if first < place - 1:
+            self.lines[2 * first + 3] = first
+        self.right, self.width = len(right), 2 * len(heading)
+        self.spread = max(0, len(own) - 2)
+        """How many lanes an octopus needs beyond those of a plain merge."""
+        self.widens = len(own) > 1 and not joins_at_once
+        self.fork = _fork_row(place, first, len(own), len(right), joins_at_once) * bool(parents[1:])
+
+    def rows_above(self, slants: Slants) -> list[str]:
+        """Those that push the lanes on the right aside for an octopus."""
+        start = "| " * self.place + "| "
+        rows = [start + " " * step + "\\ " * self.right for step in range(2 * self.spread)]
+        if rows and "\\" not in slants.values():
+            rows[0] = start + "| " * self.right
+        elif rows:
+            lanes = range(self.place + 1, self.place + 1 + self.right)
+            rows[0] = start + "".join(slants.get(at, "|") + " " for at in lanes)
+        return rows * bool(self.right)
+
+    def own_row(self, mark: str, slants: Slants) -> str:
+        cells = []
+        for at in range(self.place + 1 + self.right):
+            slant = slants.get(at)
+            if at == self.place:
+                cells.append(mark + ("-" * (2 * self.spread - 1) + ".") * bool(self.spread))
+            elif at > self.place and self.widens:
+                cells.append("\\" if self.spread or slant == "\\" else "|")
+            else:
+                cells.append("/" if slant == "/" and self.lines.get(2 * at, at) < at else "|")
+        return " ".join(cells) + " "
+
+    def rows_below(self) -> tuple[list[str], Slants]:
+        rows, lines = [self.fork] * bool(self.fork), self.lines
+        slants = dict.fromkeys(range(self.place + 1, self.width // 2) if self.widens else (), "\\")
         while any(at // 2 != target for at, target in lines.items()):
             cells, lines = _step_left(lines)
-            rows.append(_drawn(cells, width))
-            self._leaning = {at // 2: "/" for at in lines if at % 2}
-        self._rows = deque(row and row.ljust(width) for row in rows)
-        self._final_row = self._rows[-1]
+            rows.append("".join(cells.get(at, " ") for at in range(max(cells) + 1)))
+            slants = {at // 2: "/" for at in lines if at % 2}
+        return rows, slants
 
-    @staticmethod
-    def _fork_row(place: int, first: int, count: int, right: int, joins_at_once: bool) -> str:
-        row = "".join("|_" if first < at < place - 1 else "| " for at in range(place))
-        if first < place:
-            row = row[:-1] + "/"
-        row += "|" + " ".join("\\" * (count - 1))
-        if count > 1 and not joins_at_once:
-            return row + " \\" * right
-        return row + (" |" * right)[joins_at_once:]
 
-    def _commit_row(self) -> str:
-        cells, slants = [], {} if self._lead else self._first_slants
-        for at in range(len(self._old)):
-            if at == self._place:
-                cells.append(self._mark + ("-" * (2 * self._spread - 1) + ".") * bool(self._spread))
-            elif at > self._place and self._spread:
-                cells.append("\\")
-            elif slants.get(at) == "\\":
-                cells.append("\\" if at > self._place and self._is_widening else "|")
-            else:
-                cells.append("/" if at in slants and self._stays[at] else "|")
-        return (" ".join(cells) + " ").ljust(self.width)
+class Graph:
+    """Hands out the rows for one commit after another, to stand before its lines of text."""
+
+    def __init__(self) -> None:
+        self._layout = _Layout([], "", [])
+        self._slants_above: Slants = {}
+        self._slants_below: Slants = {}
+        self._above: deque[str] = deque()
+        self._below: deque[str] = deque()
+        self._mark = "*"
+        self._lanes_above = self.width = 0
+
+    def advance(self, oid: str, parents: list[str], mark: str, *, after_gap: bool = False) -> None:
+        """`after_gap` says that the last commit was not drawn."""
+        self._lanes_above, self._mark = len(self._layout.lanes), mark
+        self._layout = layout = _Layout(self._layout.lanes, oid, parents)
+        self._above = deque(["..."] * after_gap + layout.rows_above(self._slants_below))
+        self._slants_above = {} if self._above else self._slants_below
+        below, self._slants_below = layout.rows_below()
+        self._below, self.width = deque(below), layout.width
 
     def separator(self) -> str:
         """The row for a blank line before the commit."""
-        if self._lead > 0 and self._rows[0]:
-            return self.row()
-        self._first_slants = {}
-        return ("| " * self._above_lanes).ljust(self.width)
+        self._slants_above = {}
+        return (self._above.popleft() if self._above else "| " * self._lanes_above).ljust(
+            self.width
+        )
 
     def opening(self) -> str:
         """The rows up to the commit's own, which is left open for its text."""
-        rows = []
-        while row := self._rows.popleft():
-            rows.append(row + "\n")
-        self._last_row = ""
-        return "".join(rows) + self._commit_row()
+        rows = [*self._above, self._layout.own_row(self._mark, self._slants_above)]
+        return "\n".join(row.ljust(self.width) for row in rows)
 
     def row(self) -> str:
         """The next row or, once all are drawn, the lanes as they go on."""
-        self._last_row = (
-            self._rows.popleft() if self._rows else ("| " * len(self._lanes)).ljust(self.width)
-        )
-        return self._last_row
+        row = self._below.popleft() if self._below else "| " * len(self._layout.lanes)
+        return row.ljust(self.width)
 
     def rest(self) -> list[str]:
-        return [self.row() for _ in range(len(self._rows))]
+        return [self.row() for _ in range(len(self._below))]

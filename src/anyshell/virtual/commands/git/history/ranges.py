@@ -80,13 +80,20 @@ class Mapping:
     def __init__(self, changes: list[Change]) -> None:
         self._changes = changes
         self._ends = [change.new_end for change in changes]
+        self._starts = [*(change.new_start for change in changes), 1 << 62]
+        self._shifts = [0, *(change.old_end - change.new_end for change in changes)]
+
+    def shift_of(self, start: int, end: int) -> int | None:
+        """How far away a range was, unless a change touches it."""
+        at = bisect_right(self._ends, start)
+        return self._shifts[at] if end <= self._starts[at] else None
 
     def pieces(self, start: int, end: int) -> Iterator[tuple[int, int, int | None]]:
         """A range in parts, each with its start in the old text, or `None` if it is new."""
         changes = self._changes
         at = bisect_right(self._ends, start)
         while start < end:
-            shift = changes[at - 1].old_end - changes[at - 1].new_end if at else 0
+            shift = self._shifts[at]
             first, last = changes[at][2:] if at < len(changes) else (end, end)
             if start < first:
                 yield start, min(end, first), start + shift

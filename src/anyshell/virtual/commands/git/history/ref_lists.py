@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..core.dates import date_style
 from ..core.errors import Fatal, Stop, Unsupported
 from ..core.messages import file_name_of, subject_and_body
 from ..core.names import holder_of, short_name, upstream_of
+from ..core.programs import shell_quoted
 from ..core.revisions import peel, resolve
 from ..core.session import Git
 from .standing import distance_text, tracking
@@ -155,7 +156,7 @@ class Ref:
                 raise Unsupported(f"the field %({name})")
         raise Fatal(f"unknown field name: {atom}")
 
-    def formatted(self, template: str, color: bool = False) -> str:
+    def formatted(self, template: str, color: bool, quote: Callable[[str], str]) -> str:
         blocks: list[tuple[str, list[str]]] = [("", [""])]
         pieces = _ATOM.split(template)
         for text, atom, code in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
@@ -169,10 +170,12 @@ class Ref:
                 parts.append("")
             elif atom == "end" and opener:
                 blocks.pop()
-                blocks[-1][1][-1] += _closed(opener, parts)
+                blocks[-1][1][-1] += (str if blocks[1:] else quote)(_closed(opener, parts))
             else:
                 parts[-1] += (
-                    escape_for(atom[6:]) * color if atom.startswith("color:") else self.field(atom)
+                    escape_for(atom[6:]) * color
+                    if atom.startswith("color:")
+                    else (str if opener else quote)(self.field(atom))
                 )
         if blocks[1:]:
             raise Fatal("format: %(end) atom missing")
@@ -261,4 +264,8 @@ def chosen_refs(
 def write_refs(git: Git, given: Arguments, refs: list[Ref], usual: str) -> None:
     color = wants_color(git, given, "branch")
     for ref in refs:
-        git.say(ref.formatted(given.get("format", usual), color))
+        git.say(
+            ref.formatted(
+                given.get("format", usual), color, shell_quoted if "shell" in given else str
+            )
+        )

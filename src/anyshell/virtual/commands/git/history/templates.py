@@ -65,6 +65,8 @@ def wrapped(text: str, width: int, first: int, rest: int) -> str:
             width,
             initial_indent=indent,
             subsequent_indent=" " * rest,
+            expand_tabs=False,
+            replace_whitespace=False,
             break_long_words=False,
             break_on_hyphens=False,
         )

@@ -107,7 +107,7 @@ class Trace:
             self._git.check()
             commit = self._queue.pop()
             is_last = commit.oid in self._hidden or commit.time < self._since
-            parents = [] if is_last else commit.parents[: 1 if first_only else None]
+            parents = [] if is_last else commit.parents[:1] if first_only else commit.parents
             if is_last or not (parents or "root" in self._settings.given):
                 self.boundaries.add(commit.oid)
             for version, runs in self._waiting.pop(commit.oid).items():
@@ -120,6 +120,12 @@ class Trace:
         self, commit: Commit, version: Version, runs: list[Run], parents: list[str]
     ) -> list[Run]:
         """Hands the parents what they had already, and gives the rest."""
+        if (
+            parents
+            and item_at(self._git, self._git.tree_of(parents[0]), version.path) == version.item
+        ):
+            self._hand(Version(parents[0], *version[1:]), runs)
+            return []
         olders = versions_before(self._git, commit, version, parents)
         if olders and olders[0].item[1] == version.item[1]:
             self._hand(olders[0], runs)
@@ -128,8 +134,11 @@ class Trace:
             self.previous.setdefault(version, older)
             if runs:
                 mapping = Mapping(self._settings.compare(self.lines(older), self.lines(version)))
-                passed, kept = [], []
+                passed, kept, shift_of = [], [], mapping.shift_of
                 for final, start, count in runs:
+                    if (shift := shift_of(start, start + count)) is not None:
+                        passed.append((final, start + shift, count))
+                        continue
                     for first, end, old in mapping.pieces(start, start + count):
                         if old is None:
                             kept.append((final + first - start, first, end - first))

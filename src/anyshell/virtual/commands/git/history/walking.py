@@ -331,7 +331,7 @@ class Walk:
         found: Iterable[Commit] = filter(self._is_shown, self._candidates())
         found = islice(found, max(0, given.number("skip", 0)), None)
         most = given.number("max-count", -1)
-        if keep and "reverse" not in given:
+        if keep and not given.any("reverse", "boundary"):
             found, keep = filter(keep, found), None
         found = islice(found, most if most >= 0 else None)
         if "boundary" in given:

@@ -18,7 +18,8 @@ _BY_MODULE = {
     "init": "init",
     "log": "log show whatchanged reflog",
     "mail": "format-patch am",
-    "merge": "merge merge-file",
+    "merge": "merge merge-file merge-tree",
+    "notes": "notes",
     "objects": "cat-file ls-tree hash-object write-tree commit-tree count-objects "
     "fsck stripspace var",
     "pick": "cherry-pick revert",
@@ -50,8 +51,8 @@ NEED_NO_REPOSITORY = frozenset(
 )
 ONLY_IN_REAL_GIT = frozenset(
     """bugreport bundle checkout-index column credential daemon difftool fast-export fast-import
-    filter-branch filter-repo gc gui instaweb interpret-trailers lfs maintenance merge-tree
-    mergetool mktag mktree multi-pack-index notes pack-objects patch-id prune range-diff repack
+    filter-branch filter-repo gc gui instaweb interpret-trailers lfs maintenance
+    mergetool mktag mktree multi-pack-index pack-objects patch-id prune range-diff repack
     replace request-pull rerere send-email show-branch sparse-checkout subtree svn unpack-objects
     verify-commit verify-pack verify-tag""".split()  # noqa: SIM905
 )

@@ -11,7 +11,7 @@ from ..core.arguments import Arguments, subcommand
 from ..core.dates import counted
 from ..core.errors import Fatal, Stop, Unsupported
 from ..core.messages import subject_of
-from ..core.programs import run_line
+from ..core.programs import run_line, shell_quoted
 from ..core.revisions import require
 from ..core.session import Git
 from .checkout import switch_to
@@ -113,7 +113,7 @@ def _end(git: Git, target: str, *keys: str) -> None:
 
 
 def _quoted(words: list[str]) -> str:
-    return "".join(" '" + word.replace("'", "'\\''") + "'" for word in words)
+    return "".join(f" {shell_quoted(word)}" for word in words)
 
 
 def _run(git: Git, words: list[str]) -> None:

@@ -21,7 +21,7 @@ from ..core.staging import Staging, edit_tree
 from ..core.worktree import Worktree
 from ..merging.committing import announce
 from ..merging.snapshots import bring_back
-from ..merging.switching import MERGE_STATE, PICK_STATE
+from ..merging.switching import MERGE_STATE, PICK_STATE, reset_index
 from .files import FROM_FILE, listed_paths
 from .status import STATUS_OPTIONS, write_status
 
@@ -207,6 +207,8 @@ def commit(git: Git, given: Arguments) -> int:
     if tree == git.tree_of(next(iter(parents), None)) and not (
         parents[1:] or "allow-empty" in given
     ):
+        if is_partial:
+            reset_index(git, tree, EVERYTHING)
         write_status(git, given, EVERYTHING, committing=True)
         raise Stop(_EMPTY_AMENDMENT if "amend" in given else _EMPTY_PICK if picked else "")
     name = (

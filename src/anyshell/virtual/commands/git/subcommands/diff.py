@@ -22,9 +22,25 @@ from ..diffs.combined import Combined, combine, combined_patch
 from ..diffs.output import refined, show_pairs
 from ..diffs.pairs import Pair, by_path, pair_of, staged_changes, tree_changes, unmerged
 from ..diffs.settings import DIFF_OPTIONS, DiffSettings
+from ..diffs.submodules import dirty_submodules
 
 _USAGE = "diff [<options>] [--cached] [<commit> [<commit>]] [--] [<path>...]"
 _STAGES = {"base": 1, "ours": 2, "theirs": 3}
+
+
+def _with_dirt(
+    git: Git, pairs: list[Pair], pathspec: Pathspec, settings: DiffSettings
+) -> list[Pair]:
+    """Marks the id of each submodule that has changed files."""
+    looks = settings.given.get("ignore-submodules") != "dirty"
+    for path, (has_changes, _) in dirty_submodules(git, pathspec).items() if looks else ():
+        if has_changes:
+            item = git.the(Staging).item(path)
+            pair = next((it for it in pairs if it.path == path), pair_of(path, item, item))
+            dirty = pair._replace(new=(pair.new[0], pair.new[1] + "-dirty"))
+            pairs = [*(it for it in pairs if it is not pair), dirty]
+            settings.unsaved.add(path)
+    return by_path(pairs)
 
 
 def _unstaged(git: Git, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
@@ -48,7 +64,7 @@ def _unstaged(git: Git, pathspec: Pathspec, settings: DiffSettings) -> list[Pair
         pairs.append(pair_of(path, ABSENT if is_new else entry.item, item))
     settings.unsaved = {pair.path for pair in pairs}
     worktree.save_refreshed()
-    return by_path(pairs)
+    return _with_dirt(git, pairs, pathspec, settings)
 
 
 def _against(git: Git, tree: str, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
@@ -61,7 +77,9 @@ def _against(git: Git, tree: str, pathspec: Pathspec, settings: DiffSettings) ->
     changes = worktree.changes(pathspec, git.objects.hold)
     changes |= {path: worktree.item(path, git.objects.hold) for path in conflicts}
     settings.unsaved = set(changes)
-    return tree_changes(git, tree, staging.tree(changes), pathspec)
+    return _with_dirt(
+        git, tree_changes(git, tree, staging.tree(changes), pathspec), pathspec, settings
+    )
 
 
 def _file(git: Git, name: str) -> Item:

@@ -278,6 +278,8 @@ def _fill(git: Git, given: Arguments, peer: Peer, url: str) -> None:
         if not start:
             raise Fatal(f"Remote branch {name} not found in upstream {origin}")
     depth = given.number("depth", 0)
+    if "filter" in given:
+        git.warn("warning: this sandbox makes no partial clones, so every object is fetched")
     if url.startswith("/") and isinstance(peer, LocalPeer):
         if depth:
             git.warn("warning: --depth is ignored in local clones; use file:// instead.")
@@ -330,7 +332,8 @@ def _fill(git: Git, given: Arguments, peer: Peer, url: str) -> None:
     "clone [<options>] [--] <repo> [<dir>]",
     """-q,--quiet --bare --mirror -b,--branch= -o,--origin= --depth= --single-branch
     -n,--no-checkout
-    --no-tags -c,--config= --progress -l,--local --no-hardlinks --recursive,--recurse-submodules""",
+    --filter= --no-tags
+    -c,--config= --progress -l,--local --no-hardlinks --recursive,--recurse-submodules""",
 )
 def clone(git: Git, given: Arguments) -> None:
     if not 0 < len(given.operands) < 3:

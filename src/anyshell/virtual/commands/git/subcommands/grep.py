@@ -154,7 +154,14 @@ class _Search:
         for at in hits if heading or self._has_context else ():
             start, end = max(0, at - self._before), min(len(lines), at + self._after + 1)
             title = (
-                next((n for n in range(at, done - 1, -1) if heading(lines[n])), None)
+                next(
+                    (
+                        n
+                        for n in range(at - ("function-context" not in given), done - 1, -1)
+                        if heading(lines[n])
+                    ),
+                    None,
+                )
                 if heading
                 else None
             )

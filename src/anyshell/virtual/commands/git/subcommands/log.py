@@ -25,6 +25,8 @@ from ..history.walking import Walk, chosen_tips, commit_filter
 
 def mark_of(walk: Walk, given: Arguments, oid: str) -> str:
     mark = walk.marks.get(oid, "")
+    if not (mark or "left-right" in given or "cherry" in given or "cherry-mark" in given):
+        return ""
     if mark == "-" or (mark == "=" and given.any("cherry", "cherry-mark")):
         return mark
     if "left-right" in given:

@@ -13,7 +13,7 @@ from ..core.errors import Fatal, Stop, Unsupported
 from ..core.messages import subject_of, tidied, with_trailer
 from ..core.names import plain_name
 from ..core.programs import edited_by_user, run_hook
-from ..core.revisions import expand_name, ref_named, resolve
+from ..core.revisions import expand_name, ref_named, require, resolve
 from ..core.session import Git
 from ..core.staging import Staging
 from ..diffs.output import show_summary
@@ -128,12 +128,15 @@ def _octopus(git: Git, head: str, heads: dict[str, str], how: Strategy) -> Merge
             continue
         git.say(f"Trying simple merge with {name}")
         merged = merge_commits(git, head, oid, ("HEAD", name), how)
-        if merged.conflicts:
-            raise Stop("Should not be doing an octopus.\nMerge with strategy octopus failed.", 2)
         if merged.messages:
+            git.say("Simple merge did not work, trying automatic merge.")
             git.say(
-                "\n".join(["Simple merge did not work, trying automatic merge.", *merged.messages])
+                "\n".join(it for it in merged.messages if not it.startswith("CONFLICT (content)"))
             )
+        if merged.conflicts and oid != next(reversed(heads)):
+            raise Stop("Should not be doing an octopus.\nMerge with strategy octopus failed.", 2)
+        if merged.conflicts:
+            return merged._replace(messages=[])
         head = git.objects.hold(
             "commit", Commit.format(merged.tree, [head, oid], nobody, nobody, "")
         )
@@ -296,3 +299,26 @@ def merge_file(git: Git, given: Arguments) -> int:
     else:
         git.process.write_file(git.absolute(given.operands[0]), data)
     return min(conflicts, 127)
+
+
+@subcommand(
+    "merge-tree [--write-tree] [<options>] <branch1> <branch2>",
+    "--write-tree --name-only --messages",
+)
+def merge_tree(git: Git, given: Arguments) -> int:
+    if len(given.operands) != 2:
+        raise Unsupported("merge-tree with other than two branches (use --write-tree A B)")
+    left, right = (
+        require(git, it, "commit", "merge-tree: {} - not something we can merge")
+        for it in given.operands
+    )
+    merged = merge_commits(git, left, right, (given.operands[0], given.operands[1]), Strategy(git))
+    git.say(merged.tree)
+    for path in in_order(merged.conflicts):
+        stages = enumerate(merged.conflicts[path], 1)
+        lines = [f"{mode:06o} {oid} {stage}\t" for stage, (mode, oid) in stages if mode]
+        for line in [""] if "name-only" in given else lines:
+            git.say(line + git.quoted(path))
+    if given.flag("messages", bool(merged.conflicts)):
+        git.say("\n".join(["", *merged.messages]))
+    return int(bool(merged.conflicts))

@@ -14,7 +14,7 @@ from ..core.errors import Fatal, Stop, Unsupported, hint
 from ..core.messages import subject_and_body, subject_of, tidied
 from ..core.names import upstream_of
 from ..core.pathspec import EVERYTHING
-from ..core.programs import edited_by_user, run_line
+from ..core.programs import edited_by_user, run_line, shell_quoted
 from ..core.revisions import Tip, expand_name, require, tips_of
 from ..core.session import Git
 from ..core.staging import Staging
@@ -111,8 +111,8 @@ def _record(git: Git, verb: str, commit: Commit, action: str) -> str | None:
 def _pause(git: Git, commit: Commit) -> None:
     name, email, time, zone = commit.author
     values = {"NAME": name, "EMAIL": email, "DATE": f"@{time} {zone}"}
-    quoted = {key: "'" + value.replace("'", "'\\''") + "'" for key, value in values.items()}
-    _set(git, "author-script", "\n".join(f"GIT_AUTHOR_{key}={it}" for key, it in quoted.items()))
+    lines = (f"GIT_AUTHOR_{key}={shell_quoted(value)}" for key, value in values.items())
+    _set(git, "author-script", "\n".join(lines))
     _set(git, "message", commit.message)
     _set(git, "stopped-sha", commit.oid)
     git.set_state("REBASE_HEAD", commit.oid + "\n")

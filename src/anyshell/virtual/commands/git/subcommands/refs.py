@@ -15,7 +15,7 @@ from ..core.session import Git
 from ..history.ref_lists import LIST_OPTIONS, chosen_refs, write_refs
 
 
-@subcommand("for-each-ref [<options>] [<pattern>...]", f"--count= {LIST_OPTIONS}")
+@subcommand("for-each-ref [<options>] [<pattern>...]", f"--count= -s,--shell {LIST_OPTIONS}")
 def for_each_ref(git: Git, given: Arguments) -> None:
     folders = tuple(word.rstrip("/") + "/" for word in given.operands) or ("",)
     tests = [path_matcher(word, "ignore-case" in given) for word in given.operands]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-
 from anyshell.gitformat import GITLINK, TREE
 
 from ..core.ancestry import between, independent, is_ancestor, merge_bases
@@ -12,6 +10,7 @@ from ..core.errors import Fatal, Stop, Unsupported
 from ..core.messages import subject_of
 from ..core.names import short_name
 from ..core.pathspec import Pathspec
+from ..core.programs import shell_quoted
 from ..core.revisions import Tip, may_be_path, peel, ref_named, require, resolve, tips_of, unknown
 from ..core.session import Git
 from ..history.identity import also_among
@@ -104,12 +103,7 @@ def _write_tip(git: Git, tip: Tip, modes: dict[str, str]) -> None:
 def rev_parse(git: Git, given: Arguments) -> int:
     words, modes, verified = given.operands[::-1], {}, []
     if words[-1:] == ["--sq-quote"]:
-        git.say(
-            "".join(
-                " '" + shlex.quote(it).removeprefix("'").removesuffix("'") + "'"
-                for it in words[-2::-1]
-            )
-        )
+        git.say("".join(f" {shell_quoted(word)}" for word in given.operands[1:]))
         return 0
     in_paths = False
     while words:

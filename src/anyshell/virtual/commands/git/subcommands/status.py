@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 from anyshell.gitformat import GITLINK, IndexEntry
 from anyshell.gitformat.index import INTENT_TO_ADD, in_order
 
@@ -16,6 +18,7 @@ from ..diffs.output import refined, show_pairs
 from ..diffs.pairs import Pair, pair_of, staged_changes
 from ..diffs.renames import configured_renames, with_renames
 from ..diffs.settings import plain_settings
+from ..diffs.submodules import dirty_submodules
 from ..history.standing import detached_text, distance_text, operations, tracking, tracking_text
 
 _WORDS = {
@@ -52,10 +55,13 @@ class Status:
         ignored: str = "no",
         *,
         renames: bool = True,
+        amending: bool = False,
     ) -> None:
         self._git = git
         self._index = index = git.the(Staging).index
-        self.head = git.head
+        self.head, self._amending = git.head, amending
+        if amending and self.head:
+            self.head = next(iter(git.objects.commit(self.head).parents), None)
         how = configured_renames(git, "status.renames") if renames else None
         self.staged = with_renames(git, staged_changes(git, git.tree_of(self.head), pathspec), how)
         self.conflicts = {
@@ -72,8 +78,11 @@ class Status:
             )
             self.untracked, self.ignored = found.paths, found.ignored
         self.unstaged = []
-        for path, item in git.the(Worktree).changes(pathspec).items():
-            entry = index.entries[path]
+        self._dirty = dirty_submodules(git, pathspec)
+        changes = {path: index.entries[path].item for path in self._dirty}
+        changes |= git.the(Worktree).changes(pathspec)
+        for path in in_order(changes):
+            entry, item = index.entries[path], changes[path]
             is_new = entry.flags & INTENT_TO_ADD and item != ABSENT
             self.unstaged.append(pair_of(path, ABSENT if is_new else entry.item, item))
         self._relative = git.config.flag("status.relativepaths", True)
@@ -81,9 +90,22 @@ class Status:
     def _name(self, path: str, *, spaces: bool = False) -> str:
         return self._git.quoted(self._git.relative(path) if self._relative else path, spaces=spaces)
 
+    def _inside(self, pair: Pair | None) -> tuple[bool, bool, bool]:
+        """Whether a submodule is at another commit, has changed files, and has untracked ones."""
+        if not (pair and pair.old[0] == pair.new[0] == GITLINK):
+            return False, False, False
+        return pair.old != pair.new, *self._dirty.get(pair.path, (False, False))
+
+    def _letter(self, pair: Pair | None, porcelain: bool) -> str:
+        if pair and pair.old == pair.new and pair.status == "M" and not porcelain:
+            return "m" if self._inside(pair)[1] else "?"
+        return pair.status if pair else " "
+
     def _changed_line(self, pair: Pair, is_staged: bool) -> str:
         name = f"{self._name(pair.old_path)} -> " * (pair.status in "RC") + self._name(pair.path)
-        remark = " (new commits)" * (pair.old[0] == pair.new[0] == GITLINK and not is_staged)
+        words = ("new commits", "modified content", "untracked content")
+        inside = ", ".join(compress(words, self._inside(None if is_staged else pair)))
+        remark = inside and f" ({inside})"
         return f"\t{_WORDS[pair.status] + ':':12}{name}{remark}"
 
     def _heading(self) -> str:
@@ -135,6 +157,8 @@ class Status:
                     "Changes not staged for commit:",
                     f'  (use "git {add} <file>..." to update what will be committed)',
                     '  (use "git restore <file>..." to discard changes in working directory)',
+                    *["  (commit or discard the untracked or modified content in submodules)"]
+                    * bool(self._dirty),
                     *(self._changed_line(pair, False) for pair in self.unstaged),
                 ]
             )
@@ -156,6 +180,8 @@ class Status:
                 if self.lists_untracked
                 else ("Untracked files not listed", " (use -u option to show untracked files)")
             )
+        if self._amending:
+            return "No changes", ""
         if self.unstaged or self.conflicts:
             return "no changes added to commit", ' (use "git add" and/or "git commit -a")'
         if self.untracked:
@@ -205,7 +231,7 @@ class Status:
             (
                 _conflict(self.conflicts[path])[0]
                 if path in self.conflicts
-                else "".join(it.status if it else " " for it in (staged, unstaged)),
+                else self._letter(staged, True) + self._letter(unstaged, porcelain),
                 [staged.old_path, path] if staged and staged.status in "RC" else [path],
             )
             for path, staged, unstaged in self._rows()
@@ -243,7 +269,10 @@ class Status:
                     (unstaged.new if unstaged else middle)[0],
                 )
                 start = "1 " + "".join(it.status if it else "." for it in (staged, unstaged))
-            kind = f"S{'C' if unstaged else '.'}.." if mode == GITLINK else "N..."
+            flags = (
+                it if on else "." for it, on in zip("CMU", self._inside(unstaged), strict=True)
+            )
+            kind = "S" + "".join(flags) if mode == GITLINK else "N..."
             modes = " ".join(f"{it:06o}" for it in (*(item[0] for item in items), mode))
             line = f"{start} {kind} {modes} {' '.join(oid for _, oid in items)} "
             if staged and staged.status in "RC":
@@ -276,7 +305,14 @@ def write_status(
     version = given.get("porcelain", "").removeprefix("v") or "1"
     if version not in ("1", "2"):
         raise Fatal(f"unsupported porcelain version '{given['porcelain']}'")
-    found = Status(git, pathspec, untracked, ignored, renames="no-renames" not in given)
+    found = Status(
+        git,
+        pathspec,
+        untracked,
+        ignored,
+        renames="no-renames" not in given,
+        amending="amend" in given,
+    )
     branch = given.flag("branch", form == "short" and config.flag("status.branch"))
     if form == "long":
         found.write_long(committing=committing)
