@@ -80,7 +80,7 @@ class _Flow:
 
     def run(self) -> None:
         sh, stages = self._sh, self._stages
-        postponed, first = sh.process.task.postponed, stages[0].plain
+        task, first = sh.process.task, stages[0].plain
         if first and (data := first.printed(sh)) is not None and len(data) <= CAPACITY:
             self.reading, self._next = sh.process.input_from(data), 1
             self.children.append(None)
@@ -89,12 +89,12 @@ class _Flow:
             launched = stage.plain and stage.plain.launch(sh)
             child, main = launched or stage.in_subshell(sh, self._next > 0)
             self._connect(child)
-            postponed.append(self.start_rest)
+            task.postpone(self.start_rest)
             try:
                 child.call(main)
             finally:
-                if postponed:
-                    postponed.pop()
+                if task.postponed:
+                    task.postponed.pop()
 
     def start_rest(self, spared: int = 0) -> None:
         """Starts each stage that has not run, but for so many at the end."""

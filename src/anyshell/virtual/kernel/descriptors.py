@@ -211,9 +211,12 @@ class MemoryFile(NodeFile):
         data = node.data if is_ours else self._data()
         if type(data) is Blocks:
             size = min(size, BLOCK - start % BLOCK if size >= BLOCK else BLOCK)
-        chunk = data[start : start + size]
+        if isinstance(data, bytearray):
+            chunk = memoryview(data)[start : start + size].tobytes()
+        else:
+            chunk = data[start : start + size]
         self.offset = start + len(chunk)
-        return chunk if type(chunk) is bytes else bytes(chunk)
+        return chunk
 
     def read_all(self) -> bytes:
         data, start = self._data(), self.offset

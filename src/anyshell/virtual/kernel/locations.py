@@ -98,8 +98,8 @@ class Location:
             [self.name],
             [self.path],
             [self.kind],
-            [self._node],
-            [self._parent],  # type: ignore[list-item]
+            [self._node],  # type: ignore[list-item]
+            [self._parent],
         )
         above = self._parent and self._parent._node
         found._plain = type(self._node) not in (Descriptor, NoneType) and (
@@ -220,9 +220,18 @@ class Locations:
     def of(cls, calls: FileCalls, paths: Sequence[str], follow: bool = True) -> Locations:
         """Each path is also its name. One that leads nowhere, or to a descriptor, has no kind."""
         nodes: list[Any] = []
+        latest, known, directory = calls.kernel.files.latest, None, None
         for path in paths:
+            name = path.rpartition("/")[2]
+            folder = path.removesuffix(name)
             try:
-                node = calls._locate(path, follow)[2]
+                # Names in one directory tend to come together, and it is looked up only once.
+                is_near = folder == known and name.isprintable() and name.strip(".")
+                node = directory.lookup(name) if directory and is_near else None
+                if node is not None and node.kind != S_IFLNK:
+                    node = latest.get(node, node)
+                elif (node := calls._locate(path, follow)[2]) and name and len(paths) > 2:
+                    known, directory = folder, calls._locate(folder or ".")[2]
             except OSError:
                 node = None
             nodes.append(None if type(node) is Descriptor else node)

@@ -114,7 +114,9 @@ class PipeEnd(OpenFile):
             self.pipe.wanted = lines
 
     def wanted_lines(self) -> int:
-        self.turn.current.pause()  # the reader may not have begun
+        for _ in range(2):  # the reader may not have begun, nor after a pause that was due anyway
+            if not self.pipe.wanted:
+                self.turn.current.pause()
         return self.pipe.wanted
 
     def wait_readable(self, timeout: float) -> bool:

@@ -116,6 +116,7 @@ class Task:
     """One line of execution. Processes that run in the foreground share their parent's."""
 
     __slots__ = (
+        "_has_just_begun",
         "blocked",
         "body",
         "due",
@@ -144,8 +145,14 @@ class Task:
         """The innermost process that is running on this task."""
         self.postponed: list[Callable[[], object]] = []
         """What starts the tasks that are not needed until this one pauses or blocks."""
+        self._has_just_begun = False
         hub.live += 1
         hub.ready.append(self)
+
+    def postpone(self, start: Callable[[], object]) -> None:
+        """Adds to `postponed`. The caller pops it again, if the list is not empty by then."""
+        self.postponed.append(start)
+        self._has_just_begun = True
 
     def _start_postponed(self) -> None:
         starters = self.postponed.copy()
@@ -157,7 +164,10 @@ class Task:
         """Lets other tasks run, and raises what a signal or the deadline has left pending."""
         self.overruns = 0
         if self.postponed and self.pending is None:
-            self._start_postponed()
+            if self._has_just_begun and monotonic() > self.due:
+                self._has_just_begun = False  # where a slice ends must not decide who runs first
+            else:
+                self._start_postponed()
         if self.pending is None:
             self.hub.ready.append(self)
             self.hub.greenlet.switch()
@@ -180,6 +190,7 @@ class Task:
     def block(self, until: float = NEVER) -> None:
         """Sleeps until `wake`, or the monotonic time `until`. May return early: test in a loop."""
         if self.postponed:
+            self._has_just_begun = False
             self.pause()
         elif self.pending is None:
             self.suspend(until)

@@ -33,7 +33,7 @@ def once_each(function: Callable[[Value], T], values: list[Value]) -> list[T]:
 
 def woven(columns: Sequence[T | Iterable[T]], size: int, constant: type[T]) -> list[T]:
     """The cells of `size` rows, row after row. A column of type `constant` is one for all rows."""
-    cells: list[T] = list(columns) * size  # type: ignore[arg-type]
+    cells: list[T] = list(columns) * size  # type: ignore[assignment]
     for at, column in enumerate(columns):
         if not isinstance(column, constant):
             cells[at :: len(columns)] = column  # type: ignore[assignment]

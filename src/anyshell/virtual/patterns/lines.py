@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
+from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.limits import check_budget
+from anyshell.virtual.lib.text.buffers import count as count_lines
+from anyshell.virtual.lib.text.buffers import count_between
 
 from .dialects import (
     C_LOCALE,
@@ -45,24 +48,12 @@ _NEWLINE_AS_ZERO = bytes.maketrans(b"\n", b"\0")
 _NO_MARKS = bytes(set(range(256)) - {1, 10})
 
 
-def count_lines(block: bytes, delimiter: bytes = b"\n") -> int:
-    """How many delimiters the block holds."""
-    return _count(block, delimiter)  # type: ignore[no-any-return]
-
-
 def marked(indices: Iterable[int], size: int) -> bytes:
     """A 1 at each of these places, among `size` bytes."""
     marks = bytearray(size)
     for index in indices:
         marks[index] = 1
     return bytes(marks)
-
-
-def lines_between(
-    block: bytes, starts: list[int], stops: list[int], delimiter: bytes = b"\n"
-) -> list[int]:
-    """How many delimiters each of these stretches of the block holds."""
-    return list(map(stringzilla.Str(block).count, repeat(delimiter), starts, stops))
 
 
 def line_finder(regex: Regex, delimiter: bytes = b"\n") -> LineFinder:
@@ -182,7 +173,7 @@ class LineFinder:
             lines, starts = found
             if not invert and not (indexed and lines):
                 return lines, []
-            indices = list(accumulate(lines_between(block, [0, *starts], starts, self.delimiter)))
+            indices = list(accumulate(count_between(block, self.delimiter, [0, *starts], starts)))
             if not invert:
                 return lines, indices
             lines = self._split(block)
@@ -191,15 +182,15 @@ class LineFinder:
             return self._picked(block, invert), []
         else:
             lines = self._split(block)
-            marks = self._marks(lines, block)
+            marks = self._marks(block, lines)
             marks = marks.translate(_OPPOSITE) if invert else marks
         return list(compress(lines, marks)), list(compress(count(), marks)) if indexed else []
 
-    def marks(self, block: bytes, lines: list[bytes], invert: bool) -> bytes:
+    def marks(self, block: bytes, lines: Sequence[bytes], invert: bool) -> bytes:
         """A 1 for each of the block's `lines` that `select` would give, and a 0 for any other."""
         haystack = _lowered(block) if self._fold and self._needles else block
-        if not self._needles or self._crowded(haystack[:_FAIR_SAMPLE]):
-            marks = self._marks(lines, block)
+        if not self._needles or self._crowded(haystack, 0):
+            marks = self._marks(block, lines if isinstance(lines, list) else None)
         else:
             found: list[int] = []
             for needle in self._needles:
@@ -208,7 +199,7 @@ class LineFinder:
                 found.pop()
             if not self._exact:
                 found = list(dict.fromkeys(found))
-                found = list(compress(found, self._confirmed([lines[at] for at in found])))
+                found = list(compress(found, self._confirmed(pick(lines, found))))
             marks = marked(found, len(lines))
         return marks.translate(_OPPOSITE) if invert else marks
 
@@ -230,7 +221,7 @@ class LineFinder:
         elif found := self.few(block):
             total = len(found[0])
         else:
-            total = (self._swept(block) or self._marks(self._split(block), block)).count(1)
+            total = self._marks(block).count(1)
         if not invert:
             return total
         return count_lines(block, self.delimiter) + (not block.endswith(self.delimiter)) - total
@@ -263,7 +254,7 @@ class LineFinder:
                 block if block[-1] == 10 else block + b"\n", LINE_REST
             )
         if isinstance(text, str):
-            left = engine.sub("\1", text).encode("ascii", "ignore")
+            left: bytes = engine.sub("\1", text).encode("ascii", "ignore")
         else:
             left = engine.sub(b"\1", text)
         return left.translate(_NEWLINE_AS_ZERO, _NO_MARKS)
@@ -299,7 +290,7 @@ class LineFinder:
                 if not patience:
                     if len(starts) == _SAMPLE and self._takes_rarer(haystack, needles):
                         return self.few(block)
-                    if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack):
+                    if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack, end):
                         return None
                     patience = len(starts) * 3
         if not lines:
@@ -329,24 +320,27 @@ class LineFinder:
         self._needles = rarest
         return True
 
-    def _crowded(self, haystack: bytes) -> bool:
+    def _crowded(self, haystack: bytes, near: int) -> bool:
+        haystack = haystack[max(0, near - _FAIR_SAMPLE) : near + _FAIR_SAMPLE]
         hits: int = sum([_count(haystack, needle) for needle in self._needles])
         return hits * (3 if self._exact else 2) > count_lines(haystack, self.delimiter)
 
-    def _marks(self, lines: list[bytes], block: bytes) -> bytes:
+    def _marks(self, block: bytes, lines: list[bytes] | None = None) -> bytes:
         """A 1 for each of the block's lines that matches, and a 0 for any other."""
         if self._listed is None and not (self._exact and len(self._needles) == 1):
-            return self._swept(block) or bytes(map(bool, self._matching(lines)))
-        lines = self._split(_lowered(block)) if self._fold else lines
+            return self._swept(block) or bytes(
+                map(bool, self._matching(lines or self._split(block)))
+            )
+        lines = self._split(_lowered(block)) if self._fold else lines or self._split(block)
         if self._listed:
             return bytes(map(bool, self._listed(lines)))
         return bytes(map(stringzilla.contains, lines, repeat(self._needles[0])))
 
-    def _confirmed(self, lines: list[bytes]) -> Sequence[object]:
+    def _confirmed(self, lines: Sequence[bytes]) -> Sequence[object]:
         """Something true for each of these lines that matches."""
         if len(lines) > _SAMPLE and (marks := self._swept(b"\n".join([*lines, b""]))):
             return marks
-        return self._matching(lines)
+        return self._matching(list(map(bytes, lines)))
 
     def _matching(self, lines: list[bytes]) -> list[Any]:
         """As `_confirmed`, by running the pattern on each line."""

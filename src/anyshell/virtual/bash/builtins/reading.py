@@ -199,7 +199,9 @@ def plain_read(words: list[str], ifs: str | None) -> Callable[[Shell], int | Non
     if not (names and all(map(is_name, names))) or "IFS" in names:
         return None
     wanted, count = frozenset(names), len(names)
-    watched = wanted | {"IFS"}
+    watched, places = wanted | {"IFS"}, list(enumerate(names))
+    own = None if ifs is None else splitter_for(ifs)
+    separator = own.hard if own and len(own.hard) == 1 and not own.blanks else ""
 
     def read(sh: Shell) -> int | None:
         values, flags, file = sh.values, sh.flags, sh.process.fds.get(0)
@@ -217,8 +219,11 @@ def plain_read(words: list[str], ifs: str | None) -> Callable[[Shell], int | Non
             file.unread(data)
             return None
         text = data[:-1].decode("utf-8", "surrogateescape")
-        splitter = splitter_for(sh.ifs() if ifs is None else ifs)
-        values.update(zip(names, _split(text, splitter, count)))  # noqa: B905 - a keyword is slow
+        fields = text.split(separator, count) if separator else []
+        if len(fields) != count:
+            fields = _split(text, own or splitter_for(sh.ifs()), count)
+        for at, name in places:
+            values[name] = fields[at]
         return 0
 
     return read

@@ -199,8 +199,11 @@ class Search:
         query = plan.query
         start = file.seek(0, 1) if is_stdin and file.seekable else -1
         source = file_blocks(self._process, file, plan.delimiter)
-        if type(source) is tuple and not query.invert and query.finder.absent(source[0]):
-            return 0
+        if type(source) is tuple:
+            if plan.counting and plan.in_bulk and 0 not in source[0]:
+                return query.finder.count(source[0], query.invert)
+            if not query.invert and query.finder.absent(source[0]):
+                return 0
         selection = Selection(query)
         if plan.prints_lines:
             printer.begin(name if self._named else None, file)

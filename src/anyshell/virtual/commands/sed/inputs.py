@@ -8,7 +8,7 @@ from stat import S_IFDIR
 
 from anyshell.virtual.kernel import Failure, OpenFile, Process
 from anyshell.virtual.lib.streams import blocks
-from anyshell.virtual.patterns.lines import count_lines
+from anyshell.virtual.lib.text.buffers import count
 
 _STRIDE = 4096
 
@@ -89,9 +89,7 @@ class Reader:
         block, at = self.block, self.at
         if lines >= limit - at:
             return limit
-        while (
-            lines > 32 and (held := count_lines(block[at : at + _STRIDE], self.delimiter)) < lines
-        ):
+        while lines > 32 and (held := count(block[at : at + _STRIDE], self.delimiter)) < lines:
             at += _STRIDE
             lines -= held
             if at >= limit:

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from functools import partial
 
 from anyshell.virtual.lib.streams import decode, encode, split_lines
+from anyshell.virtual.lib.text.buffers import count
 from anyshell.virtual.patterns.columns import replace_in_lines
-from anyshell.virtual.patterns.lines import count_lines
 
 from .addresses import Range
 from .inputs import Reader
@@ -116,7 +116,7 @@ class Runs:
         lines = 0
         if printing is not None and self._end > reader.at:
             text = self._block[reader.at : self._end]
-            lines = count_lines(text, reader.delimiter)
+            lines = count(text, reader.delimiter)
             reader.at = self._end
             reader.number += lines
             if printing >= 0:

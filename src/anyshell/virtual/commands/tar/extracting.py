@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from errno import EEXIST, EPERM
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from tarfile import REGTYPE, TarInfo
@@ -24,8 +25,8 @@ _KEEPING = ("keep-old-files", "skip-old-files", "keep-newer-files", "overwrite",
 
 def read(job: Job) -> None:
     options = job.options
-    with job.open_archive(os.O_RDONLY, 0) as file:
-        members, selection, renamer = Members(job, file), Selection(job), _Renamer(job)
+    with job.open_archive(os.O_RDONLY, 0) as file, closing(Members(job, file)) as members:
+        selection, renamer = Selection(job), _Renamer(job)
         if "list" in options and job.verbosity == 1 and selection.is_all and renamer.is_idle:
             for name in members.names():
                 job.relative(name)

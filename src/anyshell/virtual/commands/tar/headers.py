@@ -6,7 +6,8 @@ import struct
 import tarfile
 from collections.abc import Callable
 from tarfile import TarInfo
-from zlib import adler32
+
+from stringzilla import bytesum
 
 from anyshell.virtual.lib.streams import decode
 
@@ -24,11 +25,6 @@ Outline = tuple[bytes, bytes, int, bytes]
 """A plain header, with the name, the size of the content and the type that it gives."""
 
 
-def _sum(data: bytes) -> int:
-    """Of at most 256 bytes, which cannot overflow the low half of an Adler checksum."""
-    return adler32(data, 0) & 0xFFFF
-
-
 def headers_like(model: bytes) -> Header:
     """Makes headers that differ from `model` in name, size and time. Those must fit."""
     owners, rest = model[100:124], model[156:]
@@ -36,7 +32,7 @@ def headers_like(model: bytes) -> Header:
 
     def header(name: bytes, size: int, time: int) -> bytes:
         numbers = b"%011o\0%011o\0" % (size, time)
-        return pack(name, owners, numbers, b"%06o\0 " % (known + _sum(name + numbers)), rest)
+        return pack(name, owners, numbers, b"%06o\0 " % (known + bytesum(name + numbers)), rest)
 
     return header
 
@@ -48,7 +44,7 @@ def outline(header: bytes) -> Outline | None:
         size, checksum = int(size, 8), int(checksum.rstrip(b"\0"), 8)
     except (struct.error, ValueError):
         return None
-    total = _sum(header[:148]) + _BLANK_CHECKSUM + _sum(header[156:400]) + _sum(header[400:])
+    total = bytesum(header) - bytesum(header[148:156]) + _BLANK_CHECKSUM
     if total != checksum or kind not in _PLAIN_TYPES or magic not in _MAGICS:
         return None
     if after_size not in b"\0 " or size < 0 or (size and kind != tarfile.REGTYPE):

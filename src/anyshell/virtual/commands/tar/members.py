@@ -26,6 +26,10 @@ class Members:
         """Where the last member ends."""
         self.is_compressed = False
 
+    def close(self) -> None:
+        """Lets go of the archive now. A cycle would keep its content until a collection."""
+        self.source = Source(())
+
     def _chunks(self, file: OpenFile) -> Iterator[bytes]:
         job, raw = self._job, Source(file)
         try:

@@ -55,8 +55,8 @@ def wc(process: Process, options: Options) -> int:
     results: list[_Result] = []
     for run, texts in small_files(process, names):
         if texts and _QUICK.keys() >= {*columns}:
-            counts = zip(*[_QUICK[column](texts) for column in columns], strict=True)
-            results += zip(counts, map(len, texts), repeat(""))
+            by_file = zip(*[_QUICK[column](texts) for column in columns], strict=True)
+            results += zip(by_file, map(len, texts), repeat(""))
         else:
             results += [_examine(process, name, columns) for name in run]
     streamed = listing is not None and not _is_regular(process, listing)

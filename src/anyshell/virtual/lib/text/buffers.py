@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain, repeat
 
 import stringzilla
@@ -14,18 +15,39 @@ from anyshell.virtual.lib.streams import blocks, line_batches, split_lines
 LARGE = 1 << 13
 """Below this many bytes, setting up a faster way costs more than it saves."""
 
+_WORTH_ADDING = 400
 _LINE_OVERHEAD = 48
 
 Span = tuple[int, int | None]
 """The start and stop of a slice."""
 
 
-def count(block: bytes, needle: bytes) -> int:
-    return stringzilla.count(block, needle)  # type: ignore[no-any-return]
+def count(block: bytes, needle: bytes = b"\n") -> int:
+    if len(block) < _WORTH_ADDING or len(needle) > 1:
+        return stringzilla.count(block, needle)  # type: ignore[no-any-return]
+    return stringzilla.bytesum(stringzilla.translate(block, _ones(needle)))  # type: ignore[no-any-return]
 
 
-def count_in_each(blocks: list[bytes], needle: bytes) -> Iterator[int]:
-    return map(stringzilla.count, blocks, repeat(needle))
+def count_between(block: bytes, byte: bytes, starts: list[int], stops: list[int]) -> list[int]:
+    """How often the byte is in each of these stretches of the block."""
+    ones = stringzilla.Str(stringzilla.translate(block, _ones(byte)))
+    return list(map(stringzilla.bytesum, map(ones.__getitem__, map(slice, starts, stops))))
+
+
+def count_in_each(blocks: list[bytes], byte: bytes) -> Iterator[int]:
+    return map(stringzilla.bytesum, map(stringzilla.translate, blocks, repeat(_ones(byte))))
+
+
+@cache
+def _ones(byte: bytes) -> bytes:
+    """A table that makes the byte 1 and all others 0. To add those is quicker than to search."""
+    return bytes(each == byte[0] for each in range(256))
+
+
+def lazy_lines(block: bytes, end: bytes = b"\n") -> Sequence[bytes]:
+    """As `split_lines`, but a line is made only when it is asked for, and is good only to join."""
+    lines = stringzilla.split(block, end)
+    return lines[:-1] if block.endswith(end) else lines  # type: ignore[no-any-return]
 
 
 def translate(block: bytes, table: bytes) -> bytes:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, compress, count, pairwise, repeat
+from itertools import accumulate, chain, compress, count, pairwise, repeat, starmap
 from typing import NamedTuple
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, Process
@@ -12,17 +13,19 @@ from anyshell.virtual.kernel.locations import Locations
 from anyshell.virtual.lib.streams import blocks, split_lines
 from anyshell.virtual.patterns.lines import (
     LineFinder,
-    count_lines,
     find_byte,
-    lines_between,
     marked,
 )
 
+from .buffers import count as count_lines
+from .buffers import count_between, count_in_each, lazy_lines
 from .rows import Rows, shares, with_context
 
 UNLIMITED = 1 << 62
 _FEW = 10
 _NEWLINE = 10
+_SHOWN = re.compile(rb"[\3\4][\1\2]*+").finditer
+"""A group of lines, by their kinds."""
 _GLANCE = 400
 
 
@@ -202,8 +205,8 @@ def select_in_files(query: Query, texts: list[bytes], named: bool) -> Rows | Non
         sizes = shares(starts, list(map(len, texts)))
         numbers = _numbers_at(block, starts, sizes, texts) if query.numbered and lines else []
         return Rows(lines, numbers, sizes=sizes) if lines else None
-    lines = split_lines(block)
-    marks, ends = finder.marks(block, lines, query.invert), accumulate(map(count_lines, texts))
+    every = lazy_lines(block)
+    marks, ends = finder.marks(block, every, query.invert), accumulate(count_in_each(texts, b"\n"))
     by_file = [marks[start:stop] for start, stop in pairwise([0, *ends])]
     kinds = b""
     if query.grouped:
@@ -214,7 +217,12 @@ def select_in_files(query: Query, texts: list[bytes], named: bool) -> Rows | Non
     if query.numbered:
         counting = list(range(1, max(map(len, by_file)) + 1))
         numbers = list(chain.from_iterable(map(compress, repeat(counting), by_file)))
-    lines, sizes = list(compress(lines, marks)), [len(each) - each.count(0) for each in by_file]
+    sizes = [len(each) - each.count(0) for each in by_file]
+    if query.grouped and sum(sizes) < len(marks) // 2:
+        groups = starmap(slice, map(re.Match.span, _SHOWN(marks)))
+        lines = list(chain.from_iterable(map(every.__getitem__, groups)))
+    else:
+        lines = list(compress(split_lines(block), marks))
     return Rows(lines, numbers, (), kinds, sizes) if lines else None
 
 
@@ -223,7 +231,7 @@ def _numbers_at(block: bytes, starts: list[int], sizes: list[int], texts: list[b
     previous, firsts = [0, *starts], list(accumulate(sizes, initial=0))
     for first, offset in zip(firsts, accumulate(map(len, texts), initial=0), strict=True):
         previous[first] = offset
-    gaps = lines_between(block, previous, starts)
+    gaps = count_between(block, b"\n", previous, starts)
     numbers: list[int] = []
     for first, stop in pairwise(firsts):
         if first < stop:
