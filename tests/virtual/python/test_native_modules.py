@@ -69,8 +69,11 @@ for big in sys.maxsize, sys.maxsize - 1, 10**15:
 """,
     "an exception for another thread": """
 import ctypes, threading
+def spin():
+    started.set()
+    while True: pass
 def work():
-    try: started.set(); any(False for _ in iter(int, 1))
+    try: spin()
     except KeyError: print("stopped")
 started = threading.Event(); thread = threading.Thread(target=work); thread.start(); started.wait()
 stop = ctypes.pythonapi.PyThreadState_SetAsyncExc

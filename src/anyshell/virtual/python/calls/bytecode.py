@@ -138,6 +138,6 @@ def recall(thread: Thread, key: str) -> bytes | None:
 @service
 def remember(thread: Thread, key: str, value: bytes) -> None:
     kept = _private.setdefault(thread.process.kernel, {})
-    kept[key[:64]] = bytes(memoryview(value))
+    kept[key[:100]] = bytes(memoryview(value))
     while sum(map(len, kept.values())) + 4096 * len(kept) > _PRIVATE_ROOM:
         del kept[next(iter(kept))]
