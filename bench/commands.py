@@ -25,6 +25,7 @@ import anyshell
 
 _SECONDS_EACH = 0.1
 _MOST_GROWTH = 13
+_FAR_BEHIND = 5
 _ENVIRONMENT = {"LANG": "C.UTF-8", "TZ": "UTC", "PATH": "/usr/bin:/bin"}
 _PROSE = "the of a Harbour über señal Fähre naïve Ærø λιμάνι Якорь 港口 tide and wharf"
 _MOUNTED = [
@@ -167,10 +168,13 @@ def geometric_mean(ratios):
     return f"{exp(mean(map(log, ratios))):.2f}x" if ratios else ""
 
 
-def ratios(scripts, scale, cache):
+def ratios(scripts, scale, cache, brief):
     """`cache` is a file that keeps the others' times from one run to the next, or None."""
     known = json.loads(cache.read_text()) if cache and cache.exists() else {}
-    heading("script (CPU ms)", "anyshell", "GNU", "bashkit", "anyshell / GNU", "bashkit / anyshell")
+    title = f"over {_FAR_BEHIND}x GNU's time" if brief else "script"
+    heading(
+        f"{title} (CPU ms)", "anyshell", "GNU", "bashkit", "anyshell / GNU", "bashkit / anyshell"
+    )
     groups, wrong = {}, 0
     on_disk = any(f"{scale} {script}" not in known for _, script, _ in scripts)
     with (
@@ -186,12 +190,9 @@ def ratios(scripts, scale, cache):
             gnu, digest, peer = known[key]
             ours, is_right = our_seconds(script, box, digest)
             times, peer = map(milliseconds, (ours, gnu, peer)), peer if is_right else None
-            row(
-                as_code(script, is_right),
-                *times,
-                times_as_long(ours, gnu),
-                times_as_long(peer, ours),
-            )
+            if not brief or ours > _FAR_BEHIND * gnu or not is_right:
+                shown = times_as_long(ours, gnu), times_as_long(peer, ours)
+                row(as_code(script, is_right), *times, *shown)
             wrong += not is_right
             groups.setdefault(group, []).append((ours, gnu, peer))
     heading("group", "scripts", "anyshell / GNU", "worst", "bashkit is right", "bashkit / anyshell")
@@ -301,14 +302,16 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="1 is a log of 100,000 lines")
     parser.add_argument("--growth", action="store_true", help="check the time at 10x the input")
     parser.add_argument("--memory", action="store_true", help="check the memory at 10x the input")
+    parser.add_argument("--brief", action="store_true", help="for the docs: few rows, and status 0")
     parser.add_argument("--cache", type=Path, help="keep GNU's and bashkit's times in this file")
     options = parser.parse_args()
     scripts = list(read_scripts(options.only))
     contenders.clock = cpu_seconds
     if options.growth or options.memory:
-        sys.exit(bool((growth if options.growth else streaming)(scripts, options.scale)))
+        faults = (growth if options.growth else streaming)(scripts, options.scale)
+        sys.exit(bool(faults) and not options.brief)
     if scripts:
-        ratios(scripts, options.scale, options.cache)
+        ratios(scripts, options.scale, options.cache, options.brief)
     for name, measure in (("mount", mounted_search), ("start-up", start_up)):
         if not options.only or name in options.only:
             measure()

@@ -2,6 +2,7 @@
 
 import argparse
 import runpy
+import sys
 from contextlib import ExitStack
 from itertools import count
 from math import exp, log
@@ -67,7 +68,7 @@ def main():
             try:
                 shells[name] = stack.enter_context(contenders.PEERS[name](files))
             except ImportError as error:
-                print(f"{name} is left out: {error}")
+                print(f"{name} is left out: {error}", file=sys.stderr)
         shells["bash"] = stack.enter_context(contenders.real_bash(files))
         print(f"| workload (ms) | {' | '.join(shells)} | fastest peer / anyshell |")
         print("|---" + "|--:" * (len(shells) + 1) + "|")
@@ -78,10 +79,10 @@ def main():
                     ratios[kind, name] = report(f"{kind}: {name}", measure(shells, command))
     ratios = {key: ratio for key, ratio in ratios.items() if ratio}
     groups = [[kind] for kind in source["WORKLOADS"]] + [["repo", "data", "scripts"]]
+    print("\n| kind | geometric mean | least |\n|---|--:|--:|")
     for kinds in groups:
-        if logs := [log(ratio) for (kind, _), ratio in ratios.items() if kind in kinds]:
-            print(f"\ngeometric mean, {', '.join(kinds)}: {exp(mean(logs)):.2f}x", end="")
-    print()
+        if found := [ratio for (kind, _), ratio in ratios.items() if kind in kinds]:
+            print(f"| {', '.join(kinds)} | {exp(mean(map(log, found))):.2f}x | {min(found):.2f}x |")
     if options.chart:
         options.chart.write_text(chart.draw(ratios), encoding="utf-8")
 

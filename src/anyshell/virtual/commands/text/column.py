@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, repeat
+from functools import cached_property
+from itertools import repeat
 
 from anyshell.virtual.kernel import Failure, Process
 from anyshell.virtual.lib.characters import display_width
@@ -107,14 +108,25 @@ class _Table:
         self.process = process
         self.options = options
         self.names = list(filter(None, options.get("table-columns", "").split(",")))
-        self.rows = self._split(lines)
-        self.count = max(len(self.names), *map(len, self.rows))
-        process.reserve(self.count * len(self.rows) * 16)
+        self._lines = lines
+        self._cells = self._even_cells()
+        widest = len(self._cells) // len(lines) if self._cells else max(map(len, self.rows))
+        self.count = max(len(self.names), widest)
+        process.reserve(self.count * len(lines) * 16)
         first, hidden = self._chosen("table-order"), self._chosen("table-hide")
         self.shown = [at for at in dict.fromkeys([*first, *range(self.count)]) if at not in hidden]
 
-    def _split(self, lines: list[str]) -> list[list[str]]:
-        options = self.options
+    def _even_cells(self) -> list[str]:
+        """All cells, row after row, if each row has as many. That takes no list for each."""
+        separator, lines = self.options.get("separator", ""), self._lines
+        if len(separator) != 1 or self.names or "table-columns-limit" in self.options:
+            return []
+        is_even = len(set(map(str.count, lines, repeat(separator)))) == 1
+        return separator.join(lines).split(separator) if is_even else []
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        options, lines = self.options, self._lines
         limit = _count(options.get("table-columns-limit", "0"), "columns limit")
         if "table-columns-limit" in options and not limit:
             raise Failure("columns limit must be greater than zero")
@@ -150,10 +162,10 @@ class _Table:
             self._print_json(output)
             return
         headed = self.names and "table-noheadings" not in self.options
-        rows = [self.names, *self.rows] if headed else self.rows
-        if min(map(len, rows)) < self.count:
-            rows = [row + [""] * (self.count - len(row)) for row in rows]
-        every = list(chain.from_iterable(rows))
+        height, every = len(self._lines) + bool(headed), self._cells
+        for row in () if every else [self.names, *self.rows] if headed else self.rows:
+            every += row
+            every += [""] * (self.count - len(row))
         columns = {at: every[at :: self.count] for at in self.shown}
         widths = {at: max(_widths(cells)) for at, cells in columns.items()}
         gap = self.options.get("output-separator", "  ")
@@ -162,7 +174,7 @@ class _Table:
         if cut or wrapped:
             columns = _fitted(columns, widths, cut, wrapped)
         right = self._chosen("table-right")
-        self.process.reserve(sum(widths.values()) * len(rows))
+        self.process.reserve(sum(widths.values()) * height)
         for at, cells in columns.items():
             if at != self.shown[-1]:
                 columns[at] = _padded(cells, widths[at], at in right)
@@ -170,7 +182,7 @@ class _Table:
                 padded = _padded(cells, widths[at], True)
                 columns[at] = [cell and text for cell, text in zip(cells, padded, strict=True)]
             self.process.check()
-        lines = map(gap.join, zip(*columns.values(), strict=True)) if columns else [""] * len(rows)
+        lines = map(gap.join, zip(*columns.values(), strict=True)) if columns else [""] * height
         output.print("\n".join(lines))
 
     def _shrink(self, widths: dict[int, int], flexible: list[int], room: int, gap: int) -> None:
