@@ -212,6 +212,7 @@ def test_mounts_are_copies_below_the_working_directory(tmp_path):
         )
         assert [change.path for change in box.changes()] == ["file"]
         assert "$TMPDIR" in box.run(f"echo > /tmp/{tmp_path.name}").notice
+        assert not box.run("cat $PWD/missing $TMPDIR/missing").notice
     until(lambda: not os.path.exists(os.path.dirname(box.workdir)))
     for options in ({"mounts": {"/data": tmp_path}}, {"workdir": "/work"}):
         with pytest.raises(Unsupported, match="bubblewrap can"):

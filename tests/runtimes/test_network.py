@@ -24,11 +24,11 @@ def site(tmp_path):
         yield server
 
 
-def jail(site, *programs, **policy):
+def jail(site, *programs, kind="jail", **policy):
     for program in ("curl", *programs):
         if not shutil.which(program, path="/usr/local/bin:/usr/bin"):
             services.missing(f"no {program} in the system's folders")
-    return services.jail(network=site.policy(**policy), env={"U": site.url})
+    return services.open_on(kind, network=site.policy(**policy), env={"U": site.url})
 
 
 @pytest.mark.parametrize("runtime", ["memory", *services.CONFINED])
@@ -125,18 +125,20 @@ def test_large_bodies_and_many_connections_arrive_whole(site):
         assert many.stdout == "hello\n" * 40
 
 
-def test_git_clones(site):
+@pytest.mark.parametrize("kind", services.JAILS)
+def test_git_clones(site, kind):
     source = site.folder / "source"
     services.run("git", "init", "-q", source)
     (source / "file").write_text("cloned\n")
     services.run("git", "add", ".", cwd=source)
     services.run("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m.", cwd=source)
     services.run("git", "clone", "-q", "--bare", source, site.folder / "it.git")
-    with jail(site, "git", methods=["GET", "POST"]) as box:
+    with jail(site, "git", kind=kind, methods=["GET", "POST"]) as box:
         assert box.run("git clone -q $U/v1/it.git && cat it/file")[:3] == (0, b"cloned\n", b"")
 
 
-def test_npm_installs(site):
+@pytest.mark.parametrize("kind", services.JAILS)
+def test_npm_installs(site, kind):
     manifest = {"name": "tiny", "version": "1.0.0"}
     with tarfile.open(site.folder / "tiny.tgz", "w:gz") as archive:
         for name, text in {
@@ -148,18 +150,19 @@ def test_npm_installs(site):
             archive.addfile(member, io.BytesIO(text.encode()))
     versions = {"1.0.0": {**manifest, "dist": {"tarball": f"{site.url}/v1/tiny.tgz"}}}
     (site.folder / "tiny").write_text(json.dumps({"name": "tiny", "versions": versions}))
-    with jail(site, "npm") as box:
+    with jail(site, "npm", kind=kind) as box:
         result = box.run(
             "npm install --no-audit --registry $U/v1/ tiny && node -e 'require(\"tiny\")'"
         )
         assert result.stdout.endswith("\n7\n"), result
 
 
-def test_pip_installs_and_requests_works(site):
+@pytest.mark.parametrize("kind", services.JAILS)
+def test_pip_installs_and_requests_works(site, kind):
     pytest.importorskip("requests")
     (site.folder / "simple" / "tiny").mkdir(parents=True)
     build_wheel(site.folder / "simple" / "tiny")
-    with services.jail(network=site.policy(), python_packages=["requests"]) as box:
+    with services.open_on(kind, network=site.policy(), python_packages=["requests"]) as box:
         result = box.run(f"pip install -q --index-url {site.url}/v1/simple/ tiny && tiny")
         assert result[:2] == (0, b"tiny for any\n")
         code = f"import requests; print(requests.get('{site.url}/v1/hello').text, end='')"

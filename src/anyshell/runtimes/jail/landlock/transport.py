@@ -32,7 +32,7 @@ _ALSO_READABLE = (
 # These would fail on settings that exist but cannot be read, or as root without its capabilities.
 _QUIET = {"GIT_CONFIG_NOSYSTEM": "1", "SYSTEM_WGETRC": os.devnull, "TAR_OPTIONS": "--no-same-owner"}
 _PATHS = "There is no /workspace or /tmp here: use relative paths, and $TMPDIR for temporary files."
-_FOREIGN = rb"/(tmp|workspace)\b(?!/anyshell-jail-)"
+_FOREIGN = rb"(?<![\w.-])/(tmp|workspace)\b(?!/anyshell-jail-)"
 _REFUSED = rb"(Permission denied|EACCES|No such file)"
 
 
