@@ -60,6 +60,7 @@ def prepare(data: bytes) -> tuple[Image, str]:
     It is always decoded, since a provider refuses a whole conversation for one damaged image.
     """
     from PIL import Image as pillow
+    from PIL import UnidentifiedImageError
 
     try:
         picture = pillow.open(BytesIO(data), formats=(*_ACCEPTED, "BMP", "TIFF"))
@@ -77,7 +78,7 @@ def prepare(data: bytes) -> tuple[Image, str]:
             return Image(f"image/{kind.lower()}", data), about
         shown = _scaled(picture)
         image = _encoded(shown, is_photo=kind in ("JPEG", "MPO"))
-    except pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ToolError("the image is damaged, or of a kind that cannot be shown") from None
     except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
         raise ToolError(f"the image cannot be shown: {error}") from None

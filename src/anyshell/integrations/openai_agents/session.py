@@ -23,6 +23,7 @@ from anyshell.errors import SandboxUnavailable, Unsupported
 from anyshell.integrations.common import marked
 from anyshell.sandbox import tar_tree
 from anyshell.sandbox.aio import in_thread, made_in_thread
+from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.execution import to_bytes
 from anyshell.sandbox.job import DEFAULT_MAX_OUTPUT, Capture
 from anyshell.sandbox.restricted import RestrictedSandbox
@@ -60,7 +61,7 @@ class AnyshellSession(BaseSandboxSession):
     def __init__(
         self,
         state: AnyshellSessionState,
-        source: RestrictedSandbox | Callable[[], RestrictedSandbox],
+        source: RestrictedSandbox | Callable[[], Sandbox],
     ) -> None:
         """Given a function, it opens the sandbox when it starts and closes it when it ends."""
         self.state = state
@@ -79,8 +80,8 @@ class AnyshellSession(BaseSandboxSession):
     async def _ensure_backend_started(self) -> None:
         state = self.state
         self._set_start_state_preserved(self._box is not None and state.workspace_root_ready)
-        if self._box is None:
-            self._box = await made_in_thread(self._open)  # type: ignore[arg-type]
+        if self._box is None and self._open is not None:
+            self._box = await made_in_thread(self._open)
         if state.root_is_workdir and state.manifest.root != self.sandbox.workdir:
             state.manifest = state.manifest.model_copy(update={"root": self.sandbox.workdir})
         await self.sandbox.aio.make_dir(state.manifest.root)
@@ -94,9 +95,9 @@ class AnyshellSession(BaseSandboxSession):
 
     async def _shutdown_backend(self) -> None:
         self._is_started = False
-        if self._open is not None and self._box is not None:
+        if self._open is not None and isinstance(self._box, Sandbox):
             box, self._box = self._box, None
-            await in_thread(box.close)  # type: ignore[attr-defined]
+            await box.aio.close()
 
     async def running(self) -> bool:
         return self._is_started and not self.sandbox._runtime.closed

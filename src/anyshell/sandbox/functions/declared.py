@@ -89,7 +89,7 @@ class Function:
             bound = self._signature.bind(*positional, **keywords)
         except TypeError as error:
             raise TypeError(f"{self.name}(): {error}") from None
-        bound.arguments = self.check(bound.arguments)  # type: ignore[assignment]
+        bound.arguments = self.check(bound.arguments)
         bound.apply_defaults()
         return dict(bound.arguments)
 
@@ -110,7 +110,7 @@ class Function:
         return checked
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(self._signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, arguments)
         result = self._function(*bound.args, **bound.kwargs)
         if inspect.isawaitable(result):
             from anyshell.sandbox.aio import resolve

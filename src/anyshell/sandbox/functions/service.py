@@ -175,9 +175,9 @@ class Functions:
 
         name, positional, keywords = json.loads(request)
         function, callers = self.offered[name], list(self._callers)
-        guards = [it.guard for it in callers if it.guard] or [self._last.guard]
-        call = function.call
-        for guard in filter(None, dict.fromkeys(guards)):
+        guarded = [it for it in callers if it.guard] or [self._last]
+        call: Callable[[dict[str, Any]], Any] = function.call
+        for guard in dict.fromkeys(it.guard for it in guarded if it.guard):
             call = _guarded(guard, function, call)
         context = (callers[-1] if callers else self._last).context.copy()
         if len({it.context.get(current_scope) for it in callers} - {None}) != 1:

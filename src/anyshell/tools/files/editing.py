@@ -46,7 +46,8 @@ def replace(text: str, old: str, new: str, *, every: bool = False) -> tuple[str,
             "is unchanged. Include more of the text around the one that you mean, or set "
             "replace_all."
         )
-    pieces, position, line_end = [], 0, -1
+    pieces: list[str] = []
+    position, line_end = 0, -1
     for start, end in spans:
         fitted = new
         if hides_crlf and "\n" in new:
