@@ -48,7 +48,7 @@ def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
         code = self.source_to_code(self.get_data(path), path)
         ask("remember", warnings_key, data=b"")
         return code
-    code = loads(marshalled)
+    code = cast(CodeType, loads(marshalled))
     _rename(code, path)
     if sys.flags.verbose:
         print(f"# code object from {path}", file=sys.stderr)

@@ -146,7 +146,9 @@ class _BuiltIn(BuiltinImporter):
     def create_module(spec: ModuleSpec) -> None:
         return None
 
-    exec_module = staticmethod(_take_the_place_of)
+    @staticmethod
+    def exec_module(module: ModuleType) -> None:
+        _take_the_place_of(module)
 
 
 def _find_spec(name: str, path: Any, target: Any = None) -> Any:

@@ -5,7 +5,7 @@ This gives a program no new power: the sandbox's boundary is WebAssembly's, not 
 
 import gc
 import sys
-from _struct import pack_into, unpack_from  # type: ignore[import-not-found]
+from _struct import pack_into, unpack_from
 
 memory: memoryview = vars(sys).pop("_memory")
 _config: int = vars(sys).pop("_config")

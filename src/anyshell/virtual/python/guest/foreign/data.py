@@ -38,13 +38,13 @@ class DataType(type):
     _b_alignment: int
 
     def __mul__(cls, length: int) -> Any:
-        from .containers import Array
+        from .containers import Array, PyCArrayType
 
         if (length := index(length)) < 0:
             raise ValueError(f"Array length must be >= 0, not {length}")
         if (made := _array_types.get((cls, length))) is None:
             scope = {"_type_": cls, "_length_": length, "__module__": cls.__module__}
-            made = type(Array)(f"{cls.__name__}_Array_{length}", (Array,), scope)
+            made = PyCArrayType(f"{cls.__name__}_Array_{length}", (Array,), scope)
             _array_types[cls, length] = made
         return made
 

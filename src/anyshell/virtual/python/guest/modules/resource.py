@@ -15,18 +15,17 @@ struct_rusage = namedtuple(
     "struct_rusage",
     "ru_utime ru_stime ru_maxrss ru_ixrss ru_idrss ru_isrss ru_minflt ru_majflt ru_nswap "
     "ru_inblock ru_oublock ru_msgsnd ru_msgrcv ru_nsignals ru_nvcsw ru_nivcsw",
-    defaults=[0] * 13,
     module="resource",
 )
 
 
 def getrusage(who: int) -> struct_rusage:
     if who == RUSAGE_CHILDREN:  # their use is not measured
-        return struct_rusage(0.0, 0.0, 0)
+        return struct_rusage._make((0.0, 0.0, *[0] * 14))
     if who not in (RUSAGE_SELF, RUSAGE_THREAD):
         raise ValueError("invalid who parameter")
     used = time.thread_time() if who == RUSAGE_THREAD else time.process_time()
-    return struct_rusage(used, 0.0, ask("memory_size")[0] // 1024)
+    return struct_rusage._make((used, 0.0, ask("memory_size")[0] // 1024, *[0] * 13))
 
 
 def getrlimit(resource: int) -> tuple[int, int]:

@@ -39,6 +39,6 @@ def setlogmask(maskpri: int, /) -> int:
 
 def syslog(priority: int | str, message: str = "", /) -> None:
     if isinstance(priority, str):
-        priority, message = LOG_INFO, priority
+        return syslog(LOG_INFO, priority)
     if _label and _mask & LOG_MASK(priority & 7):
         os.write(2, (_label + message.removesuffix("\n") + "\n").encode())
