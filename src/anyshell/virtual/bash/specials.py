@@ -90,6 +90,7 @@ _DYNAMIC: dict[str, tuple[int, Callable[[Shell], Array | str | None]]] = {
 }
 
 DEFAULTS: dict[str, str | int | None] = {
+    "COMP_WORDBREAKS": " \t\n\"'@><=;|&(:",
     "HOSTNAME": HOSTNAME,
     "HOSTTYPE": "x86_64",
     "MACHTYPE": MACHINE,

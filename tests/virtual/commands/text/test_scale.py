@@ -74,7 +74,7 @@ def test_sort_of_lines_that_rise_and_fall():
         "env printf %.*f 2000000000 1",
         "seq -f %999999999g 1",
         "echo a | nl -w 2000000000",
-        r"printf '\t\t' | expand -t 200000000",
+        r"printf '\t\t' | expand -t 2000000000",
         "echo a | od -w999999999",
         "echo a | hexdump -e '999999999/1 \"%x\"'",
         "echo a | pr -w 2000000000",

@@ -247,7 +247,7 @@ class Application:
                 b"%s %s%s\n" % (mark, encode(side.name or "/dev/null"), side.stamp)
                 for mark, side in zip(marks, self._sides(), strict=True)
             )
-            index = self._patch.index_name
+            index = None if any(side.name for side in self._sides()) else self._patch.index_name
             self._header = encode(f"Index: {index}\n" if index and unified else "") + header
         text = (
             hunk.as_unified(shift) if unified else hunk.as_context(shift, pairs=style != "normal")

@@ -86,7 +86,7 @@ def _truncate_stream(scope: Scope, node: Node) -> Code:
     def run(levels: Any, env: Env) -> Iterator[Any]:
         for event in events(None, env):
             if compare(length(path := index(event, 0)), levels) > 0:
-                yield [index(path, {"start": levels, "end": None}), *event[1:]]
+                yield Editor().put(event, 0, index(path, {"start": levels, "end": None}))
 
     return Code(run)
 
