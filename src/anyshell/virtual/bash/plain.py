@@ -55,12 +55,17 @@ class Plain:
         """A child that is ready to run the program, or None if it takes a subshell after all."""
         if self._name in sh.builtins or not self._applies(sh):
             return None
-        process, path = sh.process, find_program(sh, self._name, remember=False)
+        process, hashed = sh.process, sh.hashed.get(self._name)
+        known = process.known_program(self._name, sh.values.get("PATH"))
+        if known and ("//" in known[0] or (hashed and hashed[0] != known[0])):
+            known = None
+        path = known[0] if known else find_program(sh, self._name, remember=False)
         source = self._source and self._source(sh)
         if path is None or (source is not None and process.kind(source) != S_IFREG):
             return None
         try:
-            main, argv = process.load(self._expand(sh), path)
+            argv = self._expand(sh)
+            main, argv = (known[1], argv) if known else process.load(argv, path)
             file = None if source is None else process.open(source)
         except OSError:
             return None

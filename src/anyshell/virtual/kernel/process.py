@@ -410,6 +410,12 @@ class Process(FileCalls):
                 settled = False
         return found
 
+    def known_program(self, name: str, search_path: object) -> tuple[str, Main] | None:
+        """What `which` and `load` would give, if both have been asked before and it still holds."""
+        notes = self.kernel.files.notes
+        path = notes.get((name, search_path))
+        return (path, notes[path]) if path in notes else None
+
     def load(self, argv: list[str], path: str | None = None) -> tuple[Main, list[str]]:
         """The code and arguments that running `argv` means, `#!` lines followed.
 

@@ -129,3 +129,13 @@ def test_dates_of_logs_are_read_as_any_others(monkeypatch):
     )
     script = "date -f f +%s; TZ=Asia/Tokyo date -f f +%s"
     in_process(script, text, monkeypatch, parsing, "_machine_made", lambda *_: None)
+
+
+@pytest.mark.parametrize("width", [3, 40, 3000])
+def test_distinct_lines_sort_by_their_bytes(width):
+    rng = random.Random(width)
+    lines = [rng.randbytes(3).replace(b"\n", b"") for _ in range(5000)]
+    lines += [b"\xff" * rng.randrange(width) for _ in range(300)] + lines[:900] * 9
+    with anyshell.open("memory", files={"f": b"\n".join(lines)}) as box:
+        assert outcome(box, "sort f")[0].split(b"\n")[:-1] == sorted(lines)
+        assert outcome(box, "sort -ru f")[0].split(b"\n")[:-1] == sorted({*lines}, reverse=True)

@@ -214,6 +214,9 @@ class _Items:
         if not (by_line or self._mode == "replace" or re.search(r"""['"\\\0\r\f\v]""", text)):
             yield list(filter(None, text.replace("\n", " ").replace("\t", " ").split(" ")))
             return
+        if self._mode == "replace" and not re.search(r"""['"\\\0\r\f\v]""", text):
+            yield list(filter(None, [line.lstrip(" \t") for line in text.split("\n")]))
+            return
         word = re.compile(_WORD.format(blanks="" if self._mode == "replace" else " \t")).match
         spaces = re.compile(r"[ \t\n\r\f\v]*").match
         items: list[str] = []
@@ -237,8 +240,13 @@ class _Items:
 
 
 def _replacing(words: list[str], marker: str, items: _Items, limit: int) -> Iterator[list[str]]:
+    # No item this short can make a line too long.
+    safe = (limit - sum(map(word_size, words))) // (4 * sum(map(len, words)) + 4) if marker else 0
     for batch in items:
         for item in batch:
+            if len(item) < safe:
+                yield [words[0], *[word.replace(marker, item) for word in words[1:]]]
+                continue
             if word_size(item) > limit:
                 raise Failure("argument line too long")
             if not marker or any(word.count(marker) * len(item) > limit for word in words):
@@ -264,7 +272,9 @@ def _packing(
     ran = False
     for batch in items:
         pending += batch
-        ends = list(accumulate(map(word_size, pending), initial=0))
+        is_ascii = "".join(pending).isascii()
+        sizes = [len(item) + 1 for item in pending] if is_ascii else map(word_size, pending)
+        ends = list(accumulate(sizes, initial=0))
         start = 0
         while True:
             stop = min(bisect_right(ends, ends[start] + room) - 1, start + most_items)

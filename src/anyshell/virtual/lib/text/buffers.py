@@ -45,7 +45,7 @@ def _ones(byte: bytes) -> bytes:
 
 
 def lazy_lines(block: bytes, end: bytes = b"\n") -> Sequence[bytes]:
-    """As `split_lines`, but a line is made only when it is asked for, and is good only to join."""
+    """As `split_lines`, but a line is made only when it is asked for, as a view of the block."""
     lines = stringzilla.split(block, end)
     return lines[:-1] if block.endswith(end) else lines  # type: ignore[no-any-return]
 

@@ -10,16 +10,19 @@ import heapq
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, count, islice, pairwise
+from itertools import chain, compress, count, islice, pairwise, repeat
 from operator import eq, gt, itemgetter, lt, mul, ne, not_, or_
 from os import urandom
 from typing import Any, TypeVar
+
+import stringzilla
 
 from anyshell.virtual.kernel import CHUNK, Process
 from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.spooling import Spool
 from anyshell.virtual.lib.streams import split_lines
-from anyshell.virtual.lib.text.buffers import join_lines
+from anyshell.virtual.lib.text.buffers import count as count_in
+from anyshell.virtual.lib.text.buffers import join_lines, lazy_lines
 
 from .keys import Key
 
@@ -39,17 +42,30 @@ def _take(items: Sequence[T], indices: Sequence[int]) -> list[T]:
 
 
 def _in_byte_order(lines: list[bytes], reverse: bool, end: bytes) -> Iterator[bytes]:
-    ordered: Any
     if len(lines) > 1000 and max(map(len, lines)) <= _LONGEST_FOR_QUICKSORT:
-        from stringzilla import Strs
+        return _joined(_quicksorted(stringzilla.Strs(lines, view=True), reverse), end)
+    return _joined(sorted(lines, reverse=reverse), end)
 
-        # Unshuffled, lines that rise and then fall take its quicksort quadratic time.
-        shuffled = Strs(lines, view=True).shuffled(seed=int.from_bytes(urandom(4)))
-        ordered = shuffled.sorted(reverse=reverse)
-    else:
-        ordered = sorted(lines, reverse=reverse)
+
+def _quicksorted(lines: Any, reverse: bool) -> Any:
+    # Unshuffled, lines that rise and then fall take StringZilla's quicksort quadratic time.
+    return lines.shuffled(seed=int.from_bytes(urandom(4))).sorted(reverse=reverse)
+
+
+def _joined(lines: Sequence[bytes], end: bytes) -> Iterator[bytes]:
     for start in range(0, len(lines), _BATCH):
-        yield end.join(ordered[start : start + _BATCH]) + end
+        yield end.join(lines[start : start + _BATCH]) + end
+
+
+def _are_mostly_distinct(block: bytes, end: bytes) -> bool:
+    sample = block.split(end, _BATCH)
+    return len(sample) > 1000 and len(set(sample)) > 0.8 * len(sample)
+
+
+def _are_short(block: bytes, end: bytes) -> bool:
+    step = _LONGEST_FOR_QUICKSORT // 2
+    starts = range(0, len(block), step)
+    return -1 not in map(block.find, repeat(end), starts, count(step, step))
 
 
 class _Reversed:
@@ -80,8 +96,29 @@ class Order:
 
     def sort(self, blocks: Iterable[bytes], spool: Spool) -> Iterator[bytes]:
         """Reads all the blocks before it returns."""
-        runs: list[Iterator[bytes]] = []
         run_memory = min(_RUN_MEMORY, self.process.kernel.budget.memory // 8)
+        rest = iter(blocks)
+        held = list(islice(rest, 1))
+        if self.by_bytes_alone and held and _are_mostly_distinct(held[0], self.end):
+            # Then there is nothing to gain by counting lines, and no need of an object for each.
+            weight = 0
+            while weight < run_memory and _are_short(held[-1], self.end):
+                weight += 3 * len(held[-1]) + _LINE_OVERHEAD * count_in(held[-1], self.end)
+                if (block := next(rest, None)) is None:
+                    lines = lazy_lines(b"".join(held), self.end)
+                    ordered = _joined(_quicksorted(lines, self.keys[0].reverse), self.end)
+                    batches = map(split_lines, ordered, repeat(self.end))
+                    return self._pack(batches) if self.unique else ordered
+                held.append(block)
+        held.reverse()
+        return self._sort_in_runs(
+            chain((held.pop() for _ in range(len(held))), rest), spool, run_memory
+        )
+
+    def _sort_in_runs(
+        self, blocks: Iterable[bytes], spool: Spool, run_memory: int
+    ) -> Iterator[bytes]:
+        runs: list[Iterator[bytes]] = []
         lines: list[bytes] = []
         # Equal lines come out together unless the sort is stable, so they need only be counted.
         tally: Counter[bytes] | None = None if self.stable else Counter()
@@ -94,7 +131,10 @@ class Order:
                 new = len(batch)
             else:
                 known = len(tally)
-                tally.update(lines + batch if lines else batch)
+                if self.unique and self.by_bytes_alone:  # how often does not matter
+                    dict.update(tally, dict.fromkeys(set(batch), 1))
+                else:
+                    tally.update(lines + batch if lines else batch)
                 lines, new = [], len(tally) - known
                 if len(tally) > 2000 + seen // 2 and not (self.unique and self.by_bytes_alone):
                     lines, tally = list(tally.elements()), None
