@@ -7,7 +7,7 @@ from typing import Any
 
 from .arrays import fill
 from .errors import Fatal
-from .order import natural_order
+from .order import as_integer, natural_order
 from .state import State
 from .values import Array, Value, is_unset, new_array, number, numeric, tag
 
@@ -45,6 +45,10 @@ class Sorter:
         key = self._sort_key(rule) if direction in ("asc", "desc") else None
         if key is not None:
             items = [(str(index), value) for index, value in array.items()]
+            if rule.startswith("@val") and all(as_integer(index) is not None for index, _ in items):
+                # Between equal values, integer indexes ascend in either direction.
+                items.sort(key=lambda item: int(item[0]))
+                return sorted(items, key=lambda item: key(item)[:-1], reverse=direction == "desc")
             return sorted(items, key=key, reverse=direction == "desc")
         # What a function calls equal stays in the array's own order.
         values = {str(index): value for index, value in array.items()}
