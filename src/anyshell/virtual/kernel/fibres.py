@@ -81,6 +81,8 @@ class Loop:
         """Whose time is being spent."""
         self.began = 0.0
         """When the running fibre was last resumed."""
+        self.last_taken: Any = None
+        """The turn that the running fibre took last."""
         self.crowd = 0
         """About how many fibres are ready to run."""
         self.on_busy: Callable[[], object] | None = None
@@ -159,9 +161,12 @@ class Loop:
             self._poller.unregister(descriptor)
 
     def _leave(self) -> None:
-        turn, this_thread.turn = this_thread.turn, None
+        turn, taken = this_thread.turn, self.last_taken
+        if taken is not None and not taken.is_ours():
+            taken = None
+        this_thread.turn = self.last_taken = None
         self.greenlet.switch()
-        this_thread.turn = turn
+        this_thread.turn, self.last_taken = turn, taken
 
     def _enqueue(self, fibre: greenlet, share: Share) -> None:
         if share not in self._ready:
@@ -185,7 +190,7 @@ class Loop:
             on_busy()
         self.share, self.began, self.running = share, monotonic(), fibre
         fibre.switch()
-        self.running = None
+        self.running = self.last_taken = None
 
     def run(self) -> None:
         """For the life of the process. An exception that leaves a fibre ends it."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import resource
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from .budget import MIB
 
@@ -57,16 +58,21 @@ def can_map(size: int) -> bool:
 
 
 @cache
-def _trimmer() -> Callable[[int], object] | None:
+def _trimmer() -> Callable[[], object]:
     import ctypes
 
-    return getattr(ctypes.CDLL(None), "malloc_trim", None)
+    system = ctypes.CDLL(None)
+    if hasattr(system, "malloc_trim"):
+        return partial(system.malloc_trim, ctypes.c_size_t(0))
+    if hasattr(system, "malloc_zone_pressure_relief"):
+        return partial(system.malloc_zone_pressure_relief, None, ctypes.c_size_t(0))
+    return lambda: None  # musl gives memory back as it is freed
 
 
 def return_free_memory() -> None:
     """Else the next sandbox would reuse it unseen, and the last would still be charged for it."""
-    if (trim := _trimmer()) is not None:
-        trim(0)
+    gc.collect(1)
+    _trimmer()()
 
 
 def _faults_by_thread() -> tuple[int, int]:

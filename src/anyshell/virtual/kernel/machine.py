@@ -22,7 +22,7 @@ from .gauge import MemoryGauge, return_free_memory
 from .nodes import Device, Directory
 from .pipes import Pipe
 from .process import Main, Process
-from .scheduler import NEVER, Hub, Task, Turn
+from .scheduler import LATER_SLICE, NEVER, Hub, Task, Turn
 from .signals import SIGKILL
 
 if TYPE_CHECKING:
@@ -35,13 +35,16 @@ _NULL = Device("null")
 _MAX_NOTICES = 8
 _FRESH = 0.001
 """Seconds for which a reading of the gauge will do."""
+_CAREFUL_SLICE = 0.02
 _ALWAYS_ALLOWED = 32 * MIB
 """What a sandbox may use even when all of them together have too much."""
 _loaded: dict[str, Main] = {}
 
 
 class _MeteredHub(Hub):
-    __slots__ = ("_gauge", "_held", "_read_at", "kernel", "memory")
+    __slots__ = ("_company_until", "_gauge", "_held", "_read_at", "kernel", "memory")
+    _last_to_leave: ClassVar[int] = 0
+    """The identity of a machine."""
 
     def __init__(self, kernel: Kernel, loop: Loop | None) -> None:
         Hub.__init__(self, kernel.turn, loop)
@@ -49,6 +52,7 @@ class _MeteredHub(Hub):
         self.memory = 0
         """What the process has grown by while this hub ran, less what went into files."""
         self._gauge: MemoryGauge | None = None
+        self._company_until = 0.0
 
     def measure(self) -> None:
         """The first time starts the gauge, which a short call is spared."""
@@ -80,7 +84,7 @@ class _MeteredHub(Hub):
 
     def on_slice(self, task: Task) -> None:
         before = self.memory
-        self.measure()
+        self.on_leave()
         if self.memory > before and task.process is not None:
             try:
                 self.require(0)
@@ -88,20 +92,34 @@ class _MeteredHub(Hub):
                 self.kernel.abort(task.process, reason)
 
     def on_nap(self) -> None:
-        if self._gauge is not None and self.turn.current.hub is self:
+        if self.turn.current.hub is self:
             self.on_slice(self.turn.current)
 
     def on_leave(self) -> None:
+        if self.loop is not None:
+            # A neighbour would reuse what this hub has freed, and leave it the bill. That is not
+            # worth the time to prevent until the bill is large.
+            is_careful = self.memory > self.kernel.budget.memory // 8
+            is_careful = is_careful and monotonic() < self._company_until
+            if is_careful:
+                return_free_memory()
+            self.slice = _CAREFUL_SLICE if is_careful else LATER_SLICE
+            _MeteredHub._last_to_leave = id(self.kernel)
         self.measure()
 
     def on_resume(self) -> None:
         if self._gauge is not None:
             self._gauge.restart()
+            if _MeteredHub._last_to_leave != id(self.kernel):
+                self._company_until = monotonic() + 1
             self._held = self.kernel.files.held
 
     def finish(self) -> None:
         kernel = self.kernel
-        Kernel.litter += self.memory
+        if self.memory > _ALWAYS_ALLOWED:
+            Kernel.freed += self.memory
+            self.measure()
+            Kernel.litter += self.memory
         kernel.memory_used -= self.memory
         kernel.hubs.discard(self)
         if kernel.halted:
@@ -202,8 +220,10 @@ class Kernel:
     """Those of them that have had a background job since the worker last looked."""
     shortage: ClassVar[str] = ""
     """Set by the worker, while all sandboxes together have too much memory."""
+    freed: ClassVar[int] = 0
+    """About how much memory large calls and closed machines had, since the worker last tidied."""
     litter: ClassVar[int] = 0
-    """About how much memory has been left to collect by calls and machines that have ended."""
+    """How much of that may be waiting for the garbage collector."""
 
     def __init__(
         self,
@@ -307,6 +327,8 @@ class Kernel:
             hub.greenlet = getcurrent()
             task.greenlet = type(hub.greenlet)(body)
             try:
+                if (call := process.origin) and call in self.hubs:  # it may be behind a flood
+                    call.attend(monotonic())
                 hub.measure()
                 hub.run()
             finally:
@@ -351,7 +373,7 @@ class Kernel:
     def let_go(self) -> None:
         """Frees a halted machine's files now. Cycles would keep them until a full collection."""
         if not self.hubs:
-            Kernel.litter += self.files.held
+            Kernel.freed += self.files.held
             self.files = FileSystem(Directory(0o755), 0)
             idle, self.processes = self.processes, {}
             for process in list(idle.values()):

@@ -34,7 +34,7 @@ _LONGEST_NAP = 3600.0
 _FRAMES_A_STACK = 250
 _MOST_SPARES = 8
 _CROWD = 4
-_LATER_SLICE = 0.004
+LATER_SLICE = 0.004
 """In a worker, this is how long a new call may wait for one that has run a while."""
 
 
@@ -86,9 +86,10 @@ class Turn(Share):
         self.withdraw(ticket)
 
     def acquire(self) -> None:
-        while self._lock._is_owned() and (loop := this_thread.loop) is not None:
-            # Another fibre has it, and is waiting for the application or was interrupted.
-            loop.bell(self).acquire(SLICE / 2)
+        if (loop := this_thread.loop) is not None:
+            while self._lock._is_owned():  # by another fibre, which was interrupted
+                loop.bell(self).acquire(SLICE / 2)
+            loop.last_taken = self
         ticket = None
         try:
             if self.waiting or not self._lock.acquire(False):
@@ -103,7 +104,11 @@ class Turn(Share):
             raise
 
     def try_acquire(self) -> bool:
-        return not self._lock._is_owned() and bool(self._lock.acquire(False))
+        return not self.is_ours() and bool(self._lock.acquire(False))
+
+    def is_ours(self) -> bool:
+        """Whether this thread has it."""
+        return bool(self._lock._is_owned())
 
     def release(self) -> None:
         self._lock.release()
@@ -273,6 +278,7 @@ class Hub:
         "ready",
         "share",
         "sleepers",
+        "slice",
         "turn",
     )
 
@@ -281,6 +287,7 @@ class Hub:
         self.turn = turn
         self.loop = loop
         self.share: Share = turn
+        self.slice = SLICE if loop is None else LATER_SLICE
         self.greenlet = getcurrent()
         self.ready: deque[Task] = deque()
         self.sleepers: set[Task] = set()
@@ -363,17 +370,22 @@ class Hub:
             while self._spares:
                 self._spares.pop().switch(True)
 
+    def attend(self, now: float) -> None:
+        """Does what has been posted, and notices the deadline. Needs the turn."""
+        while self._inbox:
+            self._inbox.pop(0)()
+        if now >= self.deadline:
+            self.deadline = NEVER
+            self.on_deadline()
+
     def _run(self) -> None:
         ready, turn, inbox = self.ready, self.turn, self._inbox
         now = monotonic()
         # In a crowd of newcomers, the short ones are found sooner.
         slice_end = now + (SLICE / 5 if self.loop and self.loop.crowd > _CROWD else SLICE)
         while self.live:
-            while inbox:
-                inbox.pop(0)()
-            if now >= self.deadline:
-                self.deadline = NEVER
-                self.on_deadline()
+            if inbox or now >= self.deadline:
+                self.attend(now)
             if self.sleepers:
                 rested = [task for task in self.sleepers if task.wake_at <= now]
                 wake_all(sorted(rested, key=lambda task: task.wake_at))
@@ -398,7 +410,7 @@ class Hub:
                     self.take_turn()
                     self.on_resume()
                     now = monotonic()
-                slice_end = now + (SLICE if self.loop is None else _LATER_SLICE)
+                slice_end = now + self.slice
 
     def _nap(self, now: float) -> None:
         until = min([self.deadline, *(task.wake_at for task in self.sleepers)])

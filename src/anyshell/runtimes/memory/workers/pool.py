@@ -61,6 +61,11 @@ def _interpreter() -> str:
     raise CannotStart("this program's Python interpreter was not found")
 
 
+def _circumstances() -> tuple[object, ...]:
+    """What a worker takes from this process as it starts. If that changes, new ones are needed."""
+    return os.geteuid(), os.getegid(), os.environ.get("ANYSHELL_CACHE")
+
+
 def _spawn(row: int, *descriptors: int) -> int:
     """The worker imports what this process would, and nothing of the application's own."""
     python = _interpreter()
@@ -128,6 +133,7 @@ class Worker(Peer):
 
     def __init__(self, row: Row) -> None:
         self.row = row
+        self.circumstances = _circumstances()
         ours, theirs = socket_pair()
         lifeline, their_lifeline = socket_pair()
         self._lifeline = Endpoint(lifeline)
@@ -225,7 +231,10 @@ class Worker(Peer):
 
     def disown(self) -> None:
         """In a forked child, which must neither use its parent's worker nor keep it alive."""
-        self.fate = "this sandbox belongs to the process that this one was forked from"
+        self.fate = (
+            "this sandbox belongs to the process that this one was forked from; "
+            "open it after the fork, or with in_process=True to inherit a copy"
+        )
         for socket in (self._lifeline, self.control, *self._channels):
             socket.close()
 
@@ -256,8 +265,10 @@ def choose_worker(sandbox: int) -> Worker:
     with _lock:
         if not _workers:
             _most, _total_memory = most_workers(), total_memory()
-        worker = min(_workers, key=lambda it: (len(it.running), len(it.sandboxes)), default=None)
-        if worker is None or (worker.sandboxes and len(_workers) < _most):
+        now = _circumstances()
+        usable = [worker for worker in _workers if worker.circumstances == now]
+        worker = min(usable, key=lambda it: (len(it.running), len(it.sandboxes)), default=None)
+        if worker is None or (worker.sandboxes and len(usable) < _most):
             try:
                 _workers.append(worker := _start_worker())
             except OSError as error:

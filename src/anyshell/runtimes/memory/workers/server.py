@@ -206,8 +206,16 @@ class Server(Peer):
         channel = vars(getcurrent()).get("channel") if this_thread.loop else None
         if channel is None:
             return work()
-        self.send(channel, CALL, (name, args, kwargs), self.loans, target._number)
-        return outcome(*self.answer(channel, self.loans))
+        # As for a process, the sandbox runs on meanwhile, and the application's code may use it.
+        turn = self.loop.last_taken
+        if is_held := turn is not None and turn.is_ours():
+            turn.release()
+        try:
+            self.send(channel, CALL, (name, args, kwargs), self.loans, target._number)
+            return outcome(*self.answer(channel, self.loans))
+        finally:
+            if is_held:
+                turn.acquire()
 
     def _perform(self, target: int, name: str, args: Any, kwargs: Any) -> Any:
         if self.steward.is_resting:
@@ -273,6 +281,11 @@ def main(row_number: int, total_memory: int) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10240, most))
+    with suppress(OSError), open("/proc/self/oom_score_adj", "r+") as file:
+        # If the system runs out of memory, it is to kill a worker and not the application.
+        score = min(1000, int(file.read()) + 500)
+        file.seek(0)
+        file.write(str(score))
     for descriptor in (CONTROL, LIFELINE):
         os.set_inheritable(descriptor, False)
     # A guest's thread needs the interpreter lock for each system call, and the default is 5 ms.

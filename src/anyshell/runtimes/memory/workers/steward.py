@@ -22,7 +22,7 @@ MOST_UNATTENDED = 600.0
 """Seconds of work by background jobs, with no call meanwhile, after which they are stopped."""
 
 _WHEN_BUSY, _WHEN_IDLE = 0.05, 1.0
-_WORTH_TIDYING = 64 * MIB
+_WORTH_TIDYING = 32 * MIB
 _WORTH_MOVING = 1 << 16
 
 
@@ -70,12 +70,13 @@ class Steward:
 
     def _tidy(self) -> None:
         """Collecting takes longer the more there is, so it gets a tenth of the time at most."""
-        if Kernel.litter > _WORTH_TIDYING and (began := monotonic()) > self._may_collect_at:
-            litter, Kernel.litter, before = Kernel.litter, 0, resident_size()
+        if Kernel.freed > _WORTH_TIDYING and (began := monotonic()) > self._may_collect_at:
+            before = resident_size()
             return_free_memory()
-            if before - resident_size() < litter // 2:
+            if Kernel.litter - (before - resident_size()) > _WORTH_TIDYING:
                 gc.collect()
                 return_free_memory()
+            Kernel.freed = Kernel.litter = 0
             self._may_collect_at = monotonic() + 9 * (monotonic() - began)
 
     def _in_use(self) -> int:
@@ -95,6 +96,8 @@ class Steward:
         self.is_overfull = used > total * 5 // 4
         is_short = self.is_overfull or (used > total and not row.total(MOVABLE))
         Kernel.shortage = f"all sandboxes together may use {in_mib(total)}" * is_short
+        if is_short:
+            Kernel.freed = Kernel.litter = used
 
     def _move_files_to_disk(self, wanted: int) -> None:
         """Those of the sandboxes that have been idle longest go first."""
