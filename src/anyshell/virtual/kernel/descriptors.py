@@ -273,7 +273,7 @@ class MemoryFile(NodeFile):
         else:
             content = node.data
             if not isinstance(content, bytearray):
-                content = node.data = bytearray(content)
+                content = node.data = bytearray(content)  # type: ignore[arg-type]
             if start > size:
                 content += bytes(start - size)
             content[start:end] = data

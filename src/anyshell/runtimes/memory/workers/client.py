@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import Context, copy_context
-from functools import cache, partial
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar, cast
 
@@ -143,19 +143,14 @@ class _Executor(Executor):
         return size + sum(map(len, job.env.values())) < _FITS_IN_A_SOCKET
 
     async def execute_awaited(self, job: Job) -> int:
-        awaiting, flight = _awaiting(), _Flight(self, job)
+        from . import awaiting
+
+        flight = _Flight(self, job)
         try:
             channel = flight.send(awaiting.awaiting_context() if self.calls_back else None)
             return await awaiting.result_of(job, channel, flight.receive, self.worker)
         except BaseException as error:
             return flight.fail(error, may_wait=False)
-
-
-@cache
-def _awaiting() -> Any:
-    from . import awaiting
-
-    return awaiting
 
 
 class WorkerShell(_Executor, Shell):

@@ -25,7 +25,7 @@ from .values import Loans, Proxy
 from .wire import CHANNEL, FORGET, Channel, Control, Endpoint, socket_pair
 
 _START = """\
-import gc, os, sys
+import gc, os, sys  # an anyshell worker
 gc.disable()
 sys.path[:] = sys.argv[3:]
 for name in os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else range(1024):

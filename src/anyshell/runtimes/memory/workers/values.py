@@ -124,7 +124,7 @@ class Packer:
         if isinstance(value, str):
             return str.__str__(value)
         if isinstance(value, int | float | list | dict):
-            base = next(it for it in (int, float, list, dict) if isinstance(value, it))
+            base: Any = next(it for it in (int, float, list, dict) if isinstance(value, it))
             return self.pack(base(value))
         if isinstance(value, BaseException):
             return self._pack_error(value)
