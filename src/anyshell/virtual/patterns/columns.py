@@ -12,6 +12,7 @@ from operator import contains
 from typing import Any
 
 from anyshell.virtual.lib.limits import check_budget, reserve
+from anyshell.virtual.lib.streams import encode
 
 from .dialects import CAPTURED, EXACT
 from .expression import Regex
@@ -25,15 +26,16 @@ _LARGE_RESULT = 1 << 20
 
 
 def _columns(regex: Regex, block: bytes) -> list[list[Any]] | None:
-    """The text around the matches, that of the matches, and that of each group."""
+    """The text around the matches, which may be decoded, that of the matches, and of each group."""
     if regex.nullable or len(block) > _LARGEST_BLOCK or regex.program.self_referring:
         return None
     engine, text = regex.tester(block, EXACT | CAPTURED)
     parts = engine.split(text)
-    if text is not block:
-        parts = [part.encode("utf-8", "surrogateescape") if part else b"" for part in parts]
     stride = regex.groups + 2
-    return [parts[start::stride] for start in range(stride)]
+    gaps, *found = [parts[start::stride] for start in range(stride)]
+    if text is not block and len(gaps) > 1:  # no match holds a newline
+        found = [encode("\n".join([it or "" for it in each])).split(b"\n") for each in found]
+    return [gaps, *found]
 
 
 def find_in_lines(
@@ -55,7 +57,9 @@ def find_in_lines(
                 for piece in template or [b""]
             ]
             texts = parts[0] if len(parts) == 1 else [*map(b"".join, zip(*parts, strict=True))]
-        return texts, list(accumulate(map(bytes.count, columns[0][:-1], repeat(_NEWLINE))))
+        gaps = columns[0]
+        newline = "\n" if isinstance(gaps[0], str) else _NEWLINE
+        return texts, list(accumulate(map(type(gaps[0]).count, gaps[:-1], repeat(newline))))
 
     def matches(line: bytes) -> list[bytes]:
         if template is None:
@@ -76,6 +80,8 @@ def replace_in_lines(
     if columns is None:
         return None
     gaps, texts = columns[:2]
+    if isinstance(gaps[0], str):
+        gaps = [gap.encode("utf-8", "surrogateescape") for gap in gaps]
     chosen = _chosen(gaps, count, skip)
     rows = list(zip(*[map(column.__getitem__, chosen) for column in columns[1:]], strict=True))
     expand = template if callable(template) else partial(_expand, template)

@@ -17,6 +17,7 @@ from anyshell.virtual.lib.text.buffers import after_lines
 from anyshell.virtual.lib.text.excerpts import SHARED_OPTIONS, USUAL_LINE, Excerpt
 
 _SECONDS = r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+_SMALL = 1 << 14
 _POLL = 0.02
 """GNU's tail is told of changes at once, so we look more often than `-s` asks."""
 
@@ -113,7 +114,12 @@ def _skip(excerpt: Excerpt, file: OpenFile) -> None:
 
 
 def _seek_to_last(excerpt: Excerpt, file: OpenFile) -> None:
-    first = file.seek(0, os.SEEK_CUR)
+    """Of a small file, it prints those lines at once."""
+    whole = file.read(_SMALL)
+    if len(whole) < _SMALL:
+        excerpt.process.write(whole[excerpt.start_of_last(whole) :])
+        return
+    first = file.seek(-_SMALL, os.SEEK_CUR)
     position = size = max(first, file.seek(0, os.SEEK_END))
     if not excerpt.end or not excerpt.amount:
         file.seek(max(first, size - excerpt.amount))

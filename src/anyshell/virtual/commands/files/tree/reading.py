@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from stat import S_IFDIR, S_IFLNK
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyshell.virtual.kernel import Failure, Process, Stat
+from anyshell.virtual.kernel.locations import Location, Locations
 from anyshell.virtual.lib.files.ignoring import GitIgnores
 from anyshell.virtual.lib.options import Options
 from anyshell.virtual.lib.paths import join
 from anyshell.virtual.lib.streams import encode
-from anyshell.virtual.lib.walking import Descent, descend
+from anyshell.virtual.lib.walking import Step, Walk
 
 _SORTS = {"v": "version", "t": "mtime", "c": "ctime", "U": "none"}
 
@@ -34,6 +35,15 @@ class Item:
         return self.target.kind == S_IFDIR
 
 
+class _Level(NamedTuple):
+    """A directory that the walk is in."""
+
+    item: Item
+    all_wanted: bool
+    below: dict[str, Item]
+    """The directories in it that may be opened, by name."""
+
+
 class Reader:
     def __init__(self, process: Process, options: Options) -> None:
         self._process = process
@@ -49,6 +59,7 @@ class Reader:
                 "name,version,size,mtime,ctime"
             )
         self._seen: set[tuple[int, int]] = set()
+        self._levels_open: list[_Level] = []
         self._device = 0
         self._git = GitIgnores(process) if "gitignore" in options else None
         self.failed = False
@@ -76,34 +87,64 @@ class Reader:
         top = Item(path, path, status)
         top.target = self._process.try_stat(path) or status
         self._device = top.target.st_dev
-        descend(self._process, self._fill(top, 1, "P" not in self._options))
+        self._levels_open = [_Level(top, "P" not in self._options, {})]
+        walk = Walk(self._process, path, follow_top=True, choose=self._fill)
+        for step, here in walk.in_runs():
+            del self._levels_open[walk.depth + 1 :]
+            if walk.depth and step in (Step.ENTER, Step.INACCESSIBLE):
+                del self._levels_open[walk.depth :]
+                if not self._enters(here.name, walk.depth):
+                    walk.skip()
+                    continue
+            item = self._levels_open[-1].item
+            if step is Step.LEAVE:
+                self._finish(item)
+            elif step is not Step.ENTER:
+                self._give_up(item, "error opening dir")
         return top
 
-    def _fill(self, directory: Item, level: int, all_wanted: bool) -> Descent:
-        options = self._options
+    def _enters(self, name: str, depth: int) -> bool:
+        options, above = self._options, self._levels_open[-1]
+        item = above.below[name]
+        if item.link is not None and item.target[1:3] in self._seen:
+            item.note = "recursive, not followed"
+            return False
+        if depth >= self._levels or ("x" in options and item.target.st_dev != self._device):
+            return False
+        matched = "matchdirs" in options and self._wanted(item)
+        self._levels_open.append(_Level(item, above.all_wanted or matched, {}))
+        return True
+
+    def _give_up(self, directory: Item, note: str) -> None:
+        directory.note = note
+        self.failed |= len(self._levels_open) > 1
+
+    def _fill(self, here: Location, files: Locations) -> Locations:
+        """Gives the directory its items, and says which of them to walk."""
+        directory, all_wanted, below = self._levels_open[-1]
         self._seen.add(directory.target[1:3])
         try:
-            items = self._list(directory.path, all_wanted)
+            items = self._list(directory.path, files, all_wanted)
         except OSError:
-            directory.note = "error opening dir"
-            self.failed |= level > 1
-            return
+            items = []
+            self._give_up(directory, "error opening dir")
         if len(items) > self._file_limit:
-            directory.note = f"{len(items)} entries exceeds filelimit, not opening dir"
-            self.failed |= level > 1
-            return
-        items = self._ordered(items)
-        for item in items:
-            follows = item.is_directory and (item.link is None or "l" in options)
-            if follows and item.link is not None and item.target[1:3] in self._seen:
-                item.note = "recursive, not followed"
-            elif (
-                follows
-                and level < self._levels
-                and ("x" not in options or item.target.st_dev == self._device)
-            ):
-                matched = "matchdirs" in options and self._wanted(item)
-                yield self._fill(item, level + 1, all_wanted or matched)
+            self._give_up(directory, f"{len(items)} entries exceeds filelimit, not opening dir")
+            items = []
+        directory.children = self._ordered(items)
+        follows = "l" in self._options
+        for item in directory.children:
+            if item.is_directory and (item.link is None or follows):
+                below[item.name] = item
+        if follows:  # `_enters` has its own rule for links that lead back
+            followed = Locations.of(self._process, [item.path for item in below.values()])
+            followed.names = list(below)
+            return followed
+        places = {name: at for at, name in enumerate(files.names)} if below else {}
+        return files.pick([places[name] for name in below])
+
+    def _finish(self, directory: Item) -> None:
+        options, items = self._options, directory.children
         if "prune" in options and "d" not in options:
             items = [
                 item
@@ -117,22 +158,23 @@ class Reader:
             items = self._ordered(items)
         directory.children = items
 
-    def _list(self, path: str, all_wanted: bool) -> list[Item]:
-        process, options, items = self._process, self._options, []
-        if self._git:
-            self._git.enter(path)
-        for entry in process.scandir(path):
-            if self._git and self._git.ignores(entry.path, entry.kind == S_IFDIR):
+    def _list(self, path: str, files: Locations, all_wanted: bool) -> list[Item]:
+        process, options, git, items = self._process, self._options, self._git, []
+        if "a" not in options:
+            files = files.where([name[0] != "." for name in files.names])
+        if git:
+            git.enter(path)
+            pairs = zip(files.paths, files.kinds, strict=True)
+            files = files.where([not git.ignores(it, kind == S_IFDIR) for it, kind in pairs])
+        prefix = join(path, "")
+        for name, kind, status in zip(files.names, files.kinds, files.stats(), strict=True):
+            item = Item(name, prefix + name, status)
+            if kind == S_IFLNK:
+                item.link = process.readlink(item.path)
+                item.target = process.try_stat(item.path) or status
+            if "d" in options and not item.is_directory:
                 continue
-            if entry.name[0] == "." and "a" not in options:
-                continue
-            item = Item(entry.name, join(path, entry.name), entry.lstat())
-            if entry.kind == S_IFLNK:
-                item.link = process.readlink(entry.path)
-                item.target = process.try_stat(entry.path) or item.status
-            if not item.is_directory and "d" in options:
-                continue
-            opens = entry.kind == S_IFDIR or (item.is_directory and "l" in options)
+            opens = kind == S_IFDIR or ("l" in options and item.is_directory)
             if (all_wanted or opens or self._wanted(item)) and not self._ignored(item):
                 items.append(item)
         return items
