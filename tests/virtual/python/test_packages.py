@@ -6,6 +6,7 @@ import venv
 import pytest
 
 import anyshell
+from tests.virtual.python.pip.indexes import wheel
 
 PROJECT = {
     "stats.py": "def mean(values):\n    return sum(values) // len(values)\n",
@@ -143,6 +144,26 @@ def test_a_mounted_environment_runs_by_its_own_paths(project, environment, site)
         )
         assert result.stdout == f"3 /workspace/{project.name}/src/calc/__init__.py\n" * 3
         assert not box.changes().added
+
+
+@pytest.mark.parametrize("hook", EDITABLE_HOOKS)
+def test_pip_removes_an_editable_install_of_the_hosts(project, environment, site, hook):
+    install(site, "calc", EDITABLE_HOOKS[hook](project / "src"), project=project)
+    with anyshell.open(mounts={"/workspace": str(project)}, venv=environment) as box:
+        result = box.run(
+            "pip uninstall -qy calc; ls /usr/local/lib/*/site-packages; python -c pass"
+        )
+    assert (result.stdout, result.stderr) == ("", "")
+
+
+@pytest.mark.parametrize("mode", ["copy-on-write", "read-write"])
+def test_pip_never_changes_the_hosts_environment(environment, mode):
+    before = sorted(environment.rglob("*"))
+    mount = anyshell.Mount(str(environment.parent), "/workspace", mode)
+    files = {f"/tmp/{name}": content for name, content in [wheel("tiny-1.0")]}
+    with anyshell.open(mounts=[mount], venv=environment, files=files) as box:
+        result = box.run("venv/bin/python -m pip install -q /tmp/*.whl; tiny; venv/bin/tiny")
+    assert result.stdout == "tiny-1.0\n" * 2 and sorted(environment.rglob("*")) == before
 
 
 def test_changes_to_packages_stay_in_one_sandbox(environment, site):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -83,6 +84,12 @@ def site_of(environment: Environment, mounts: Mapping[str, str]) -> Site:
         if package.project and (project := mounted_at(package.project, mounts)):
             origin = {"url": f"file://{quote(project)}", "dir_info": {"editable": True}}
             site.texts[f"{package.metadata_folder}/direct_url.json"] = json.dumps(origin)
+        if lines and (record := package.contents.get(f"{package.metadata_folder}/RECORD")):
+            # So that pip removes these with the package.
+            listed = Path(record).read_text("utf-8", "replace").rstrip()
+            site.texts[f"{package.metadata_folder}/RECORD"] = (
+                f"{listed}\n{stem}.py,,\n{stem}.pth,,\n"
+            )
     if lines := [f"{inside}\n" for inside in loose.values() if inside]:
         site.texts["mounted.pth"] = "".join(lines)
     return site

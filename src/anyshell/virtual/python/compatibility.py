@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from .layout import VERSION
 
@@ -34,6 +34,7 @@ _WITH_FALLBACK = """
     aiohttp coverage dulwich fastavro fonttools frozenlist msgpack multidict propcache protobuf
     pymongo pyrsistent pyyaml simplejson sqlalchemy tornado websockets wrapt yarl zope-interface
 """
+_WITHOUT_FALLBACK = ("cffi",)
 _MOST_OPTIONAL = 4
 """A package with more compiled modules than this, and no sources for them, is built on them."""
 _EXTENSION = re.compile(r"([\w/]+)(\.(cpython|abi3|cp3|pypy)[\w-]*)?\.(so|pyd)")
@@ -57,7 +58,7 @@ def is_built_on(name: str, compiled: Iterable[str], sources: Callable[[], list[b
     needed = [module for module in compiled if not module.endswith("__mypyc")]
     if not needed or name in _WITH_FALLBACK.split():
         return False
-    if len(needed) > _MOST_OPTIONAL:
+    if len(needed) > _MOST_OPTIONAL or name in _WITHOUT_FALLBACK:
         return True
     texts = sources()
     return not all(_is_optional(module.rpartition(".")[2], texts) for module in needed)
@@ -65,13 +66,30 @@ def is_built_on(name: str, compiled: Iterable[str], sources: Callable[[], list[b
 
 def _is_optional(module: str, sources: list[bytes]) -> bool:
     """Whether the package goes on when importing it fails, and nowhere takes it for granted."""
-    try:
-        trees = [ast.parse(source) for source in sources if module.encode() in source]
-    except SyntaxError:  # it is for a newer Python than the host's
-        return False
-    attempts = (node for tree in trees for node in ast.walk(tree) if _recovers(node))
-    tried = any(_imports(inner, module) for node in attempts for inner in ast.walk(node))
-    return tried and not any(_imports(node, module) for tree in trees for node in tree.body)
+    name = module.encode()
+    mention = re.compile(rb"(?:(?:from|import) [\w., (]*|[(,]\s+)\b%b\b" % re.escape(name))
+    importers = [source for source in sources if name in source and mention.search(source)]
+    is_tried = False
+    for source in sorted(importers, key=len):
+        try:
+            tree = ast.parse(source)
+        except (SyntaxError, ValueError):  # it is for a newer Python than the host's
+            return False
+        if any(_imports(node, module) for node in tree.body):
+            return False
+        attempts = filter(_recovers, _statements(tree))
+        is_tried = is_tried or any(
+            _imports(it, module) for at in attempts for it in _statements(at)
+        )
+    return is_tried
+
+
+def _statements(outer: ast.AST) -> Iterator[ast.AST]:
+    found = [outer]
+    for node in found:
+        for part in ("body", "orelse", "handlers"):
+            found += getattr(node, part, ())
+        yield node
 
 
 def _recovers(node: ast.AST) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterable
 from errno import ENOENT, EROFS
 from stat import S_IFDIR, S_IFREG
 from time import time_ns
 from typing import TypedDict
 
-from anyshell.virtual.kernel import USER_ID, Stat, os_error
+from anyshell.virtual.kernel import USER_ID, Process, Stat, os_error
 from anyshell.virtual.kernel.filesystem import FileSystem
 from anyshell.virtual.kernel.host import HostStore
 from anyshell.virtual.kernel.nodes import File, Node, Symlink
@@ -132,6 +133,18 @@ def show_packages(files: FileSystem, shown: PackageFiles) -> None:
         _add(files, f"{COMMANDS}/{name}", File(0o755, script))
     for path, target in shown["links"].items():
         _add(files, path, Symlink(target))
+
+
+def share_commands(process: Process, folder: str) -> None:
+    """If `folder` is the bin of the `venv=`, gives it the commands that pip has installed since.
+
+    The links are in memory, even where the environment is mounted read-write.
+    """
+    folder = posixpath.normpath(posixpath.join(process.cwd, folder))
+    if posixpath.dirname(folder) in process.kernel.options.get("packages", {}).get("venv", ()):
+        targets = {name: f"{COMMANDS}/{name}" for name in process.listdir(COMMANDS)}
+        for name, target in (targets | {"pip": "/usr/bin/pip"}).items():
+            _add(process.kernel.files, f"{folder}/{name}", Symlink(target))
 
 
 def _add(files: FileSystem, path: str, node: Node) -> None:

@@ -2,14 +2,14 @@
 
 _ELSEWHERE = "runtimes with real processes (jail, docker, ssh, kubernetes, vercel, local)"
 _NATIVE = """
-    PIL aiohttp cffi cryptography cv2 duckdb fitz grpc h5py jax lxml matplotlib numba numpy orjson
+    PIL cffi cryptography cv2 duckdb fitz grpc h5py jax lxml matplotlib numba numpy orjson
     pandas polars psutil psycopg2 pyarrow pydantic pydantic_core regex scipy seaborn sklearn
     statsmodels tensorflow tiktoken torch transformers ujson xgboost
 """
 _PURE = """
     attr bs4 chardet click dateutil django docx dotenv flask httpx hypothesis jinja2 jsonschema
     markdown networkx openpyxl packaging pypdf pytest pytz requests rich setuptools six sqlalchemy
-    sympy tabulate toml tqdm typing_extensions yaml
+    sympy tabulate toml tqdm typing_extensions yaml aiohttp uvicorn
 """
 _NOT_BUILT = "_curses _dbm _gdbm _interpreters _tkinter _zstd curses tkinter"
 
@@ -18,6 +18,8 @@ def advice_for(error: BaseException) -> str | None:
     if type(error).__module__ == "sqlite3" and str(error).startswith("no such module: "):
         return f"this SQLite has no full-text search or R-trees; use LIKE, or the {_ELSEWHERE}"
     if isinstance(error, ModuleNotFoundError):
+        if "needs native code" in str(error):  # from a package of the host's environment
+            return None
         name = error.name or ""
     elif isinstance(error, SystemExit) and isinstance(error.code, str):
         name = error.code.partition(": No module named ")[2]  # from `python -m`

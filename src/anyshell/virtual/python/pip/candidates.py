@@ -124,5 +124,11 @@ class Fetcher:
         if wish.name not in ("", name):
             raise PipError(f"Requested {wish} has inconsistent name: its metadata has {name!r}")
         if wheel.needs_native_code():
-            raise PipError(f"Cannot install {wish}", NEEDS_NATIVE_CODE.format(wheel.metadata.name))
+            advice = NEEDS_NATIVE_CODE.format(wheel.metadata.name)
+            others = {} if wish.url else self._index.versions(name)
+            for version in wish.specifier.filter(others):
+                if others[version][0].filename.endswith("-none-any.whl"):
+                    advice += f". {name}=={version} is pure Python"
+                    break
+            raise PipError(f"Cannot install {wish}", advice)
         return Candidate(name, _version(wheel.metadata), wheel=wheel)

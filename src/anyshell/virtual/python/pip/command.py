@@ -10,6 +10,7 @@ from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Command, Options, command
 
 from ..layout import STANDARD_LIBRARY
+from ..packages import share_commands
 from ..sites import Scheme, scheme_of
 from . import VERSION
 from .configuration import preset_words
@@ -154,14 +155,20 @@ def cache(session: Session) -> int:
 def pip(process: Process, options: Options) -> int:
     """It works on the interpreter that is in the same folder."""
     folder = posixpath.dirname(process.argv[0]) or "/usr/bin"
-    return _run(process, options, f"{folder}/python3")
+    status = _run(process, options, f"{folder}/python3")
+    if "install" in options.operands:
+        share_commands(process, folder)
+    return status
 
 
 def run_module(process: Process, name: str, words: list[str]) -> int:
     """`python -m pip` or `python -m ensurepip`, for the interpreter that the process was run as."""
-    scheme = scheme_of(process, process.argv[0])
-    process.argv = [f"{posixpath.dirname(scheme.executable)}/{name}", *words]
-    return pip(process) if name == "pip" else _ensure(process, scheme)
+    python = process.which(process.argv[0]) or "/usr/bin/python3"
+    process.argv = [f"{posixpath.dirname(python)}/{name}", *words]
+    if name == "pip":
+        return pip(process)
+    share_commands(process, posixpath.dirname(python))
+    return _ensure(process, scheme_of(process, python))
 
 
 def _ensure(process: Process, scheme: Scheme) -> int:
