@@ -85,7 +85,10 @@ def test_no_command_imports_another():
                 assert _command_of(name.split(".")[3:]) == own, path
 
 
-@pytest.mark.parametrize("package", ["virtual/bash", "virtual/commands/awk", "virtual/lib/jq"])
+@pytest.mark.parametrize(
+    "package",
+    ["sandbox", "runtimes/memory", "virtual/bash", "virtual/commands/awk", "virtual/lib/jq"],
+)
 def test_no_import_goes_round_in_a_circle(package):
     def name_of(path):
         return ".".join(path.relative_to(ROOT.parent).with_suffix("").parts)

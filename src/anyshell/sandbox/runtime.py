@@ -5,9 +5,10 @@ from __future__ import annotations
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from stat import S_IFDIR, S_IFLNK, S_IFREG, S_ISREG
 from time import time_ns
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from anyshell.errors import Unsupported
 
@@ -17,9 +18,20 @@ from .settings import Mount
 from .trees import TreeEntry
 
 if TYPE_CHECKING:
-    from .functions import Functions
+    from .functions.declared import Function
     from .trees import Stamp
     from .workspace.surveys import Survey
+
+
+class OfferedFunctions(Protocol):
+    """The application's functions, as the code that runs jobs sees them."""
+
+    offered: dict[str, Function]
+
+    def serving(self, guard: Any = None) -> AbstractContextManager[None]: ...
+    def around(self, execute: Callable[[Job], int]) -> Callable[[Job], int]: ...
+    def enter(self, shell: Shell) -> None: ...
+
 
 Compared = tuple[str, tuple[int, int] | None, tuple[int, int] | None, bool]
 """A path, its old and its new `st_mode` and size, and whether the old one is `Change.stale`."""
@@ -81,7 +93,7 @@ class Runtime(Executor):
     """A folder outside the working directory that is private to the sandbox and goes with it."""
     mounts: tuple[Mount, ...] = ()
     _stamps: dict[str, Stamp] | None = None
-    functions: Functions | None = None
+    functions: OfferedFunctions | None = None
     """Set by `Sandbox`. A runtime has nothing to do for them."""
     surveys: Mapping[str, Survey] = {}
     """By target: each copy-on-write mount's folder as it was found, unless `freeze` serves."""

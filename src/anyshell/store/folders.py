@@ -12,7 +12,8 @@ from anyshell.errors import Unsupported
 from anyshell.sandbox.runtime import Runtime
 from anyshell.sandbox.trees import TreeEntry, below, is_within
 from anyshell.sandbox.versions import KINDS, Kind, Version
-from anyshell.sandbox.workspace.history import History, mount_around, mounts_below, outside
+from anyshell.sandbox.workspace.history import History, mount_around, outside
+from anyshell.sandbox.workspace.nesting import mounts_below
 from anyshell.sandbox.workspace.replacing import put, try_stat
 from anyshell.sandbox.workspace.scanning import is_settled
 from anyshell.sandbox.workspace.snapshots import Base, base_of, restore_changes, with_parents

@@ -342,3 +342,27 @@ def test_closing_one_sandbox_ends_its_calls_only(box):
             theirs.wait()
         ours.write("alive\n")
         assert ours.wait().stdout == "alive\n"
+
+
+def test_a_one_time_build_does_not_count_against_a_short_timeout():
+    printed = program(
+        """
+        from anyshell.runtimes.memory.workers import pool
+        pool._START = pool._START.replace("\\nmain(", '''
+        import time
+        from anyshell.virtual import image
+        def build(process):
+            with process.pause_deadline():
+                return process.offload(lambda: time.sleep(3)) or 0
+        image.PROGRAMS["build"] = build
+        main(''')
+        print(anyshell.open().run("build", timeout=0.5).exit_code)
+        """
+    )
+    assert printed == "0\n"
+
+
+def test_nothing_is_left_to_warn_of_at_exit():
+    code = "import anyshell; box = anyshell.open(); box.run('cat', stdin=open('/dev/null', 'rb'))"
+    done = subprocess.run([sys.executable, "-X", "dev", "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0 and "socket" not in done.stderr and "Exception" not in done.stderr

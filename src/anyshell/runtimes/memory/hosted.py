@@ -6,15 +6,12 @@ import os
 from collections import deque
 from collections.abc import Callable
 from threading import Lock, Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from anyshell.sandbox.cancellation import Cancelled
 from anyshell.sandbox.results import Result
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.kernel.scheduler import new_bell
-
-if TYPE_CHECKING:
-    from .host_commands import HostCommand
 
 T = TypeVar("T")
 
@@ -113,8 +110,8 @@ class Services:
         return self._ask(run)
 
 
-def run_hosted(command: HostCommand, process: Process) -> int:
-    """In a worker `command` is a proxy, so each use of it waits on a thread of its own."""
+def run_hosted(command: Any, process: Process) -> int:
+    """`command` is a `HostCommand`, or in a worker a proxy for one."""
     assert process.origin is not None
     services, outcomes = Services(process), []
     arguments = services, process.argv[1:], dict(process.env), process.cwd, process.origin.context

@@ -13,21 +13,11 @@ from anyshell.sandbox.versions import Change, Checkpoint, Comparison, Version
 
 from .frozen import FrozenComparison, FrozenTree
 from .ledger import Amended, Ledger
+from .nesting import mounts_below
 
 if TYPE_CHECKING:
     from .changes import Changes
     from .scanning import Scanner
-
-
-def mounts_below(runtime: Runtime, root: str, *, shared_only: bool) -> list[str]:
-    """Relative to `root`. The files of a shared one, read-only or read-write, are the host's."""
-    return [
-        posixpath.relpath(mount.target, root)
-        for mount in runtime.mounts
-        if mount.target != root
-        and is_within(mount.target, root)
-        and not (shared_only and mount.mode == "copy-on-write")
-    ]
 
 
 def outside(paths: Iterable[str], folders: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from anyshell.sandbox.runtime import Runtime
 from anyshell.sandbox.trees import TreeEntry, below, folders_above, is_within
 from anyshell.sandbox.versions import Version
 
-from .history import mounts_below
+from .nesting import mounts_below
 from .spool import as_entries
 
 

@@ -77,5 +77,7 @@ async def _arrival(channel: WatchfulChannel) -> None:
             if _has_come(channel):
                 return
             channel.check()
+    except EOFError as error:
+        raise Disconnected from error
     finally:
         loop.remove_reader(channel.descriptor)

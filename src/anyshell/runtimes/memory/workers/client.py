@@ -133,7 +133,7 @@ class _Executor(Executor):
             flight.send(copy_context() if self.calls_back else None)
             return flight.receive()
         except BaseException as error:
-            return flight.fail(error, may_wait=True)
+            return flight.fail(error, may_wait=not isinstance(error, KeyboardInterrupt))
 
     def can_await(self, job: Job) -> bool:
         """A request that the socket takes at once, with none of the caller's code to run."""

@@ -7,6 +7,7 @@ application's iterators and callbacks run on the thread that made the call.
 from __future__ import annotations
 
 import _socket
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import count
@@ -14,7 +15,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from .values import Loans, Packer, Proxy, unpack
-from .wire import CHANNEL, FORGET, Channel, Control, socket_pair
+from .wire import CHANNEL, FORGET, Channel, Control, Endpoint, socket_pair
 
 CALL, RESULT, ERROR, OUTPUT = range(4)
 """What a message on a channel is. `OUTPUT` has no answer."""
@@ -67,14 +68,16 @@ class Peer(ABC):
         except IndexError:
             pass
         ours, theirs = socket_pair()
+        channel, far_end = self.wrap(ours), Endpoint(theirs)
         try:
-            self.control.send(CHANNEL, descriptor=theirs.fileno())
+            self.control.send(CHANNEL, descriptor=far_end.descriptor)
         except OSError as error:
-            ours.close()
             raise Disconnected from error
-        finally:
-            theirs.close()
-        return self.wrap(ours)
+        if sys.platform == "darwin":
+            channel.far_end = far_end
+        else:
+            far_end.close()
+        return channel
 
     def keep_channel(self, channel: Channel) -> None:
         if len(self.idle) < self.most_idle:
@@ -88,7 +91,7 @@ class Peer(ABC):
         channel.mentioned = packer.mentioned
         try:
             channel.send(kind, (target, packer.is_plain, packed), packer.attachments)
-        except ConnectionError as error:
+        except (EOFError, ConnectionError) as error:
             raise Disconnected from error
 
     def receive(self, channel: Channel, loans: Loans) -> tuple[int, Any]:

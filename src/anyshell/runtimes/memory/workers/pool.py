@@ -39,7 +39,6 @@ _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_":
 """glibc then reuses large buffers, where it would map and clear new pages for each."""
 _HOME = __file__.rsplit(os.sep, 5)[0]
 PATIENCE = 0.5
-_GRACE = 0.5
 _HOPELESS = 60.0
 _TIME_TO_EXIT = 1.0
 _LOST = "the sandbox's files, sessions and running commands are lost"
@@ -117,12 +116,14 @@ class WatchfulChannel(Channel):
     def check(self) -> None:
         """For each time that `PATIENCE` has passed in silence."""
         worker = self._worker
+        if not worker.is_alive():
+            raise EOFError
         worker.control.flush()
         last, self._pulse = self._pulse, worker.row[PULSE]
         self._missed = self._missed + 1 if last == self._pulse != 0 else 0
         if self._missed * PATIENCE >= _HOPELESS:
             worker.end(f"was killed, having been stuck in one step for {_HOPELESS:.0f} seconds")
-        elif self._missed and self.deadline is not None and monotonic() > self.deadline + _GRACE:
+        elif self._missed > 1 and self.deadline is not None and monotonic() > self.deadline:
             raise Overdue
 
 
@@ -275,6 +276,10 @@ def choose_worker(sandbox: int) -> Worker:
                 if worker is None:
                     raise CannotStart(f"a worker process could not be started: {error}") from error
         worker.sandboxes.add(sandbox)
+        usable = [it for it in _workers if it.circumstances == now]
+        if 1 < len(usable) < _most and all(it.sandboxes for it in usable):
+            with suppress(OSError):  # there will be more, and `open` need not wait for this one
+                _workers.append(_start_worker())
         return worker
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # without `signal`'s slow enums
 import gc
 import os
+from itertools import count
 from types import FrameType
 
 from greenlet import getcurrent
@@ -51,6 +52,7 @@ class Preemption:
     def __init__(self, loop: Loop, row: Row) -> None:
         self._loop = loop
         self._row = row
+        self._pulses = count(1)
         self._last_began = 0.0
         self._is_collecting = False
         loop.on_busy = self._start
@@ -62,12 +64,12 @@ class Preemption:
         self._is_collecting = phase == "start"
 
     def _start(self) -> None:
-        self._row[PULSE] = 1
+        self._row[PULSE] = next(self._pulses)
         _signal.setitimer(_signal.ITIMER_REAL, _TICK, _TICK)
 
     def _on_tick(self, _: int, frame: FrameType | None) -> None:
         loop = self._loop
-        self._row[PULSE] += 1
+        self._row[PULSE] = next(self._pulses)
         began, self._last_began = self._last_began, loop.began
         if began != loop.began:
             return

@@ -57,6 +57,9 @@ class Endpoint:
     def close(self) -> None:
         self.socket.close()
 
+    def __del__(self) -> None:
+        self.socket.close()
+
 
 class Channel(Endpoint):
     """Carries messages: a value that `marshal` takes, and large byte strings beside it."""
@@ -64,6 +67,8 @@ class Channel(Endpoint):
     def __init__(self, socket: _socket.socket) -> None:
         super().__init__(socket)
         self.unread = b""
+        self.far_end: Endpoint | None = None
+        """Kept until an answer comes: macOS may discard a socket that is only in transit."""
         self.mentioned: list[object] = []
         """The other end's objects that the last message names, kept until it has been read."""
 
@@ -88,6 +93,7 @@ class Channel(Endpoint):
     def receive(self) -> tuple[int, Any, list[bytes]]:
         """Raises `EOFError` once the other end has gone."""
         size, count, kind = self._header()
+        self.far_end = None
         value = marshal.loads(self._read(size))
         attachments = [self._read(self._header()[0]) for _ in range(count)] if count else []
         return kind, value, attachments
