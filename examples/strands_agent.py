@@ -14,7 +14,7 @@ from anyshell.integrations.strands import as_sandbox, as_tools
 
 def work(box, model=None):
     tools = [shell, python_repl, *as_tools(include=["bash"])]
-    agent = Agent(model, sandbox=as_sandbox(box), tools=tools)
+    agent = Agent(model, sandbox=as_sandbox(box, include=[]), tools=tools)
     return agent("Add up the numbers in numbers.txt and write the sum to sum.txt.")
 
 

@@ -148,6 +148,12 @@ def test_an_unsure_encoding_is_said_and_nothing_is_guessed_into_the_file(box):
     assert box.read_text("f") == "世\n"
 
 
+def test_naming_the_wrong_encoding_does_not_mix_two(box):
+    box.write_bytes("f", content := "# 配置文件，请勿修改\nname = x\n".encode("gbk"))
+    refusal = tools.edit(box)(path="f", old_str="x", new_str="世界", encoding="utf-8")
+    assert "utf-8 or gbk" in refusal and box.read_bytes("f") == content
+
+
 def test_a_late_byte_decides_the_encoding_and_a_stray_one_does_not(box):
     box.write_bytes("late", b"x = 1\n" * 100_000 + "Настройки программы\n".encode("cp1251"))
     assert "\tНастройки программы\n" in tools.read(box)(path="late", offset=100_001)

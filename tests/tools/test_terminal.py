@@ -19,6 +19,7 @@ from anyshell.tools.terminal import as_shown
         ("keep\none\ntwo\n\x1b[2F\x1b[Jdone\n", "keep\ndone\n"),
         ("before\n\x1b[H\x1b[2Jafter", "before\nafter"),
         ("\x1b]8;;https://a.test\x1b\\link\x1b]8;;\x07 \x1b[?25l", "link "),
+        ("ended\r\r\n", "ended\r\n"),
         ("dos\r\n1%\r9%\r\n", "dos\r\n9%\r\n"),
     ],
 )

@@ -8,7 +8,7 @@ _CONTROL = re.compile(
     r"""\x1b\[([0-?]*)[ -/]*([@-~])            # a command to the cursor, or a colour
     | \x1b[\]P_^X][^\x07\x1b]*(?:\x07|\x1b\\)  # a title, a link or the like
     | \x1b[ -/]*[0-~]
-    | \r*\n | [\r\x08]""",
+    | \r?\n | [\r\x08]""",
     re.VERBOSE,
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")

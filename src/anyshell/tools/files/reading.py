@@ -106,10 +106,10 @@ class Read(FileTool):
             image, about = images.prepare(self._whole(path, chunks))
             call.images.append(image)
             return f"[{path}: {about}]"
+        if first.startswith(b"%PDF-"):
+            text = documents.pdf_lines(self._whole(path, chunks), offset + limit, self.timeout)
+            return self._page(call, path, _after(text, offset - 1), offset, limit)
         if not encoding:
-            if first.startswith(b"%PDF-"):
-                text = documents.pdf_lines(self._whole(path, chunks), offset + limit, self.timeout)
-                return self._page(call, path, _after(text, offset - 1), offset, limit)
             if path.endswith(".ipynb"):
                 chunks = iter([content := self._whole(path, chunks)])
                 if cells := documents.notebook_lines(content):

@@ -18,6 +18,13 @@ _MARKS = {
 }
 BYTE_ORDER_MARKS = tuple(_MARKS)
 _LINES_SAMPLED = 2000
+# With the detector's rarer encodings too, nearly every Western file would be in doubt.
+_IN_USE = [
+    *("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "ascii"),
+    *(f"cp{number}" for number in (866, 874, 932, 949, *range(1250, 1259))),
+    *(f"iso8859-{number}" for number in (1, 2, 5, 7)),
+    *("koi8-r", "koi8-u", "gb18030", "big5hkscs", "euc_jis_2004"),
+]
 
 
 def codec_named(name: str) -> str:
@@ -29,7 +36,7 @@ def codec_named(name: str) -> str:
 
 
 def _candidates(content: bytes) -> list[str]:
-    """The encodings that fit about as well as the best, which is first. None for a binary file."""
+    """The encodings that fit about as well as the best, which is first. Empty if it is binary."""
     text = content.decode("utf-8", "replace")
     damaged = text.count("\ufffd") - content.count("\ufffd".encode()) if "\ufffd" in text else 0
     if "\0" not in text:
@@ -45,11 +52,13 @@ def _candidates(content: bytes) -> list[str]:
     found = chardet.detect_all(
         content,
         ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        include_encodings=_IN_USE,
         compat_names=False,
     )
-    found.sort(key=lambda it: (-round(it["confidence"], 3), it["encoding"] != "cp1252"))
-    enough = found[0]["confidence"] / 2
+    # In a close race, the encoding that most such files have goes first.
+    found.sort(key=lambda it: -it["confidence"] * (1.25 if it["encoding"] == "cp1252" else 1))
+    best = found[0]["confidence"]
+    enough = best * 0.6 if best >= 0.01 else 0
     names = [it["encoding"] for it in found if it["encoding"] and it["confidence"] >= enough]
     # The detector knows GBK by its superset, whose extra characters GBK's readers cannot show.
     is_gbk = "gb18030" in names and "\ufffd" not in content.decode("gbk", "replace")
@@ -65,6 +74,8 @@ class TextFile:
         if given in ("utf-16", "utf-32"):
             given += "-le"
         names = [_MARKS[self.mark]] if self.mark else [given] if given else _candidates(content)
+        if given and not self.mark and "\ufffd" in content.decode(given, "replace"):
+            names += _candidates(content)  # models name UTF-8 out of habit
         self.encoding, *self._rivals = names or ["utf-8"]
 
     @property
@@ -74,10 +85,13 @@ class TextFile:
     @cached_property
     def text(self) -> str:
         """Without the mark. An undecodable byte is a lone surrogate, and so is kept."""
+        return self._read_as(self.encoding)
+
+    def _read_as(self, encoding: str) -> str:
         try:
-            return self._body.decode(self.encoding, self._errors)
+            return self._body.decode(encoding, self._errors)
         except UnicodeError:
-            return self._body.decode(self.encoding, "replace")  # to read; `changed` refuses it
+            return self._body.decode(encoding, "replace")  # to read; `changed` refuses it
 
     @cached_property
     def newline(self) -> str:
@@ -92,7 +106,7 @@ class TextFile:
     @cached_property
     def doubt(self) -> str:
         """Says so if another likely encoding would read it differently."""
-        others = [it for it in self._rivals if self._body.decode(it, self._errors) != self.text]
+        others = [it for it in self._rivals if self._read_as(it) != self.text]
         if not others:
             return ""
         return (

@@ -47,7 +47,9 @@ class PythonRepl(StatelessTool):
             else "Each call gets a new interpreter, so only files carry over. Print what you "
             "want to see."
         )
-        showing = " plt.show() and display(image) show you the image." * self._is_python
+        showing = (
+            " display(image), or plt.show() with matplotlib, shows you an image." * self._is_python
+        )
         return f"Run code with {self._language}, in a sandbox. {state}{showing}"
 
     def _input_schema(self) -> Schema:
