@@ -12,6 +12,7 @@ import anyshell
 from anyshell.virtual.commands.grep import search as grep_search
 from anyshell.virtual.commands.rg import search as rg_search
 from anyshell.virtual.commands.rg.printer import Printer
+from anyshell.virtual.patterns import lines
 from anyshell.virtual.patterns.lines import LineFinder
 from anyshell.virtual.patterns.program import Program
 
@@ -34,17 +35,31 @@ WORDS = [
 RARE = ["rare", "rare1", "\1", "→rare"]
 PATTERNS = ["foo", "rare", "^a", "b$", "^$", "[0-9]+", r"[0-9]+\.[0-9]+", r"\w+\(", r"\b[0-9]{2}\b"]
 PATTERNS += [r"foo \w+", "rare|42", "^[a-z.]+", "é.", r"(a|1)\.(b|5)", r"[a-z]{1,2}\.", "[^ ]+-"]
-OPTIONS = ["-n", "-n", "-i", "-v", "-w", "-c", "-l", "-o", "-o", "-A1", "-B2", "-C1", "-C40", "-q"]
+OPTIONS = [
+    "-n",
+    "-n",
+    "-i",
+    "-v",
+    "-w",
+    "-w",
+    "-c",
+    "-l",
+    "-o",
+    "-o",
+    "-A1",
+    "-B2",
+    "-C1",
+    "-C40",
+    "-q",
+]
 OWN = {"grep -rE": ["-h", "-L", "-Z", "-C0", "-I"], "rg": ["-I", "-0", "--heading", "--passthru"]}
 
 
 def tree(rng):
     def text():
         words = WORDS * 9 + rng.sample(RARE, rng.randint(0, 2))
-        lines = [
-            " ".join(rng.choices(words, k=rng.randint(0, 4))) for _ in range(rng.randrange(90))
-        ]
-        return ("\n".join(lines) + rng.choice(["\n", "\n", ""])).encode()
+        made = [" ".join(rng.choices(words, k=rng.randint(0, 4))) for _ in range(rng.randrange(90))]
+        return ("\n".join(made) + rng.choice(["\n", "\n", ""])).encode()
 
     files = {f"d/{rng.choice('xyz')}/{number}%": text() for number in range(12)}
     odd = {
@@ -81,7 +96,8 @@ def test_bulk_agrees_with_line_by_line(seed, monkeypatch):
     monkeypatch.setattr(grep_search, "sifted", singly)
     monkeypatch.setattr(rg_search, "sifted", singly)
     monkeypatch.setattr(Printer, "needs_matches", property(lambda _: True, lambda *_: None), False)
-    monkeypatch.setattr(LineFinder, "_swept", lambda *_: b"")
+    monkeypatch.setattr(LineFinder, "_swept", lambda *_, **__: b"")
+    monkeypatch.setattr(lines, "_GLANCE", 1 << 30)  # which turns off the search for whole words
     monkeypatch.setattr(Program, "finds_in_bulk", False)
     for script, fast, slow in zip(scripts, in_bulk, outcomes(), strict=True):
         assert fast == slow, script

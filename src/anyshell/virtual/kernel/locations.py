@@ -196,7 +196,17 @@ class Locations:
     `Location` for each, which is always up to date.
     """
 
-    __slots__ = ("_calls", "_nodes", "_parents", "_plain", "_stats", "kinds", "names", "paths")
+    __slots__ = (
+        "_calls",
+        "_columns",
+        "_nodes",
+        "_parents",
+        "_plain",
+        "_stats",
+        "kinds",
+        "names",
+        "paths",
+    )
 
     def __init__(
         self,
@@ -215,6 +225,7 @@ class Locations:
         self._parents = parents
         self._plain = True  # whether the nodes may be read without asking their directory's leave
         self._stats: list[Stat] | None = None
+        self._columns: dict[str, list[int]] = {}
 
     @classmethod
     def of(cls, calls: FileCalls, paths: Sequence[str], follow: bool = True) -> Locations:
@@ -289,11 +300,11 @@ class Locations:
         self._nodes += more._nodes
         self._parents += more._parents
         self._plain &= more._plain
-        self._stats = None
+        self._stats, self._columns = None, {}
 
     def assume(self, stats: list[Stat]) -> None:
         """Has the columns tell these attributes from now on."""
-        self._stats = stats
+        self._stats, self._columns = stats, {}
         self.kinds = [each.kind for each in stats]
 
     def stats(self) -> list[Stat]:
@@ -303,9 +314,16 @@ class Locations:
         return self._stats
 
     def column(self, field: str) -> list[int]:
-        """One field of `Stat`, such as "st_size", for each. Raises as `stats` does."""
+        """One field of `Stat`, such as "st_size", for each. Raises as `stats` does. It is kept."""
+        if field not in self._columns:
+            self._columns[field] = self._gather(field)
+        return self._columns[field]
+
+    def _gather(self, field: str) -> list[int]:
         nodes: list[File] = self._nodes  # type: ignore[assignment]
-        if self._plain and self._stats is None and _IN_MEMORY.issuperset(map(type, nodes)):
+        if self._stats is None and (
+            self._columns or (self._plain and _IN_MEMORY.issuperset(map(type, nodes)))
+        ):
             if field == "st_size":
                 return [len(node.data) if type(node) is File else node.size() for node in nodes]
             if field == "st_blocks":

@@ -414,7 +414,7 @@ class Process(FileCalls):
         """What `which` and `load` would give, if both have been asked before and it still holds."""
         notes = self.kernel.files.notes
         path = notes.get((name, search_path))
-        return (path, notes[path]) if path in notes else None
+        return (path, notes[path]) if path is not None and path in notes else None
 
     def load(self, argv: list[str], path: str | None = None) -> tuple[Main, list[str]]:
         """The code and arguments that running `argv` means, `#!` lines followed.

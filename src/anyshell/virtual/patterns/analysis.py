@@ -214,6 +214,17 @@ def reads_bytes(tree: Node, fold: bool) -> bool:
     return True
 
 
+def only_asks_for(tree: Node) -> bool:
+    """Whether it only names what must be there, so that a match of ASCII members is a match."""
+    return all(
+        isinstance(node, Text | Sequence | Choice | Repeat)
+        or (isinstance(node, Chars) and not node.negated)
+        or (isinstance(node, Group) and node.opener in _PLAIN)
+        or (isinstance(node, Anchor) and node.kind in _EDGES)
+        for node in walk(tree)
+    ) and not any(isinstance(node, Repeat) and node.mode == "+" for node in walk(tree))
+
+
 def greedy_is_longest(node: Node, fold: bool, to_line_end: bool) -> bool:
     """Whether the first match that backtracking finds is sure to be POSIX's longest."""
     items = _flat(node)

@@ -174,10 +174,12 @@ class Regex:
             return program.engine(True, True, length, shape), subject
         return program.engine(False, False, length, shape), decode(subject)
 
-    def tester(self, block: bytes, shape: int = TESTING) -> tuple[re.Pattern[Any], Any]:
-        """As `_prepare`, for a block of lines."""
+    def tester(
+        self, block: bytes, shape: int = TESTING, *, bytewise: bool = False
+    ) -> tuple[re.Pattern[Any], Any]:
+        """As `_prepare`, for a block of lines. With `bytewise` it is never decoded."""
         program = self.program
-        if program.reads_bytes or block.isascii():
+        if bytewise or program.reads_bytes or block.isascii():
             return program.engine(True, True, program.reach(block), shape), block
         return program.engine(False, False, program.reach(block), shape), decode(block)
 

@@ -35,6 +35,10 @@ find_byte: Callable[[bytes, bytes], int] = stringzilla.find
 _find_back: Any = stringzilla.rfind
 _count: Any = stringzilla.count
 _LOWER = bytes(range(256)).lower()
+_WORDS = bytes(
+    min(it, 128) if it > 127 or chr(it).isalnum() or it == 95 else 32 for it in range(256)
+)
+_WORDS_LOWERED = _WORDS.lower()
 _LONGEST_TAIL = 100
 _MAX_NEEDLES = 32
 _BATCH = 256
@@ -79,6 +83,8 @@ class LineFinder:
         "_quick",
         "_regex",
         "_rivals",
+        "_spaced",
+        "_sure",
         "_sweeps",
         "_tail",
         "delimiter",
@@ -89,11 +95,13 @@ class LineFinder:
         self.delimiter = delimiter
         self._fold = bool(regex.flags & IGNORE_CASE)
         self._needles: list[bytes] = []  # every matching line holds one of these
+        self._spaced: list[bytes] = []  # the needles between spaces, if they are whole words
         self._rivals: list[list[bytes]] = []  # each could serve as the needles
         self._exact = False  # whether every line that holds a needle matches
         self._listed: Callable[[list[bytes]], list[Any]] | None = None
         self._quick: Callable[[bytes], object] | None = None  # for short lines read as bytes
         self._anchored = False
+        self._sure = False  # whether what matches byte by byte also matches as characters
         self._sweeps = False  # whether one scan by the pattern itself can pick out the lines
         self._tail = 0  # only so many bytes at the end of a line matter
         words = regex.words
@@ -108,13 +116,16 @@ class LineFinder:
             self._exact = not regex.flags & (WORD | WHOLE)
             self._sweeps = bool(regex.flags & LINES) and not regex.flags & WHOLE
             self._sweeps &= len(words) > 1 or not self._exact
+            is_word = regex.flags & (WORD | WHOLE | LINES) == WORD | LINES
+            if is_word and all(it.replace(b"_", b"a").isalnum() for it in self._needles):
+                self._spaced = [b" %b " % needle for needle in self._needles]
         else:
             self._study()
         if any(not needle or delimiter in needle for needle in self._needles):
             self._needles, self._exact = [], False
 
     def _study(self) -> None:
-        from .analysis import requirements, tail_length
+        from .analysis import only_asks_for, requirements, tail_length
 
         program = self._regex.program
         self._fold, self._anchored = program.fold, program.anchored
@@ -126,6 +137,21 @@ class LineFinder:
             self._tail = tail
         self._sweeps = bool(program.flags & LINES) and not program.self_referring
         self._sweeps &= self._anchored or not self._tail
+        self._sure = self._sweeps and not program.reads_bytes and only_asks_for(program.tree)
+
+    def _view(self, block: bytes) -> tuple[bytes, list[bytes], bool]:
+        """What to search, for what, and whether every line in which that is found matches.
+
+        For whole words, each byte that cannot be in a word becomes a space, and one more goes at
+        each end. A word's space is then found at the offset that the word has in the block.
+        """
+        if self._spaced and len(block) > _GLANCE:
+            table = _WORDS_LOWERED if self._fold else _WORDS
+            haystack = stringzilla.translate(b"".join([b" ", block, b" "]), table)
+            doubtful = (it for word in self._needles for it in (b"\x80" + word, word + b"\x80"))
+            if block.isascii() or all(_find(haystack, each) < 0 for each in doubtful):
+                return haystack, self._spaced, True
+        return _lowered(block) if self._fold else block, self._needles, self._exact
 
     def absent(self, block: bytes) -> bool:
         """Whether a quick look shows that nothing matches."""
@@ -188,16 +214,17 @@ class LineFinder:
 
     def marks(self, block: bytes, lines: Sequence[bytes], invert: bool) -> bytes:
         """A 1 for each of the block's `lines` that `select` would give, and a 0 for any other."""
-        haystack = _lowered(block) if self._fold and self._needles else block
-        if not self._needles or self._crowded(haystack, 0):
+        if not self._needles or self._crowded(block, 0):
             marks = self._marks(block, lines if isinstance(lines, list) else None)
         else:
             found: list[int] = []
-            for needle in self._needles:
-                gaps = stringzilla.split_iter(haystack, needle)
-                found += accumulate(map(stringzilla.Str.count, gaps, repeat(self.delimiter)))
-                found.pop()
-            if not self._exact:
+            haystack, needles, exact = self._view(block)
+            for needle in needles:
+                offsets, at = [0], -1
+                while (at := _find(haystack, needle, at + 1)) >= 0:
+                    offsets.append(at)
+                found += accumulate(count_between(block, self.delimiter, offsets, offsets[1:]))
+            if not exact:
                 found = list(dict.fromkeys(found))
                 found = list(compress(found, self._confirmed(pick(lines, found))))
             marks = marked(found, len(lines))
@@ -240,7 +267,7 @@ class LineFinder:
         engine, text = self._regex.tester(subject, OTHER_LINE if invert else MATCHING_LINE)
         return _as_bytes(engine.findall(text))
 
-    def _swept(self, block: bytes) -> bytes:
+    def _swept(self, block: bytes, *, bytewise: bool = False) -> bytes:
         """As `_marks` by one scan, or nothing if that cannot be done.
 
         A match and the rest of its line become a 1, so each newline that is left stands for a 0.
@@ -248,11 +275,10 @@ class LineFinder:
         if not self._sweeps or len(block) <= _SHORT_BLOCK or _find(block, b"\1") >= 0:
             return b""
         if self._anchored:
-            engine, text = self._regex.tester(b"\n" + block.removesuffix(b"\n"), MATCHING_LINE)
+            subject, shape = b"\n" + block.removesuffix(b"\n"), MATCHING_LINE
         else:
-            engine, text = self._regex.tester(
-                block if block[-1] == 10 else block + b"\n", LINE_REST
-            )
+            subject, shape = block if block[-1] == 10 else block + b"\n", LINE_REST
+        engine, text = self._regex.tester(subject, shape, bytewise=bytewise)
         if isinstance(text, str):
             left: bytes = engine.sub("\1", text).encode("ascii", "ignore")
         else:
@@ -267,10 +293,9 @@ class LineFinder:
 
     def few(self, block: bytes) -> tuple[list[bytes], list[int]] | None:
         """The matching lines and their offsets, or None if there are too many to jump between."""
-        needles = self._needles
-        if not needles:
+        if not self._needles:
             return None
-        haystack = _lowered(block) if self._fold else block
+        haystack, needles, exact = self._view(block)
         starts: list[int] = []
         lines: list[bytes] = []
         find, find_back, delimiter = _find, _find_back, self.delimiter
@@ -290,7 +315,7 @@ class LineFinder:
                 if not patience:
                     if len(starts) == _SAMPLE and self._takes_rarer(haystack, needles):
                         return self.few(block)
-                    if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(haystack, end):
+                    if end - starts[-_SAMPLE] < _SAMPLE * _CLOSE and self._crowded(block, end):
                         return None
                     patience = len(starts) * 3
         if not lines:
@@ -299,7 +324,7 @@ class LineFinder:
             by_start = dict(zip(starts, lines))  # noqa: B905 - a keyword would double the cost
             starts = sorted(by_start)
             lines = list(map(by_start.__getitem__, starts))
-        if self._exact:
+        if exact:
             return lines, starts
         marks = self._confirmed(lines)
         if all(marks):
@@ -320,8 +345,9 @@ class LineFinder:
         self._needles = rarest
         return True
 
-    def _crowded(self, haystack: bytes, near: int) -> bool:
-        haystack = haystack[max(0, near - _FAIR_SAMPLE) : near + _FAIR_SAMPLE]
+    def _crowded(self, block: bytes, near: int) -> bool:
+        sample = block[max(0, near - _FAIR_SAMPLE) : near + _FAIR_SAMPLE]
+        haystack = _lowered(sample) if self._fold else sample
         hits: int = sum([_count(haystack, needle) for needle in self._needles])
         return hits * (3 if self._exact else 2) > count_lines(haystack, self.delimiter)
 
@@ -338,9 +364,17 @@ class LineFinder:
 
     def _confirmed(self, lines: Sequence[bytes]) -> Sequence[object]:
         """Something true for each of these lines that matches."""
-        if len(lines) > _SAMPLE and (marks := self._swept(b"\n".join([*lines, b""]))):
+        joined = b"\n".join([*lines, b""]) if len(lines) > _SAMPLE else b""
+        if not (marks := self._swept(joined, bytewise=self._sure)):
+            return self._matching(list(map(bytes, lines)))
+        if not self._sure or 0 not in marks or joined.isascii():
             return marks
-        return self._matching(list(map(bytes, lines)))
+        failed = list(compress(count(), marks.translate(_OPPOSITE)))
+        wide = [(at, line) for at in failed if not (line := bytes(lines[at])).isascii()]
+        checked = bytearray(marks)
+        for (at, _), mark in zip(wide, self._matching([line for _, line in wide]), strict=True):
+            checked[at] = bool(mark)
+        return checked
 
     def _matching(self, lines: list[bytes]) -> list[Any]:
         """As `_confirmed`, by running the pattern on each line."""

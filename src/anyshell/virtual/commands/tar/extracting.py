@@ -15,11 +15,13 @@ from anyshell.virtual.kernel.locations import Location
 from anyshell.virtual.lib.dates import NANOSECONDS
 from anyshell.virtual.lib.paths import base_name, directory_name
 from anyshell.virtual.lib.quoting import c_escaped
+from anyshell.virtual.lib.streams import decode, encode
 
 from .job import Job, full_name
 from .members import Members
 from .names import Selection, Transformer
 
+_IS_ORDINARY = re.compile(rb"(?!/|.*\.\.)[ -\[\]-~]*+").fullmatch
 _KEEPING = ("keep-old-files", "skip-old-files", "keep-newer-files", "overwrite", "unlink-first")
 
 
@@ -29,8 +31,10 @@ def read(job: Job) -> None:
         selection, renamer = Selection(job), _Renamer(job)
         if "list" in options and job.verbosity == 1 and selection.is_all and renamer.is_idle:
             for name in members.names():
-                job.relative(name)
-                job.output.print(c_escaped(name))
+                if not _IS_ORDINARY(name):
+                    job.relative(decode(name))
+                    name = encode(c_escaped(decode(name)))
+                job.output.write(name + b"\n")
             return
         extractor = _Extractor(job, members, renamer)
         try:

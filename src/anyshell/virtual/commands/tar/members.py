@@ -9,7 +9,7 @@ from typing import IO, cast
 
 from anyshell.virtual.kernel import CHUNK, Failure, OpenFile
 from anyshell.virtual.lib.archives.codecs import Damage, Damaged, Source, decoded, detect
-from anyshell.virtual.lib.streams import decode
+from anyshell.virtual.lib.streams import encode
 
 from .headers import Outline, member_of, outline
 from .job import FATAL, Job, fatal, full_name
@@ -22,7 +22,7 @@ class Members:
     def __init__(self, job: Job, file: OpenFile) -> None:
         self._job = job
         self.source = Source(self._chunks(file))
-        self.end = 0
+        self._start = self.end = 0
         """Where the last member ends."""
         self.is_compressed = False
 
@@ -53,17 +53,19 @@ class Members:
     def __iter__(self) -> Iterator[TarInfo]:
         try:
             for each in self._headers():
+                if isinstance(each, tuple):
+                    self.source.seek(self._start)
                 yield member_of(each) if isinstance(each, tuple) else each
         except tarfile.TarError:
             raise _cut_short() from None
 
-    def names(self) -> Iterator[str]:
+    def names(self) -> Iterator[bytes]:
         """As they are listed. Quicker than the members themselves."""
         for each in self._headers():
             if not isinstance(each, tuple):
-                yield full_name(each)
+                yield encode(full_name(each))
             else:
-                yield decode(each[1].rstrip(b"/") + b"/" if each[3] == tarfile.DIRTYPE else each[1])
+                yield each[1].rstrip(b"/") + b"/" if each[3] == tarfile.DIRTYPE else each[1]
 
     def _headers(self) -> Iterator[TarInfo | Outline]:
         job, source = self._job, self.source
@@ -89,8 +91,8 @@ class Members:
                 job.process.check()
                 if archive.pax_headers.keys() <= {"comment"}:  # else they bear on every member
                     while plain := outline(source.peek_at(self.end, BLOCKSIZE)):
-                        source.seek(start := self.end + BLOCKSIZE)
-                        self.end = archive.offset = start + plain[2] + -plain[2] % BLOCKSIZE
+                        self._start = self.end + BLOCKSIZE
+                        self.end = archive.offset = self._start + plain[2] + -plain[2] % BLOCKSIZE
                         yield plain
         except (tarfile.TarError, ValueError):
             raise _cut_short() from None

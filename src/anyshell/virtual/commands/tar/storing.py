@@ -109,10 +109,10 @@ class _Sink:
         self._held = self.size = 0
         self.identity = file.stat()[1:3] if file.kind == S_IFREG else None
 
-    def write(self, data: bytes) -> None:
-        self._pieces.append(data)
-        self._held += len(data)
-        self.size += len(data)
+    def write(self, *pieces: bytes) -> None:
+        self._pieces += pieces
+        self._held += (size := sum(map(len, pieces)))
+        self.size += size
         if self._held >= CHUNK:
             self._flush()
 
@@ -266,13 +266,14 @@ class _Storer:
         pieces: list[bytes] = []
         rows = zip(count(), files.paths, texts, *columns)
         for at, path, text, mode, user, time, inode, device in rows:
-            stored = job.relative(path)
-            name, identity, size = encode(stored), (inode, device), len(text)
+            stored = job.relative(path) if path[0] == "/" or ".." in path else path
+            name, identity = stored.encode("utf-8", "surrogateescape"), (inode, device)
+            size = len(text)
             time = self._stored_time(time) if self._time is not None else time // NANOSECONDS
             is_known = identity in self._first_names or identity == sink.identity
             header = self._makers.get((mode, user)) or self._maker(files[at], mode, user)
             if is_known or not header or len(name) > NAME_LENGTH or not 0 <= time < 1 << 33:
-                sink.write(b"".join(pieces))
+                sink.write(*pieces)
                 pieces.clear()
                 yield at
                 continue
@@ -280,7 +281,7 @@ class _Storer:
             pieces += (header(name, size, time), text, _PADDING[: -size % BLOCKSIZE])
             if job.verbosity:
                 job.output.print(c_escaped(path))
-        sink.write(b"".join(pieces))
+        sink.write(*pieces)
 
     def _maker(self, here: Location, mode: int, user: int) -> Header | None:
         """What makes the headers of regular files with this one's mode and owner."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, compress, count, pairwise, repeat, starmap
+from itertools import accumulate, compress, count, pairwise, repeat
 from typing import NamedTuple
 
 from anyshell.virtual.kernel import CHUNK, OpenFile, Process
 from anyshell.virtual.kernel.locations import Locations
+from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.streams import blocks, split_lines
 from anyshell.virtual.patterns.lines import (
     LineFinder,
@@ -24,8 +24,6 @@ from .rows import Rows, shares, with_context
 UNLIMITED = 1 << 62
 _FEW = 10
 _NEWLINE = 10
-_SHOWN = re.compile(rb"[\3\4][\1\2]*+").finditer
-"""A group of lines, by their kinds."""
 _GLANCE = 400
 
 
@@ -197,32 +195,35 @@ def select_in_files(query: Query, texts: list[bytes], named: bool) -> Rows | Non
     The files are searched as one block, so that no step is taken for each.
     """
     texts = [text if text[-1] == _NEWLINE else text + b"\n" for text in texts]
-    block, finder = b"".join(texts), query.finder
     if not (named or query.numbered):
-        return Selection(query).feed(block)
-    if not (query.grouped or query.invert) and (few := finder.few(block)):
+        return Selection(query).feed(b"".join(texts))
+    if not (query.grouped or query.invert) and (few := query.finder.few(block := b"".join(texts))):
         lines, starts = few
         sizes = shares(starts, list(map(len, texts)))
         numbers = _numbers_at(block, starts, sizes, texts) if query.numbered and lines else []
         return Rows(lines, numbers, sizes=sizes) if lines else None
+    return _marked_rows(query, texts)
+
+
+def _marked_rows(query: Query, texts: list[bytes]) -> Rows | None:
+    block = b"".join([b"\n", *texts])  # so that the first file's first line is number 1 too
     every = lazy_lines(block)
-    marks, ends = finder.marks(block, every, query.invert), accumulate(count_in_each(texts, b"\n"))
-    by_file = [marks[start:stop] for start, stop in pairwise([0, *ends])]
-    kinds = b""
+    marks = query.finder.marks(block, every, query.invert)
+    firsts = list(accumulate(count_in_each(texts, b"\n"), initial=1))
+    by_file = [marks[start:stop] for start, stop in pairwise(firsts)]
     if query.grouped:
         by_file = [with_context(each, query.before, query.after) for each in by_file]
-        marks = b"".join(by_file)
-        kinds = marks.translate(None, b"\0")
-    numbers = []
-    if query.numbered:
-        counting = list(range(1, max(map(len, by_file)) + 1))
-        numbers = list(chain.from_iterable(map(compress, repeat(counting), by_file)))
+    marks = b"".join([b"\0", *by_file])
     sizes = [len(each) - each.count(0) for each in by_file]
-    if query.grouped and sum(sizes) < len(marks) // 2:
-        groups = starmap(slice, map(re.Match.span, _SHOWN(marks)))
-        lines = list(chain.from_iterable(map(every.__getitem__, groups)))
-    else:
-        lines = list(compress(split_lines(block), marks))
+    are_few = sum(sizes) < len(marks) // 2 and query.grouped
+    lines = [] if are_few else list(compress(split_lines(block), marks))
+    numbers: list[int] = []
+    if query.numbered or are_few:
+        counting = list(range(1, max(map(len, by_file)) + 1))
+        for first, each in zip(firsts, by_file, strict=False):
+            numbers += (own := list(compress(counting, each)))
+            lines += pick(every[first - 1 : first + len(each)], own) if are_few else ()
+    kinds = marks.translate(None, b"\0") if query.grouped else b""
     return Rows(lines, numbers, (), kinds, sizes) if lines else None
 
 
