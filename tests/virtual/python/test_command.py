@@ -63,6 +63,10 @@ SCRIPTS = [
     "python3 -X int_max_str_digits=700 -c 'str(10**701)' 2>&1 | tail -1",
     "python3 -X importtime -c 'import helper' 2>&1 | grep -c '| helper$'",
     "python3 -X faulthandler -c 'import faulthandler as f; print(f.is_enabled())'",
+    *(
+        f"(python3 -X faulthandler -c 'import os; {end}; print(1)' 2>e; echo $?) 2>&-; head -1 e"
+        for end in ("os.abort()", "os.kill(os.getpid(), 11)")
+    ),
     "python3 -X a=b -c 'import sys; print(sys._xoptions)'",
     "printf 'x + 1\\nif x:\\n  print(3)\\n\\n' | python3 -ic 'x = 1' 2>/dev/null",
     "python3 -c 'import sys; print(sys.stdin)' <&-; python3 -c 'print(1)' >&-; echo $?",

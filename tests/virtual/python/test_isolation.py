@@ -61,6 +61,27 @@ def test_the_memory_limit_is_named(code):
         assert box.run_code("print(len(bytes(30 << 20)) >> 20)").stdout == "30\n"
 
 
+def test_small_objects_keep_their_content_and_give_their_room_back():
+    code = """
+import random, tracemalloc
+random.seed(1); kept = {}
+for step in range(60_000):
+    old = kept.pop(slot := random.randrange(3000), bytearray())
+    assert old == bytes([slot % 256]) * len(old)
+    size = random.randrange(700)
+    kept[slot] = old[:size] if step % 2 else old
+    kept[slot] += bytes([slot % 256]) * (size - len(kept[slot]))
+for size in 30, 200, 20_000, 90:
+    blocks = [bytes(size) for _ in range(40_000_000 // (size + 24))]
+    del blocks
+tracemalloc.start(); blocks = [bytes(100) for _ in range(1000)]
+print(tracemalloc.get_traced_memory()[0] > 100_000)
+"""
+    with anyshell.open(limits=anyshell.Limits(memory=80 << 20)) as box:
+        result = box.run_code(code)
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
 def test_the_disk_limit_is_an_error_that_a_program_can_catch():
     with anyshell.open("memory", limits=anyshell.Limits(disk=MIB)) as box:
         result = box.run_code("with open('f', 'wb') as f:\n while True: f.write(bytes(9999))")

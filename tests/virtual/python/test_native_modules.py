@@ -52,6 +52,10 @@ shared = bytearray(4); c_int.from_buffer(shared).value = -2; print(shared)
 print(cast(id(a), py_object).value is a, cast(pointer(c_float(1)), POINTER(c_int))[0])
 f = CFUNCTYPE(c_byte, c_int, POINTER(c_int))(lambda n, p: n + p[0])
 print(f(100, c_int(100)), f(1, a), cast(cast(f, c_void_p), type(f))(1, byref(c_int(2))))
+new, get = pythonapi.PyCapsule_New, pythonapi.PyCapsule_GetPointer
+new.argtypes, new.restype = (c_void_p, c_char_p, c_void_p), py_object
+get.argtypes, get.restype = (py_object, c_char_p), c_void_p
+print(get(new(77, b"n", None), b"n"))
 attempt(lambda: f("x", a), lambda: f(1), lambda: a[4], lambda: CDLL("libnone.so"))
 """,
     "a C long has 64 bits": """
@@ -87,6 +91,14 @@ spec.loader.exec_module(copy); print(spec.origin.endswith("csv.py"), copy.QUOTE_
 import xml.dom.minidom, multiprocessing.process as process, os
 print(xml.dom.minidom.__name__, process.ORIGINAL_DIR == os.getcwd())
 sys.modules["alias"] = sys.modules["builtins"]; left = open("left", "w")
+""",
+    "connections share a database in memory": """
+import sqlite3
+def connect(name): return sqlite3.connect(f"file:{name}", uri=True)
+for name in "a?mode=memory&cache=shared", ":memory:?cache=shared", "a?mode=memory":
+    first, second = connect(name), connect(name); first.execute("create table t(x)")
+    attempt(lambda: second.execute("select * from t").fetchall()); first.close(); second.close()
+    attempt(lambda: connect(name).execute("select * from t"))
 """,
     "mmap": """
 import mmap, re, struct

@@ -2,7 +2,7 @@
 
 LIBRARY = "library"
 
-# shim.wat reads this address. objects.wat has those from 0x80008 to 0xB0000.
+# shim.wat reads this address. It and objects.wat have others up to 0xB0000.
 HAS_TIME_ZONE = 0x80000
 
 VERSION = "3.14.0"

@@ -6,6 +6,7 @@
   (import "env" "__stack_pointer" (global $stack_pointer (mut i32)))
   (import "GOT.mem" "errno" (global $errno i32))
   (import "host" "linux_errno" (func $linux_errno (param i32) (result i32)))
+  (import "host" "catch_signal" (func $catch_signal (param i32 i32) (result i32)))
   (import "host" "wake_waiter" (func $wake_waiter (param i32)))
   (import "host" "start_thread" (func $start_thread (param i32 i32 i32 i32) (result i32)))
   (import "host" "zoned_localtime" (func $zoned_localtime (param i32 i32) (result i32)))
@@ -15,6 +16,8 @@
   (import "host" "format_time" (func $format_time (param i32 i32 i32 i32) (result i32)))
   (import "host" "no_local_time" (func $no_local_time))
   (import "original" "wcsftime" (func $wcsftime (param i32 i32 i32 i32) (result i32)))
+  (import "host" "database_name" (func $database_name (param i32) (result i32)))
+  (import "original" "sqlite3_open_v2" (func $sql_open (param i32 i32 i32 i32) (result i32)))
   (import "original" "isDate" (func $sql_date (param i32 i32 i32 i32) (result i32)))
   (import "original" "sqlite3_value_text" (func $sql_text (param i32) (result i32)))
   (import "original" "PyLong_AsSsize_t" (func $as_size (param i32) (result i32)))
@@ -85,9 +88,19 @@
   (func $move_stack (param $by i32)
     (global.set $stack_pointer (i32.add (global.get $stack_pointer) (local.get $by))))
 
+  ;; The C handlers are kept from 0x80400. Those that CPython began with are not among them.
+  (func (export "signal") (param $number i32) (param $handler i32) (result i32)
+    (local $slot i32)
+    (if (call $catch_signal (local.get $number) (local.get $handler)) (then (return (i32.const -1))))
+    (i32.load offset=0x80400 (local.tee $slot (i32.shl (local.get $number) (i32.const 2))))
+    (i32.store offset=0x80400 (local.get $slot) (local.get $handler)))
+
   (func (export "deliver_signal") (param $number i32)
+    (local $handler i32)
     (call $move_stack (i32.const -256))
-    (drop (call $set_interrupt (local.get $number)))
+    (if (local.tee $handler (i32.load offset=0x80400 (i32.shl (local.get $number) (i32.const 2))))
+      (then (call_indirect (param i32) (local.get $number) (local.get $handler)))
+      (else (drop (call $set_interrupt (local.get $number)))))
     (call $move_stack (i32.const 256)))
 
   (func (export "call_from_anywhere") (param $callable i32)
@@ -115,6 +128,12 @@
     (if (result i32)
       (then (local.get $length))
       (else (call $format_time (local.get 0) (local.get 1) (local.get 2) (local.get 3)))))
+
+  (func (export "sqlite3_open_v2") (param $name i32) (param i32) (param $flags i32) (param i32)
+    (result i32)
+    (if (i32.and (local.get $flags) (i32.const 0x40)) ;; the name may be a URI
+      (then (local.set $name (call $database_name (local.get $name)))))
+    (call $sql_open (local.get $name) (local.get 1) (local.get $flags) (local.get 3)))
 
   ;; This SQLite gives NULL for the modifiers 'localtime' and 'utc'. In UTC they change nothing.
   (func $is_zone_modifier (param $text i32) (result i32)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from hashlib import sha256
+
 from anyshell.virtual.wasm.interpreter import Thread
 
 from .locks import EXCLUSIVE, PENDING, RESERVED, SHARED, Locks
@@ -17,6 +20,19 @@ _WITH_JOURNAL, _WITH_LOG = b"\1\1", b"\2\2"
 
 def _field(thread: Thread, file: int, offset: int) -> int:
     return int(thread.memory.load("<i", file + offset)[0])
+
+
+@replaces("database_name", uses_kernel=False)
+def database_name(thread: Thread, address: int) -> int:
+    """This SQLite has no shared cache, but its `memdb` files can be shared in the same way."""
+    path, _, query = thread.memory.string(address).partition("?")
+    settings = query.split("&")
+    is_in_memory = "mode=memory" in settings or path == "file::memory:"
+    if not (path.startswith("file:") and is_in_memory and "cache=shared" in settings):
+        return address
+    name = f"file:/{sha256(os.fsencode(path)).hexdigest()}?vfs=memdb\0"
+    thread.memory.put(thread.scratch, name.encode())
+    return thread.scratch
 
 
 @replaces("unixRead", failure=_READ_FAILED)

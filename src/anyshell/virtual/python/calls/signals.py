@@ -48,6 +48,9 @@ class _Mask:
 
 @replaces("abort")
 def abort(thread: Thread) -> None:
+    if thread.process.handlers.get(SIGABRT):
+        thread.instance.call("deliver_signal", SIGABRT)  # for faulthandler
+        thread.waiter.take_turn()
     thread.process.handlers.pop(SIGABRT, None)
     raise_signal(thread, SIGABRT)
 
@@ -57,8 +60,8 @@ def raise_signal(thread: Thread, number: int) -> None:
     thread.interpreter.raise_signal(number)
 
 
-@replaces("signal")
-def signal(thread: Thread, number: int, handler: int) -> None:
+@replaces("catch_signal")
+def catch_signal(thread: Thread, number: int, handler: int) -> None:
     """CPython keeps the handlers, and itself drops a signal that its program ignores."""
     if number not in _CATCHABLE:
         raise ValueError

@@ -1,6 +1,6 @@
 """Function pointers. They lead to callbacks, or to the few functions that `ctypes` itself needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 from threading import local
 from typing import Any
@@ -76,7 +76,8 @@ class CFuncPtr(Data, metaclass=PyCFuncPtrType):
             # Programs name the interpreter's own functions on import, and may never call them.
             if not str(target[0]).lstrip("_").startswith("Py"):
                 raise AttributeError(f"undefined symbol: {target[0]}: {_NO_NATIVE_CODE}")
-            self.__name__, target = target[0], next(_addresses)
+            self.__name__ = target[0]
+            target = _CAPSULES[target[0]].address if target[0] in _CAPSULES else next(_addresses)
         if not isinstance(target, int):
             if not callable(target):
                 raise TypeError("argument must be callable or integer function address")
@@ -160,6 +161,24 @@ BUILT_IN = {
     "_string_at_addr": _Code(lambda address, size: string_at(address or 0, size), ()),
     "_wstring_at_addr": _Code(lambda at, size: decode_wide(string_at(at or 0, size, 4)), ()),
 }
+
+
+class _Capsule:
+    """Stands for a `PyCapsule`, which dill makes when it is imported."""
+
+    def __init__(self, pointer: int, name: bytes | None, destructor: int | None) -> None:
+        self.parts = {"Pointer": pointer, "Name": name, "Destructor": destructor, "Context": None}
+
+
+def _capsule_functions() -> Iterator[tuple[str, Callable[..., Any]]]:
+    yield "New", _Capsule
+    yield "IsValid", lambda it, name: isinstance(it, _Capsule) and it.parts["Name"] == name
+    for part in ("Pointer", "Name", "Destructor", "Context"):
+        yield f"Get{part}", lambda it, *_, part=part: it.parts[part]
+        yield f"Set{part}", lambda it, value, part=part: it.parts.update({part: value}) or 0
+
+
+_CAPSULES = {f"PyCapsule_{name}": _Code(function, ()) for name, function in _capsule_functions()}
 
 
 def dlopen(name: str | None, mode: int = 0) -> int:
