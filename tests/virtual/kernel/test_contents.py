@@ -85,13 +85,32 @@ def test_a_mounted_file_is_moved_and_extended_without_a_copy(tmp_path):
     assert (result.stdout, result.stderr) == (f"startend\n{600 * MIB + 4} 600\n", "")
 
 
-def test_a_moved_file_that_the_host_has_shortened_is_an_error(tmp_path):
+@pytest.mark.parametrize("new", [b"short", _NOISE[::-1], _NOISE + b"more"], ids=len)
+def test_a_moved_file_is_as_it_was_or_an_error_whatever_the_host_writes(tmp_path, new):
     (tmp_path / "big").write_bytes(_NOISE)
+    os.utime(tmp_path / "big", (0, 0))
     with anyshell.open(mounts={"/workspace": tmp_path}) as box:
         box.run("mv big moved")
-        os.truncate(tmp_path / "big", 10)
-        result = box.run("md5sum moved")
-    assert result.exit_code == 1 and "shortened" in result.stderr
+        (tmp_path / "big").write_bytes(new)
+        result = box.run("cat moved")
+    if new.startswith(_NOISE):
+        assert result.stdout_bytes == _NOISE
+    else:
+        assert (result.exit_code, result.stdout_bytes) == (1, b"") and "rewritten" in result.stderr
+
+
+@pytest.mark.parametrize("has_other_names", [False, True])
+def test_swapped_files_stay_swapped_after_they_are_applied(tmp_path, has_other_names):
+    (root := tmp_path / "root").mkdir()
+    for name, data in (("a", _NOISE), ("b", _NOISE[::-1])):
+        (root / name).write_bytes(data)
+        if has_other_names:
+            os.link(root / name, tmp_path / name)
+    with anyshell.open(mounts={"/workspace": root}) as box:
+        box.run("mv a t; mv b a; mv t b")
+        box.changes().apply()
+        assert box.read_bytes("b") == (root / "b").read_bytes() == _NOISE
+        assert box.read_bytes("a") == (root / "a").read_bytes() == _NOISE[::-1]
 
 
 @pytest.mark.parametrize("in_process", [False, True])

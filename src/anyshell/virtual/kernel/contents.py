@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from errno import EIO
 from io import BytesIO
 from typing import Protocol
@@ -10,15 +12,51 @@ from typing import Protocol
 from .scratch import Extent, Quota
 
 BLOCK = 1 << 18
+_END = 1 << 16
 
 Block = bytes | bytearray | memoryview | Extent | None
 """One that is short ends in zeros. `None` is still the mounted file's."""
 
 
-class Original(Protocol):
-    """An open file of a mount, which closes when nothing holds it."""
-
+class Readable(Protocol):
     def read(self, size: int, offset: int) -> bytes: ...
+
+
+class Original:
+    """An open file of a mount that has been moved or changed. It closes when nothing holds it.
+
+    The host may rename, remove or append to it. Reading fails if the host has rewritten it.
+    """
+
+    __slots__ = ("_changed_at", "_ends", "_file", "_status", "size")
+
+    def __init__(self, file: Readable, size: int) -> None:
+        self._file = file
+        self.size = size
+        self._status: Callable[[], os.stat_result] | None = getattr(file, "status", None)
+        if self._status is not None:
+            self._changed_at, self._ends = self._status().st_mtime_ns, self._read_ends()
+
+    def is_written_in_place(self) -> bool:
+        """Whether applying changes would overwrite it, since a new file cannot stand in for it."""
+        if self._status is None:
+            return False
+        status, groups = self._status(), (os.getegid(), *os.getgroups())
+        is_ours = not os.geteuid() or (status.st_uid == os.geteuid() and status.st_gid in groups)
+        return status.st_nlink > 1 or not is_ours
+
+    def _read_ends(self) -> int:
+        return hash((self._file.read(_END, 0), self._file.read(_END, self.size - _END)))
+
+    def read(self, size: int, offset: int) -> bytes:
+        data = self._file.read(size, offset)
+        is_whole = len(data) == size
+        if self._status is not None and (now := self._status().st_mtime_ns) != self._changed_at:
+            is_whole = is_whole and self._read_ends() == self._ends
+            self._changed_at = now if is_whole else self._changed_at
+        if not is_whole:
+            raise OSError(EIO, "Input/output error (the host has rewritten the mounted file)")
+        return data
 
 
 class Blocks:
@@ -38,8 +76,8 @@ class Blocks:
         """Whether it has been put away. Then a block follows once it is written to its end."""
 
     @classmethod
-    def borrowing(cls, original: Original, size: int) -> Blocks:
-        made = cls()
+    def borrowing(cls, original: Original) -> Blocks:
+        made, size = cls(), original.size
         made._original, made._size, made.borrowed = original, size, size - size % BLOCK
         made._blocks = [None] * (size // BLOCK)
         if size % BLOCK:
@@ -51,10 +89,19 @@ class Blocks:
 
     def _borrow(self, offset: int, size: int) -> bytes:
         assert self._original is not None
-        data = self._original.read(size, offset)
-        if len(data) < size:
-            raise OSError(EIO, "Input/output error (the host has shortened the mounted file)")
-        return data
+        return self._original.read(size, offset)
+
+    def must_be_copied(self) -> bool:
+        return self._original is not None and self._original.is_written_in_place()
+
+    def stop_borrowing(self, quota: Quota) -> None:
+        """Copies to the disk, or failing that to memory, what is still the mount's."""
+        for index, block in enumerate(self._blocks):
+            if block is None:
+                self._set(index, self._borrow(index * BLOCK, BLOCK))
+                with suppress(OSError):
+                    self._put_away(index, quota)
+        self._original = None
 
     def _piece(self, offset: int, stop: int) -> bytes:
         """From `offset` to `stop` or the end of its block."""

@@ -281,6 +281,9 @@ class FileSystem:
             if origin in self.latest:  # a slow store let another task copy it first
                 return self.writable(origin)
             if type(twin) is File:
+                if type(twin.data) is Blocks and twin.data.must_be_copied():
+                    self.require_room(len(twin.data))
+                    twin.data.stop_borrowing(self.quota)
                 self._hold(twin)
             self.charge(_content_size(twin))
             self._pin(node)

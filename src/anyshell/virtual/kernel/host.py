@@ -42,6 +42,9 @@ class HostBlob:
     def size(self) -> int:
         return os.fstat(self._descriptor).st_size
 
+    def status(self) -> os.stat_result:
+        return os.fstat(self._descriptor)
+
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, -1
         if descriptor >= 0:

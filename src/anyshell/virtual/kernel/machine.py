@@ -18,7 +18,7 @@ from .descriptors import DeviceFile, OpenFile
 from .faults import Killed, LimitExceeded
 from .fibres import Loop, this_thread
 from .filesystem import FileSystem
-from .gauge import MemoryGauge, return_free_memory
+from .gauge import MemoryGauge, can_map, return_free_memory
 from .nodes import Device, Directory
 from .pipes import Pipe
 from .process import Main, Process
@@ -355,6 +355,8 @@ class Kernel:
             hub.holds_turn = True
             run()
 
+        if not can_map(8 * MIB):
+            return False
         self.turn.enqueue(ticket := allocate_lock())
         try:
             Thread(target=run_in_turn, name="anyshell-job", daemon=True).start()

@@ -7,7 +7,7 @@ from errno import ENOTDIR, EROFS
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import Protocol
 
-from .contents import BLOCK, Blocks
+from .contents import BLOCK, Blocks, Original
 from .faults import os_error
 from .nodes import Directory, Fifo, File, Inode, Node, Stat, Symlink
 
@@ -167,7 +167,7 @@ class Stored(Node):
         """A large file stays where it is, and stays open in case the host renames or removes it."""
         if (size := self.length()) < 2 * BLOCK:
             return b"".join(self.chunks())
-        return Blocks.borrowing(self.store.open(self.path, 0), size)
+        return Blocks.borrowing(Original(self.store.open(self.path, 0), size))
 
     def length(self) -> int:
         return self.store.length(self.path)

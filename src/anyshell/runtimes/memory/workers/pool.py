@@ -41,6 +41,7 @@ _HOME = __file__.rsplit(os.sep, 5)[0]
 PATIENCE = 0.5
 _HOPELESS = 60.0
 _TIME_TO_EXIT = 1.0
+_USUAL_STACK = 8 << 20
 _LOST = "the sandbox's files, sessions and running commands are lost"
 
 
@@ -188,13 +189,19 @@ class Worker(Peer):
             while True:
                 kind, number, _, socket = self.control.receive()
                 if kind == CHANNEL and socket is not None:
-                    channel = self.wrap(socket)
-                    try:
-                        _start_thread(self.serve, channel)
-                    except RuntimeError:  # there are no more threads, and that one call fails
-                        channel.close()
+                    self._serve_on_a_thread(self.wrap(socket))
                 elif kind == FORGET:
                     self.forget(number)
+
+    def _serve_on_a_thread(self, channel: Channel) -> None:
+        """Under a limit such as `ulimit -d`, their stacks get a quarter of it. Then calls fail."""
+        from threading import active_count
+
+        limits = (resource.getrlimit(it)[0] for it in (resource.RLIMIT_DATA, resource.RLIMIT_AS))
+        with suppress(RuntimeError):
+            if not any(0 < limit < 4 * _USUAL_STACK * active_count() for limit in limits):
+                return _start_thread(self.serve, channel)
+        channel.close()
 
     def is_alive(self) -> bool:
         if not self.fate and self._lifeline.poll(select.POLLIN, 0):

@@ -10,6 +10,7 @@ import resource
 import sys
 from _thread import allocate_lock, stack_size
 from contextlib import suppress
+from errno import EAGAIN
 from functools import partial
 from typing import Any
 
@@ -200,7 +201,7 @@ class Server(Peer):
         super().__init__(control, self.service)
 
     def call(self, target: Proxy, name: str, args: Any, kwargs: Any = None) -> Any:
-        work = partial(self.call_on_new_channel, target, name, args, kwargs)
+        work = partial(self._call_from_a_thread, target, name, args, kwargs)
         if (process := current_process()) is not None:
             return process.offload(work)  # so that a signal can end the wait
         channel = vars(getcurrent()).get("channel") if this_thread.loop else None
@@ -216,6 +217,12 @@ class Server(Peer):
         finally:
             if is_held:
                 turn.acquire()
+
+    def _call_from_a_thread(self, target: Proxy, name: str, args: Any, kwargs: Any) -> Any:
+        try:
+            return self.call_on_new_channel(target, name, args, kwargs)
+        except Disconnected:
+            raise OSError(EAGAIN, "the application has no thread to spare") from None
 
     def _perform(self, target: int, name: str, args: Any, kwargs: Any) -> Any:
         if self.steward.is_resting:
