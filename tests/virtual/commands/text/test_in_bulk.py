@@ -2,6 +2,7 @@
 
 import base64
 import random
+import re
 
 import pytest
 
@@ -21,6 +22,7 @@ KEYS = [
     "-k3,3V",
     "-fk1,1",
 ]
+KEYS += ["-t' ' -k3,3nr -k2,2", "-t' ' -s -k1,2", "-t' ' -k2,2n"]
 NUMBERS = ["7", "-3", "0", "12", "007", "1.5", "", "x", "1,2", "99999999999999999999"]
 
 
@@ -139,3 +141,10 @@ def test_distinct_lines_sort_by_their_bytes(width):
     with anyshell.open("memory", files={"f": b"\n".join(lines)}) as box:
         assert outcome(box, "sort f")[0].split(b"\n")[:-1] == sorted(lines)
         assert outcome(box, "sort -ru f")[0].split(b"\n")[:-1] == sorted({*lines}, reverse=True)
+
+
+@pytest.mark.parametrize("letters", [b"ab  \n", b"a\xff\xff\0\0 ", bytes(range(65, 120)) + b" "])
+def test_tr_squeezes_dense_runs_and_sparse_ones(letters):
+    data = bytes(random.Random(6).choices(letters, k=300_000))
+    with anyshell.open("memory", files={"f": data}) as box:
+        assert outcome(box, r"tr -s ' \0\377' < f")[0] == re.sub(rb"([ \0\xff])\1+", rb"\1", data)

@@ -10,7 +10,7 @@ from anyshell.virtual.kernel.caches import remembered
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.quoting import curly_quote
 from anyshell.virtual.lib.streams import decode, encode
-from anyshell.virtual.lib.text.buffers import translate
+from anyshell.virtual.lib.text.buffers import LARGE, count, translate
 
 _ALL = bytes(range(256))
 _GRAPHIC = _ALL[33:127]
@@ -101,7 +101,13 @@ def _squeeze(chunk: bytes, squeezed: bytes) -> bytes:
         return re.sub(rb"([%b])\1+" % re.escape(squeezed), rb"\1", chunk)
     for byte in squeezed:
         one = bytes([byte])
-        if byte in chunk and (marked := chunk.replace(one * 2, one + spare)) is not chunk:
+        if len(chunk) > LARGE and count(chunk[:LARGE], one * 2) > LARGE // 32:
+            # With so many runs, it is quicker to treat the bytes as the digits of one number.
+            table = bytes(byte) + bytes([byte ^ spare[0]]) + bytes(255 - byte)
+            flips = int.from_bytes(translate(chunk, table), "little")
+            number = int.from_bytes(chunk, "little") ^ (flips & flips << 8)
+            chunk = number.to_bytes(len(chunk), "little").translate(None, spare)
+        elif byte in chunk and (marked := chunk.replace(one * 2, one + spare)) is not chunk:
             chunk = marked.replace(spare + one, spare * 2).translate(None, spare)
     return chunk
 
@@ -154,10 +160,10 @@ def _parse(text: str) -> _Set:
             if not re.fullmatch(rb"0[0-7]{0,20}|[1-9][0-9]{0,18}|", times):
                 shown = curly_quote(decode(times))
                 raise Failure(f"invalid repeat count {shown} in [c*n] construct")
-            count = int(times or b"0", 8 if times.startswith(b"0") else 10)
-            if not count:
+            copies = int(times or b"0", 8 if times.startswith(b"0") else 10)
+            if not copies:
                 fills.append((len(members), bytes([_byte(repeated)])))
-            members += bytes([_byte(repeated)]) * min(count, max(1, _LONGEST_SET - len(members)))
+            members += bytes([_byte(repeated)]) * min(copies, max(1, _LONGEST_SET - len(members)))
         else:
             first, last = _byte(low), _byte(high or low)
             if last < first:

@@ -11,8 +11,10 @@ from itertools import chain, compress
 from typing import TYPE_CHECKING, Any
 
 import orjson
+from stringzilla import contains
 
 from anyshell.virtual.lib.limits import check_budget
+from anyshell.virtual.lib.text.buffers import translate
 
 from .errors import InputError, JqError
 from .limits import reserve
@@ -28,6 +30,7 @@ Batch = tuple[list[Any], Sequence[int]]
 BOM = b"\xef\xbb\xbf"
 _BYTES_PER_CHARACTER = 4  # of parsed values; the least that real documents take
 _BATCH = 256
+_SMALL_BLOCK = 1 << 15
 _SHAPES = bytes.maketrans(b"123456789+-.E", b"000000000000e")
 _NOT_DIGITS = bytes(sorted(set(range(256)).difference(b"0123456789.")))
 _END = rb"(?![^\s,\]}])"
@@ -39,26 +42,18 @@ _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def _holds(data: bytes, part: bytes) -> bool:
-    if len(data) < 1 << 16:
-        return part in data
-    from stringzilla import contains
-
-    return bool(contains(data, part))
-
-
 def _parse_natively(data: bytes, texts: list[bytes]) -> list[Any] | None:
     """The values of `texts`, which make up `data`, unless orjson would respell a number."""
     if (b"." in data and _ODD_FRACTION.search(data)) or (
         b"-" in data and _NEGATIVE_ZERO.search(data)
     ):
         return None
-    shapes = data.translate(_SHAPES)
-    if _holds(shapes, b"0e0") and _EXPONENT_SHAPE.search(shapes):
+    shapes = translate(data, _SHAPES)
+    if contains(shapes, b"0e0") and _EXPONENT_SHAPE.search(shapes):
         return None
     try:
         values = list(map(orjson.loads, texts))
-        if _holds(shapes, _LONG_SHAPE):
+        if contains(shapes, _LONG_SHAPE):
             digits = orjson.dumps(values).translate(None, _NOT_DIGITS)
             return values if digits == data.translate(None, _NOT_DIGITS) else None
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
@@ -170,9 +165,18 @@ def _whole(blocks: Iterable[bytes]) -> bytes:
     return b"".join(parts)
 
 
+def _small_blocks(block: bytes) -> Iterator[bytes]:
+    """Values are made and freed much sooner while those of one batch fit the processor's cache."""
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + _SMALL_BLOCK) + 1 or len(block)
+        yield block[start:stop]
+        start = stop
+
+
 def json_batches(blocks: Iterable[bytes]) -> Iterator[Batch]:
     """Parses blocks of whole lines; in constant memory as long as each line is a value."""
-    remaining, before = iter(blocks), 0
+    remaining, before = chain.from_iterable(map(_small_blocks, blocks)), 0
     for block in remaining:
         if not before:
             block = block.removeprefix(BOM)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from heapq import nlargest, nsmallest
 from itertools import chain, compress, repeat
 from operator import ge, le, not_
+from typing import Any
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.kernel.pipes import CAPACITY
+from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.streams import split_lines
-from anyshell.virtual.lib.text.buffers import join_lines
+from anyshell.virtual.lib.text.buffers import join_lines, lazy_lines
 
 from .keys import Key
 
@@ -45,7 +47,8 @@ class Extremes:
         kept: list[bytes] = []
         for block in blocks:
             size += len(block)
-            kept = _best(kept + split_lines(block), self._keys, count, wanted < 0)
+            lines = _contenders(block, self._keys[0], count, wanted < 0)
+            kept = _best(kept + lines, self._keys, count, wanted < 0)
             if sum(map(len, kept)) > _MOST_KEPT:
                 yield join_lines(kept)
                 yield from blocks
@@ -54,15 +57,29 @@ class Extremes:
         yield join_lines(kept)
 
 
+def _leading(values: list[Any], count: int, largest: bool) -> tuple[Any, list[bool]]:
+    """The value in place `count`, and whether each is at least as good."""
+    bound = (nlargest if largest else nsmallest)(count, values)[-1]
+    return bound, list(map(ge if largest else le, values, repeat(bound)))
+
+
+def _contenders(block: bytes, key: Key, count: int, from_end: bool) -> list[bytes]:
+    """The block's lines, less any that the first key alone rules out."""
+    if not (values := key.values_in(block)):
+        return split_lines(block)
+    within = _leading(values, count, key.reverse != from_end)[1]
+    places = list(compress(range(len(within)), within))
+    return list(map(bytes, pick(lazy_lines(block), places)))
+
+
 def _best(lines: list[bytes], keys: list[Key], count: int, from_end: bool) -> list[bytes]:
     """Those that would come first, or last. Lines with equal keys stay in their order."""
     if len(lines) <= count:
         return lines
     if not keys:
         return lines[-count:] if from_end else lines[:count]
-    values, largest = keys[0].values(lines), keys[0].reverse != from_end
-    bound = (nlargest if largest else nsmallest)(count, values)[-1]
-    within = list(map(ge if largest else le, values, repeat(bound)))
+    values = keys[0].values(lines)
+    bound, within = _leading(values, count, keys[0].reverse != from_end)
     lines, tied = list(compress(lines, within)), [it == bound for it in compress(values, within)]
     sure = list(compress(lines, map(not_, tied)))
     return sure + _best(list(compress(lines, tied)), keys[1:], count - len(sure), from_end)

@@ -106,6 +106,16 @@ class Key:
         elif "i" in letters:
             self._ignored = _ALL[:32] + _ALL[127:]
 
+    def values_in(self, block: bytes) -> list[Any] | None:
+        """As `values` of a block's lines without making those, or None if it takes them."""
+        start, end, letters = self.definition
+        if not (self._separator and end) or start[1:] != (0, False) or end.offset:
+            return None
+        if end.field < start.field or self._ignored or "f" in letters:
+            return None
+        texts = select_fields(block, self._separator, b"\n", [(start.field, end.field + 1)])
+        return self._fastest(texts) if texts and self._fastest else texts
+
     def values(self, lines: list[bytes], *, comparable: bool = False) -> list[Any]:
         """What to compare for each line. Only `comparable` values may meet another call's."""
         texts = self._texts(lines, comparable)
