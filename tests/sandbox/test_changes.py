@@ -178,3 +178,21 @@ def test_changes_where_there_is_only_sh(repo):
         changes.apply()
         assert not box.changes() and not box.exists(".env")
     assert (repo / "old.txt").read_text() == "new\n"
+
+
+@pytest.mark.parametrize("runtime", ["docker", "ssh", "kubernetes"])
+def test_review_apply_and_undo_on_another_machine(runtime, repo):
+    before = texts(fill(commit(fill(repo, {".gitignore": "*.log\n"}), "."), {".env": "made-up"}))
+    with mount(runtime, repo) as box:
+        assert ".env is hidden" in box.run("cat .env").stderr
+        mark = box.checkpoint()
+        box.run("mv src lib; touch a.log; git -c user.name=a -c user.email=a@b commit -qam work")
+        changes = box.changes()
+        assert (changes.renamed, changes.ignored) == ([("src/app.py", "lib/app.py")], ["a.log"])
+        assert changes.apply().branches == ["anyshell/main"]
+        box.undo(mark)
+        box.changes().apply()
+        assert texts(repo) == before
+        box.run("echo agent >> old.txt")
+        fill(repo, {"old.txt": "the person's"})
+        pytest.raises(anyshell.Conflict, box.changes().apply)

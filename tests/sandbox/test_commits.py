@@ -141,3 +141,12 @@ def test_a_bad_commit_is_refused_by_name_and_costs_no_file(project, name, mode, 
             assert box.changes().apply().branches == []
     assert (project / "work").exists() and git(project, "count-objects") == objects
     assert git(project, "branch") == "* main\n"
+
+
+def test_a_mounted_bare_repository_gets_commits_and_no_hooks(project, tmp_path):
+    git(tmp_path, "clone", "-q", "--bare", project, "bare")
+    with mount("jail", tmp_path / "bare") as box:
+        run(box, f"git clone -q . ~/w; (cd ~/w; {FIX} new; git push -q); touch hooks/update")
+        assert box.changes().apply().branches == ["anyshell/main"]
+    assert subjects(tmp_path / "bare", "anyshell/main") == ["new", "start"]
+    assert not (tmp_path / "bare/hooks/update").exists()

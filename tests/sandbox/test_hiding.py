@@ -198,3 +198,9 @@ def test_a_read_write_mount_keeps_its_secrets_when_git_is_tampered_with(project)
             cat api/.env.local .git/config"""
         result = box.run(script)
         assert "made-up" not in result.stdout and "[core]" in result.stdout
+
+
+def test_a_download_onto_the_folder_keeps_gits_credentials(project):
+    with mount("memory", project) as box:
+        box.download(".", project)
+    assert "made-up-5" in (project / ".git/config").read_text()

@@ -93,11 +93,13 @@ class Sandbox(RestrictedSandbox):
     def download(self, path: Path, host_path: HostPath) -> None:
         """The reverse of `upload`. Nothing is written outside `host_path`."""
         from . import host_tree
+        from .hiding import sparing_credentials
 
         found, target = self.stat(path), os.fspath(host_path)
         if not found.is_dir and os.path.isdir(target):
             target = os.path.join(target, os.path.basename(os.fspath(path)))
-        host_tree.write_tree(target, self._runtime.read_tree(self.absolute(path)))
+        entries = self._runtime.read_tree(self.absolute(path))
+        host_tree.write_tree(target, sparing_credentials(os.path.abspath(target), entries))
 
     def fork(self) -> Self:
         """An independent sandbox with these files, and the state of the session used last."""

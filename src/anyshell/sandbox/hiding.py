@@ -116,7 +116,7 @@ class Hiding:
         return not self._is_tracked(path)
 
     def covers(self, path: str) -> bool:
-        """Whether the host has a hidden file or folder at `path`, or above it."""
+        """Whether the host has a hidden or redacted file at `path`, or a hidden folder above it."""
         names = path.split("/")
         for length, name in enumerate(names, 1):
             if self._source and self.suspects(name):
@@ -127,7 +127,7 @@ class Hiding:
                     return False
                 if self.hides(part, stat.S_ISDIR(mode)):
                     return True
-        return False
+        return self.redacted(path) is not None
 
     def redacted(self, path: str) -> bytes | None:
         """What to show in place of a file of Git's settings that holds credentials."""
@@ -198,6 +198,17 @@ class Hiding:
 def hidden_in(mount: Mount) -> dict[str, bytes | None]:
     """By path below the mount: `None` for what is hidden, or the content to show in its place."""
     return Hiding.of(mount).find()
+
+
+def sparing_credentials(folder: str, entries: Iterable[TreeEntry]) -> Iterator[TreeEntry]:
+    """For a download: leaves out a config that is only the host's own, less its credentials."""
+    hiding = Hiding(folder, SECRET_FILES)
+    for entry in entries:
+        if entry.kind == "file" and (shown := hiding.redacted(entry.path)) is not None:
+            if (content := b"".join(entry.chunks)) == shown:
+                continue
+            entry = entry._replace(chunks=(content,))
+        yield entry
 
 
 def is_hidden(mounts: Iterable[Mount], path: str) -> bool:

@@ -77,7 +77,7 @@ class MountedFolder(HostStore):
         self._hiding = Hiding.of(mount)
         self._made: set[str] = set()
         """What the sandbox itself wrote to a read-write mount is no secret from it."""
-        self._names: tuple[object, frozenset[str]] = None, frozenset()
+        self._names: dict[str, frozenset[str]] = {}
         # The sandbox tells Readme.md from README.md, even if the host's disk does not.
         self._needs_exact_names = copy_on_write and _ignores_case(self.root)
         if copy_on_write:
@@ -88,10 +88,9 @@ class MountedFolder(HostStore):
 
     def _is_spelled_so(self, path: str) -> bool:
         folder, _, name = self._real(path).rpartition("/")
-        key = folder, os.stat(folder).st_ctime_ns
-        if self._names[0] != key:
-            self._names = key, frozenset(os.listdir(folder))
-        return name in self._names[1]
+        if name not in self._names.get(folder, ()):
+            self._names[folder] = frozenset(os.listdir(folder))
+        return name in self._names[folder]
 
     def kind(self, path: str) -> int | None:
         kind = HostStore.kind(self, path)

@@ -111,7 +111,9 @@ class Plan:
             if stamp is None or path.rpartition("/")[0] not in self._pending:
                 continue
             is_folder = stat.S_ISDIR(stamp[0])
-            if is_folder and destination and destination.rpartition("/")[0] in self._pending:
+            top = (destination or "").rpartition("/")[0]
+            has_place = top in self._pending or self._is_folder(top)
+            if is_folder and destination and has_place and not self._stamp(destination):
                 self._moves[path] = destination
             elif not is_folder and destination is None:  # it only points at a submodule's history
                 self._pending[path] = _Pending(host_version(self._root, path, stamp), None, stamp)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from _thread import RLock
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from anyshell.sandbox.runtime import Runtime
 from anyshell.sandbox.settings import Mount
@@ -18,6 +20,18 @@ from .nesting import mounts_below
 if TYPE_CHECKING:
     from .changes import Changes
     from .scanning import Scanner
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _one_at_a_time(method: Method) -> Method:
+    @wraps(method)
+    def locked(self: History, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return cast(Method, locked)
 
 
 def outside(paths: Iterable[str], folders: list[str]) -> list[str]:
@@ -38,10 +52,11 @@ def is_hosts(runtime: Runtime) -> bool:
 class History:
     """Make it before the sandbox has changed anything."""
 
-    __slots__ = ("_ledgers", "_runtime", "_scanner", "last", "starts")
+    __slots__ = ("_ledgers", "_lock", "_runtime", "_scanner", "last", "starts")
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._lock = RLock()
         self._scanner: Scanner | None = None
         self._ledgers: dict[str, Ledger] = {}
         self.last: Checkpoint | None = None
@@ -74,6 +89,7 @@ class History:
                 self._ledgers[root] = Ledger(source, tuple(mount.hide))
         return self._ledgers[root]
 
+    @_one_at_a_time
     def for_fork(self, fork: Runtime, *, has_files: bool) -> History:
         """Unless it `has_files`, the fork is a new sibling, and is given them."""
         twin, runtime = History(fork), self._runtime
@@ -94,6 +110,7 @@ class History:
             copy_unmounted(runtime, fork)
         return twin
 
+    @_one_at_a_time
     def checkpoint(self, root: str) -> Checkpoint:
         root, runtime = posixpath.normpath(root), self._runtime
         mount = mount_around(runtime, root)
@@ -134,11 +151,13 @@ class History:
         start = self.starts.get(root) or _nothing(root)
         return self._compare(start, since_applied=True, inner=False)
 
+    @_one_at_a_time
     def all_changes(self, root: str) -> list[Change]:
         """With `.git` and what Git ignores: all that a sandbox needs to carry on."""
         comparison = self.since_start(root)
         return list(comparison.load(comparison.outlines))
 
+    @_one_at_a_time
     def changes(
         self, since: Checkpoint | None, root: str | None, exclude: Iterable[str], ignored: bool
     ) -> Changes:
@@ -160,6 +179,7 @@ class History:
         repositories = find_repositories(chosen, comparison, whole and (lambda: whole(root)))
         return Changes(chosen, repositories, ledger)
 
+    @_one_at_a_time
     def undo(self, checkpoint: Checkpoint | None) -> None:
         from .replacing import put
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from posixpath import join
 from typing import NamedTuple
 
 from anyshell.sandbox.versions import Comparison, Version
@@ -11,13 +12,13 @@ from anyshell.sandbox.versions import Comparison, Version
 from .selecting import Selection
 
 _IN_REPOSITORY = re.compile(
-    r"(?s)((?:.*/)?\.git(?:/modules/.+?)?)/"
+    r"(?s)(?:((?:.*/)?\.git(?:/modules/.+?)?)/)?"
     r"(HEAD|packed-refs|shallow|refs/heads/.+|objects/(?:[0-9a-f]{2}|pack)/[^/]+)"
 )
 
 
 class Repositories(NamedTuple):
-    """Paths are those of Git's own folders, such as `.git` and `vendor/lib/.git`."""
+    """Paths are those of Git's own folders, such as `.git` and `vendor/lib/.git`, or ""."""
 
     committed: dict[str, dict[str, Version]]
     """Where a branch has moved: the refs and objects that the sandbox wrote, unchecked."""
@@ -34,7 +35,7 @@ def _by_repository(paths: list[str]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for path in paths:
         if match := _IN_REPOSITORY.fullmatch(path):
-            found.setdefault(match[1], set()).add(match[2])
+            found.setdefault(match[1] or "", set()).add(match[2])
     return found
 
 
@@ -65,7 +66,7 @@ def find_repositories(
     departed = _departed(chosen, comparison)
     written = _by_repository([path for path in chosen.in_git if comparison.outlines[path][1]])
     refs = [
-        f"{directory}/{name}"
+        join(directory, name)
         for directory, names in written.items()
         for name in names
         if not name.startswith("objects/")
@@ -76,9 +77,9 @@ def find_repositories(
         whole = since_start() if since_start else comparison
         held = _by_repository([path for path, (_, new) in whole.outlines.items() if new])
         for directory in sorted(moved):
-            loaded = whole.load(f"{directory}/{name}" for name in held.get(directory, ()))
+            loaded = whole.load(join(directory, name) for name in held.get(directory, ()))
             committed[directory] = {
-                it.path[len(directory) + 1 :]: it.new
+                it.path[len(directory) :].lstrip("/"): it.new
                 for it in loaded
                 if it.new and it.new.kind == "file"
             }

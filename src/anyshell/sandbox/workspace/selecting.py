@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import translate
@@ -35,6 +36,14 @@ def _is_gits(name: str) -> bool:
     from anyshell.gitformat import is_safe_name
 
     return not is_safe_name(name)
+
+
+def is_in_git_folder(source: str | None) -> bool:
+    """Whether what is mounted is itself Git's, as a bare repository is."""
+    if source is None:
+        return False
+    is_bare = all(os.path.exists(f"{source}/{name}") for name in ("HEAD", "objects", "refs"))
+    return is_bare or any(map(_is_gits, filter(None, source.split("/"))))
 
 
 def _matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -93,7 +102,7 @@ def select(
 ) -> Selection:
     outlines, excluded = comparison.outlines, _matcher(exclude)
     hiding = Hiding(ledger.source or "", ledger.hide)
-    all_gits = any(map(_is_gits, filter(None, (ledger.source or "").split("/"))))
+    all_gits = is_in_git_folder(ledger.source)
     paths, hidden, in_git = [], [], []
     for path, (old, new) in outlines.items():
         if all_gits or any(map(_is_gits, path.split("/"))):
