@@ -34,14 +34,15 @@ if TYPE_CHECKING:
     from .runtimes.vercel import VercelSandbox
     from .sandbox.network import NetworkPolicy
     from .sandbox.running import RunningCommand
-    from .sandbox.versions import Change, Checkpoint
-    from .sandbox.workspace.changes import Changes
+    from .sandbox.versions import Change, Checkpoint, Version
+    from .sandbox.workspace.changes import Applied, Changes
     from .store import SandboxStore
 
 __version__ = "0.1.0"
 
 _LAZY = {
     **{name: f"runtimes.{runtime}" for runtime, name in runtimes.BUILT_IN.items()},
+    "Applied": "sandbox.workspace.changes",
     "Change": "sandbox.versions",
     "Changes": "sandbox.workspace.changes",
     "Checkpoint": "sandbox.versions",
@@ -53,10 +54,12 @@ _LAZY = {
     "Pool": "pool",
     "RunningCommand": "sandbox.running",
     "SandboxStore": "store",
+    "Version": "sandbox.versions",
 }
 
 __all__ = [
     "SECRET_FILES",
+    "Applied",
     "Change",
     "Changes",
     "Checkpoint",
@@ -89,6 +92,7 @@ __all__ = [
     "UnknownLanguage",
     "Unsupported",
     "VercelSandbox",
+    "Version",
     "attach",
     "command",
     "open",

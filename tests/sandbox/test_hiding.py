@@ -204,3 +204,9 @@ def test_a_download_onto_the_folder_keeps_gits_credentials(project):
     with mount("memory", project) as box:
         box.download(".", project)
     assert "made-up-5" in (project / ".git/config").read_text()
+
+
+def test_credentials_that_the_host_gives_git_later_are_hidden_too(runtime, repo):
+    with mount(runtime, commit(repo, ".")) as box:
+        git(repo, "remote", "add", "origin", "https://made-up@example.com/a.git")
+        assert "[core]" in (shown := box.run("cat .git/config").stdout) and "made-up" not in shown

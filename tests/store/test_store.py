@@ -14,7 +14,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from anyshell import Conflict, SandboxStore, SandboxUnavailable, SnapshotError, Unsupported, tools
+from anyshell import (
+    Conflict,
+    Limits,
+    SandboxStore,
+    SandboxUnavailable,
+    SnapshotError,
+    Unsupported,
+    tools,
+)
 from anyshell.store import remote
 from tests.runtimes import services
 from tests.sandbox.folders import commit, fill, git
@@ -276,3 +284,22 @@ def test_the_model_is_told_whichever_tool_it_calls_first(tmp_path):
 def test_the_sample_of_a_store_opens(tmp_path):
     shutil.copytree(Path(__file__).with_name("store-format-1"), tmp_path / "store")
     assert cold(tmp_path / "store", f"{SHOW}; cat ~/b").stdout == SHOWN + "2\n"
+
+
+@pytest.mark.parametrize("runtime", ["memory", "jail"])
+def test_a_sandbox_whose_disk_is_full_is_saved_and_returns(runtime, tmp_path):
+    options = options_for(runtime) | {"limits": Limits(disk=2 << 20)}
+    cold(tmp_path, "stage=first", **options)
+    size = cold(tmp_path, "echo 1 > a; yes > big; wc -c < big", **options).stdout
+    assert cold(tmp_path, "wc -c < big; rm big; echo $stage", **options).stdout == f"{size}first\n"
+
+
+def test_the_applications_functions_serve_every_block(tmp_path):
+    def double(number: int) -> int:
+        """Twice as much."""
+        return 2 * number
+
+    with SandboxStore(tmp_path, functions=[double]) as store:
+        assert len({turn(store, "echo $PYTHONPATH; touch a").stdout for _ in range(3)}) == 1
+    code = "python3 -c 'from host import double; print(double(2))'"
+    assert cold(tmp_path, code, functions=[double]).stdout == "4\n"

@@ -184,6 +184,10 @@ class Hiding:
         from . import host_tree
 
         def skip(path: str, is_directory: bool) -> bool:
+            real = below(self._source, path)
+            is_locked = not os.access(real, os.R_OK | os.X_OK * is_directory)
+            if is_locked and not os.path.islink(real):
+                return True  # another user's file must not keep the rest out
             return path in covered or self.hides(path, is_directory)
 
         for entry in host_tree.read_tree(self._source, skip=skip):

@@ -7,6 +7,7 @@ import posixpath
 import re
 import shlex
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from anyshell.errors import SandboxError
 
@@ -19,18 +20,15 @@ trap - DEBUG ERR RETURN; unset -f compgen declare mapfile
 printf '%s\0' options "$__flags" "$__options"
 mapfile -t __names <<< "$(compgen -v)"
 for __name in "${__names[@]}"; do
-  __declaration=$(declare -p "$__name")
-  case $__declaration in
-    'declare -- '*) printf '%s\0' plain "$__name" "${!__name}" ;;
-    'declare -x '*) printf '%s\0' exported "$__name" "${!__name}" ;;
-    *) printf '%s\0' variable "$__name" "$__declaration" ;;
-  esac
+  printf '%s\0' variable "$__name"; declare -p "$__name"; printf '\0'
+  printf '%s\0' value "$__name" "${!__name}"
 done
 mapfile -t __names <<< "$(compgen -A function)"
 for __name in "${__names[@]}"; do
-  [ -z "$__name" ] || printf '%s\0' function "$__name" "$(declare -f -- "$__name")"
+  [ -z "$__name" ] || { printf '%s\0' function "$__name"; declare -f -- "$__name"; printf '\0'; }
 done
-printf '%s\0' setting exported-functions "$(declare -Fx)" setting aliases "$(alias -p)"
+printf '%s\0' setting exported-functions; declare -Fx; printf '\0'
+printf '%s\0' setting aliases; alias -p; printf '\0'
 """
 # Fields end in NUL, and come three to a record. It runs in a subshell so as to change nothing.
 _DUMP = r"""
@@ -43,13 +41,15 @@ else
 fi
 """.replace("@BASH@", shlex.quote(_BASH_DUMP))  # sh cannot even parse it
 _SHELLS_OWN = re.compile(
-    r"BASH\w*|COMP_\w+|EPOCH\w+|HIST(CMD|FILE)|__(options|flags|names?|declaration)|__anyshell\w*"
+    r"BASH\w*|COMP_\w+|EPOCH\w+|HIST(CMD|FILE)|__(options|flags|names?)|__anyshell\w*"
     r"|_|COLUMNS|DIRSTACK|E?UID|FUNCNAME|GROUPS|LINENO|LINES|OLDPWD|PIPESTATUS|PPID|PWD|S?RANDOM"
     r"|SECONDS|SHELLOPTS|SHLVL"
 )
 _VARIABLES = ("plain", "exported", "variable")
 
 Records = dict[tuple[str, str], str]
+_new_shells: WeakKeyDictionary[Runtime, Records] = WeakKeyDictionary()
+"""How a shell begins in each sandbox."""
 
 
 class ShellState(NamedTuple):
@@ -78,13 +78,14 @@ class ShellState(NamedTuple):
 
 def capture(runtime: Runtime, shell: Shell, spill: Job) -> ShellState:
     """Output of background jobs that turns up meanwhile goes to `spill`."""
-    fresh = runtime.open_shell()
-    try:
-        if runtime.functions is not None:
-            runtime.functions.enter(fresh)
-        before = _dump(runtime, fresh, Job(""))
-    finally:
-        fresh.close()
+    if (before := _new_shells.get(runtime)) is None:
+        fresh = runtime.open_shell()
+        try:
+            if runtime.functions is not None:
+                runtime.functions.enter(fresh)
+            before = _new_shells[runtime] = _dump(runtime, fresh, Job(""))
+        finally:
+            fresh.close()
     now = _dump(runtime, shell, spill)
     directory = now.pop(("directory", ""))
     if is_within(directory, runtime.workdir):
@@ -126,8 +127,13 @@ def _dump(runtime: Runtime, shell: Shell, job: Job) -> Records:
             for name, value in _assignments(text):
                 records.pop(("plain", name), None)
                 records["exported", name] = value
+        elif kind == "value":
+            flags = records["variable", name].partition(" ")[2][:3]
+            if simple := {"-- ": "plain", "-x ": "exported"}.get(flags):
+                del records["variable", name]
+                records[simple, name] = text
         else:
-            records[kind, name] = text
+            records[kind, name] = text if kind == "directory" else text.rstrip("\n")
     return {
         (kind, name): text
         for (kind, name), text in records.items()

@@ -56,7 +56,8 @@ class Succession:
                     self._state = None
                 else:
                     session.signal(SIGKILL)
-                    with suppress(OSError):  # a full disk must not cost the files their save
+                    # A full disk must not cost the files their save.
+                    with suppress(SandboxError, OSError):
                         self._state = session.capture()
                 self._opened += [self._waiting] if self._waiting else []
                 self._waiting = session._shell if session else None

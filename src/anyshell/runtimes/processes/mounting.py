@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from anyshell.sandbox.trees import Stamp
 
 _ALWAYS_WATCHED = 8
+_CONFIG = ".git/config"
 _TICK = 20_000_000
 
 
@@ -79,6 +80,8 @@ class _Overlay:
     def __init__(self, target: str, survey: Survey, hidden: list[str]) -> None:
         self._target, self._survey, self._hidden = target, survey, hidden
         self._watch = _Watch(survey.source, survey.hiding, survey.stamps)
+        self._config_times: set[float] = set()
+        """Of each version of Git's config that the host has had."""
 
     def conceal(self, driver: Driver, found: dict[str, bytes | None]) -> None:
         for path, shown in found.items():
@@ -93,7 +96,21 @@ class _Overlay:
                 ) from None
             self._hidden += [full] * (shown is None)
 
+    def _guard_config(self, driver: Driver) -> None:
+        theirs = os.stat(below(self._survey.source, _CONFIG))
+        if theirs.st_mtime in self._config_times:
+            return
+        self._config_times.add(theirs.st_mtime)
+        if shown := self._survey.hiding.redacted(_CONFIG):
+            ours = driver.stat(below(self._target, _CONFIG), False).mtime
+            # Else the sandbox has a copy of its own, which covers the host's.
+            if ours in self._config_times:
+                self.conceal(driver, {_CONFIG: shown})
+
     def guard(self, driver: Driver) -> None:
+        if _CONFIG in self._survey.stamps:
+            with suppress(OSError):
+                self._guard_config(driver)
         for path in self._watch.look():
             full = below(self._target, path)
             if path not in self._survey.stamps and full not in self._hidden:
@@ -108,7 +125,7 @@ class _Bound:
 
     def __init__(self, mount: Mount, found: dict[str, bytes | None]) -> None:
         self._mount, self._hiding = mount, Hiding.of(mount)
-        self._changed: dict[str, int | None] = dict.fromkeys(found)
+        self._changed: dict[str, int | None] = dict.fromkeys([*found, _CONFIG])
         """For each file to hide: its time on the host when it was last seen to be masked."""
         # In a read-write mount, a new file may be the sandbox's own.
         is_watched = mount.mode == "read-only" and mount.hide

@@ -101,9 +101,10 @@ class Functions:
     def enter(self, shell: Shell) -> None:
         """Prepares a persistent shell, whose jobs have no variables of their own."""
         self._start()
-        shell.execute(
-            Job(f'export PYTHONPATH={quote(self._folder)}"${{PYTHONPATH:+:$PYTHONPATH}}"')
-        )
+        folder = quote(self._folder)
+        export = f'export PYTHONPATH={folder}"${{PYTHONPATH:+:$PYTHONPATH}}"'
+        # A store hands one shell from session to session.
+        shell.execute(Job(f'case ":${{PYTHONPATH-}}:" in *:{folder}:*) ;; *) {export};; esac'))
 
     def close(self) -> None:
         if self._relay is not None:
