@@ -125,7 +125,9 @@ class Resident:
             return
         whole = self._is_time_for_a_whole_save()
         deltas = {name: folder.delta(whole=whole) for name, folder in self._folders.items()}
-        base, folders, forgotten = {}, {}, []
+        base: Base = {}
+        folders: dict[str, Version] = {}
+        forgotten: list[str] = []
         for name, delta in deltas.items():
             base |= {f"{name}/{path}": before for path, before in delta.base.items()}
             folders |= {f"{name}/{path}": it for path, it in delta.folders.items()}
