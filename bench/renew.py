@@ -1,6 +1,7 @@
 """Runs the scripts that docs/performance.md names, and puts what they print into the page."""
 
 import argparse
+import os
 import re
 import shlex
 import subprocess
@@ -14,7 +15,10 @@ _FIGURES = re.compile(r"(<!-- figures of (?P<command>.*?) -->\n)(?s:.*?)(<!-- en
 
 
 def figures(command):
-    script, *arguments = shlex.split(command)
+    script, *arguments = map(os.path.expandvars, shlex.split(command))
+    if unset := [word for word in arguments if word.startswith("$")]:
+        print(f"{command}: left as it is, since {unset[0]} is not set")
+        return None
     began = perf_counter()
     done = subprocess.run(
         [sys.executable, ROOT / "bench" / script, *arguments], stdout=subprocess.PIPE, text=True

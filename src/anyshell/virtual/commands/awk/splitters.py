@@ -56,6 +56,15 @@ def _capturing(wanted: Sequence[int], mark: str, times: str, separator: str) -> 
     return start + (rf"[^\n]*[{mark}]{last}\n" if LAST_FIELD in wanted else r"[^\n]*+\n")
 
 
+def _single_marks(text: str, wanted: Sequence[int], separator: str, times: str) -> list[str]:
+    """If the first line has fields to spare, the last one wanted need not look out for its end."""
+    mark = re.escape(separator)
+    careful = _capturing(wanted, mark, times, mark)
+    if text.count(separator, 0, text.find("\n")) < max(wanted):
+        return [careful]
+    return [careful.replace(rf"([^{mark}\n]", f"([^{mark}]"), careful]
+
+
 class Blanks(Splitter):
     __slots__ = ()
 
@@ -78,7 +87,8 @@ class Blanks(Splitter):
     def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         if "\t" in text:
             return []
-        return [_capturing(wanted, " ", "++", " "), " *+" + _capturing(wanted, " ", "++", " ++")]
+        general = " *+" + _capturing(wanted, " ", "++", " ++")
+        return [*_single_marks(text, wanted, " ", "++"), general]
 
 
 class Characters(Splitter):
@@ -112,8 +122,7 @@ class Literal(Splitter):
     def line_patterns(self, text: str, wanted: Sequence[int]) -> list[str]:
         if len(self.separator) > 1 or self.separator == "\n":
             return []
-        mark = re.escape(self.separator)
-        return [_capturing(wanted, mark, "*+", mark)]
+        return _single_marks(text, wanted, self.separator, "*+")
 
 
 class Separators(Splitter):

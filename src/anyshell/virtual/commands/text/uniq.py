@@ -8,6 +8,7 @@ from itertools import chain, compress, count
 from operator import floordiv, itemgetter, ne, sub
 
 from anyshell.virtual.kernel import Failure, Process
+from anyshell.virtual.lib.columns import pick
 from anyshell.virtual.lib.operands import limit_operands
 from anyshell.virtual.lib.options import Options, UsageError, command
 from anyshell.virtual.lib.quoting import quote
@@ -130,7 +131,7 @@ def _runs(block: bytes, keys: _Keys | None, end: bytes) -> _Runs:
     starts = _starts(lines, keys)
     if len(starts) == len(lines):
         return lines, [1] * len(lines)
-    return [lines[start] for start in starts], list(map(sub, [*starts[1:], len(lines)], starts))
+    return list(pick(lines, starts)), list(map(sub, [*starts[1:], len(lines)], starts))
 
 
 def _whole_runs(blocks: Iterable[bytes], keys: _Keys | None, end: bytes) -> Iterator[_Runs]:

@@ -78,6 +78,8 @@ def line_ends(
     starts = list(accumulate((len(word.text) + word.space for word in words), initial=0))
     ends = [0, *(start + len(word.text) for start, word in zip(starts, words, strict=False))]
     count, penalties, uneven = len(words), None, weights.uneven
+    if indents[0] + ends[-1] < width:  # any break would only add demerits
+        return [count]
     ways: dict[int, list[_Way]] = {0: [(0.0, 0, ())]}
     for first in range(count):
         if (arrivals := ways.pop(first, None)) is None:

@@ -175,6 +175,9 @@ class Order:
         for block in blocks:
             first_number += max(0, len(lines) - 1)
             lines = lines[-1:] + split_lines(block, self.end)
+            is_plain = self.by_bytes_alone and not self.unique
+            if is_plain and sorted(lines, reverse=self.keys[0].reverse) == lines:
+                continue
             wrong = [self.unique] * (len(lines) - 1)
             for key in reversed(self.keys):
                 values = key.values(lines)
