@@ -49,6 +49,7 @@ def test_one_image_serves_programs_that_begin_alike():
         ("printf next > data", "1 next False None"),
         ("touch flag", "1 text True None"),
         ("export MODE=on", "1 text False on"),
+        ("export TZ=Asia/Tokyo OTHER=1", "1 text False None"),
         ("echo 'print(5)' > json.py", "5\n1 text False None"),
     ],
 )
@@ -68,6 +69,8 @@ def test_a_change_to_anything_that_the_imports_saw_is_seen(change, expected):
         "random.Random().getrandbits(64)",
         "uuid.uuid4()",
         "os.getpid()",
+        "dict(os.environ)['NAME']",
+        "os.environ.pop('NAME')",
         "sys.argv[0]",
         "sys.modules['__main__'].__file__",
         "os.path.basename(inspect.stack(0)[-1].filename)",
@@ -78,9 +81,23 @@ def test_a_change_to_anything_that_the_imports_saw_is_seen(change, expected):
 )
 def test_what_differs_between_runs_still_differs(source):
     with _open(f"import inspect, os, random, sys, time, uuid; value = {source}") as box:
-        script = "echo 'import big\nprint(big.value)' > {0}.py; echo {0} | python {0}.py"
+        script = "echo 'import big\nprint(big.value)' > {0}.py; echo {0} | NAME={0} python {0}.py"
         first, second = (box.run(script.format(name)).stdout for name in "ab")
         assert first and first != second and "~" not in first
+
+
+def test_a_variable_that_the_imports_did_not_read_is_the_new_programs_own():
+    show = 'python -c \'import big, os; os.system("echo $A $B"); print(os.environ["A"])\''
+    with _open("import os; os.environ.setdefault('B', 'set')") as box:
+        assert _said(box, f"A=1 {show}; A=2 {show}") == "1 set\n1\n2 set\n2\n"
+        assert len(images._images) == 1
+        assert _said(box, f"A=3 B=own {show}") == "3 own\n3\n"
+
+
+def test_the_compilers_warnings_show_once_and_then_allow_an_image():
+    with _open("1 is 1") as box:
+        assert _said(box, "python -c 'import big'").count("SyntaxWarning") == 1
+        assert _said(box, "python -c 'import big.m1'") == "" and images._images
 
 
 def test_imports_in_a_try_statement_count():

@@ -21,7 +21,7 @@ def launch(process: Process, image: Image, settings: dict[str, Any]) -> int:
     interpreter = Interpreter(process, saved.image if saved else image, CALLS)
     state = interpreter.part(Launch)
     if saved:
-        state.environment = dict(saved.environment)
+        state.environment |= saved.environment
     state.settings = settings
     interpreter.ask_to_yield = ask_to_yield
     status = interpreter.run(_run_program, {SIGINT: interpreter.note_signal, SIGPIPE: None})

@@ -10,16 +10,15 @@ from errno import ENOENT
 from functools import cache
 from hashlib import sha256
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from anyshell.virtual.kernel import Kernel, LimitExceeded, Process, os_error
+from anyshell.virtual.kernel import LimitExceeded, Process, os_error
 from anyshell.virtual.wasm.engine import Image, Stopped
 from anyshell.virtual.wasm.interpreter import HostCall, Interpreter, Thread
 from anyshell.virtual.wasm.records import Records
 
 from ..layout import STANDARD_LIBRARY
 from ..threads import enter_main
-from .looks import looks_of
+from .looks import looks_of, remembered
 from .services import service
 from .table import TABLE
 
@@ -29,8 +28,6 @@ _PYC_HEADER = 16
 _BYTES_SIZE, _BYTES_DATA = 8, 16  # offsets in a bytes object
 _ALLOWED = ("grow_memory", "clock_gettime", "linux_errno", "strerror")
 _OPENING = ("open", "__wasilibc_open_nomode")
-
-_private: WeakKeyDictionary[Kernel, dict[str, bytes]] = WeakKeyDictionary()
 
 
 @cache
@@ -59,11 +56,17 @@ def find_module(thread: Thread, folder: str, name: str, afresh: bool) -> Any:
 
 
 @service
+def variable(thread: Thread, name: str) -> Any:
+    """For a rehearsal, which is given few variables unasked."""
+    return looks_of(thread.interpreter).look("variable", str(name))
+
+
+@service
 def module_code(thread: Thread, path: str, optimization: int) -> tuple[bytes, str] | None:
     """The marshalled code, or `None` if the guest must compile the file itself.
 
-    Code that the compiler warned about comes with the name under which the guest notes that this
-    sandbox has seen the warnings.
+    If the compiler has warnings that this sandbox has not seen, the code comes with the name under
+    which the guest notes that it has.
     """
     if path.startswith(f"{STANDARD_LIBRARY}/") and not optimization:
         folder, _, name = path.rpartition("/")
@@ -83,7 +86,8 @@ def module_code(thread: Thread, path: str, optimization: int) -> tuple[bytes, st
         if not (record := _compile(thread.waiter, image, bytes([optimization]) + source)):
             return None
         _shared().put(key, record)
-    return record[1:], key if record[0] else ""
+    is_quiet = not record[0] or looks_of(thread.interpreter).look("has_seen", key)
+    return record[1:], "" if is_quiet else key
 
 
 def _refuse(thread: Thread) -> None:
@@ -132,12 +136,12 @@ def _compile(process: Process, image: Image, request: bytes) -> bytes:
 @service
 def recall(thread: Thread, key: str) -> bytes | None:
     """What a program of this sandbox has given to `remember`, if it is still there."""
-    return _private.get(thread.process.kernel, {}).get(key)
+    return remembered.get(thread.process.kernel, {}).get(key)
 
 
 @service
 def remember(thread: Thread, key: str, value: bytes) -> None:
-    kept = _private.setdefault(thread.process.kernel, {})
+    kept = remembered.setdefault(thread.process.kernel, {})
     kept[key[:100]] = bytes(memoryview(value))
     while sum(map(len, kept.values())) + 4096 * len(kept) > _PRIVATE_ROOM:
         del kept[next(iter(kept))]

@@ -1,4 +1,4 @@
-"""What an interpreter learns about files while it imports.
+"""What an interpreter learns about files and variables while it imports.
 
 Each look gives a value that can be compared. A rehearsal keeps them as its facts: wherever the
 same looks give the same values, the same imports would end in the same state.
@@ -25,6 +25,8 @@ _MOST_REMEMBERED = 20_000
 _CLOCK_STEP = 50_000_000
 """A file that changed less than this many nanoseconds ago could change again unnoticed."""
 
+remembered: WeakKeyDictionary[Kernel, dict[str, bytes]] = WeakKeyDictionary()
+"""What the programs of each sandbox have asked the host to keep for them."""
 _digests: WeakKeyDictionary[Kernel, dict[Stat, bytes]] = WeakKeyDictionary()
 
 
@@ -133,6 +135,12 @@ class Looks:
         if found.kind == S_IFDIR:
             return found._replace(st_mtime_ns=0, st_nlink=0)
         return found
+
+    def variable(self, name: str) -> str | None:
+        return self.process.env.get(name)
+
+    def has_seen(self, warnings: str) -> bool:
+        return warnings in remembered.get(self.process.kernel, ())
 
     def link(self, path: str) -> str:
         return self.process.readlink(path)

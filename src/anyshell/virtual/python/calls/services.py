@@ -173,7 +173,7 @@ def pipe(thread: Thread) -> list[int]:
 
 
 @service
-def duplicate(thread: Thread, number: int, new: int | None) -> int:
+def duplicate(thread: Thread, number: int, new: int | None, inheritable: bool) -> int:
     table, file = descriptors(thread), thread.process.fd(number)
     if new is None:
         return table.add(file.share(), table.paths.get(number))
@@ -181,6 +181,7 @@ def duplicate(thread: Thread, number: int, new: int | None) -> int:
         raise os_error(EBADF)
     if new != number:
         table.put(int(new), file.share(), table.paths.get(number))
+    (table.private.discard if inheritable else table.private.add)(int(new))
     return new
 
 

@@ -43,7 +43,7 @@ def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
     if found is None:
         return self.source_to_code(self.get_data(path), path)
     marshalled, warnings_key = found
-    if warnings_key and ask("recall", warnings_key) is None:
+    if warnings_key:
         # As on a real machine, the compiler's warnings show until the file has compiled once.
         code = self.source_to_code(self.get_data(path), path)
         ask("remember", warnings_key, data=b"")

@@ -44,6 +44,28 @@ def _guarded(field: Any) -> property:
     return property(lambda found: field.__get__(found) or _trip())
 
 
+class _Variables(dict[bytes, bytes]):
+    """Stands for the environment, and has the host note each variable that is read."""
+
+    def __missing__(self, name: bytes) -> bytes:
+        if (value := ask("variable", os.fsdecode(name))) is None:
+            raise KeyError(name)
+        return os.fsencode(value)
+
+    def __iter__(self) -> NoReturn:
+        _trip()
+
+    def __len__(self) -> NoReturn:
+        _trip()
+
+    def items(self) -> NoReturn:
+        _trip()
+
+
+def _use_variables(variables: dict[bytes, bytes]) -> None:
+    vars(os.environ)["_data"] = vars(os.environb)["_data"] = variables
+
+
 def _seed(self: Any, a: Any = None, version: int = 2) -> None:
     _usual["seed"](self, 0 if _is_on and a is None else a, version)
     _unseeded.pop(id(self), None)
@@ -82,6 +104,7 @@ def _set_tripwires() -> None:
 
 def _steps() -> Iterator[int]:
     """After each, how many modules it has loaded from files."""
+    _use_variables(variables := _Variables())
     startup.set_up()
     settings, scope = startup.settings, vars(sys.modules["__main__"])
     is_strict = not settings["is_lenient"]
@@ -91,6 +114,7 @@ def _steps() -> Iterator[int]:
         _set_tripwires()
     else:
         sys.argv, sys.orig_argv = [""], []
+        _use_variables(dict(dict.items(variables)))
     name = "/?main?/?main?.py".replace("?", "~")  # the host counts the copies of this
     code = _IMPORT.replace(co_filename=name)
     if settings["kind"] == "file":
@@ -133,6 +157,8 @@ def _resume() -> None:
     """In each interpreter that starts from the image."""
     global _is_on
     _progress.clear()
+    _use_variables({})
+    startup.take_settings()
     for name in ("__file__", "__warningregistry__"):
         vars(sys.modules["__main__"]).pop(name, None)
     if _is_on:

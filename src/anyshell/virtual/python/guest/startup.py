@@ -34,7 +34,6 @@ def begin() -> Callable[[], object]:
     if resume is None:
         set_up()
     else:
-        settings.update(ask("settings")[0])
         resume()
     sys.argv, sys.orig_argv = settings["argv"], settings["original_argv"]
     for name in settings["preload"]:
@@ -42,15 +41,21 @@ def begin() -> Callable[[], object]:
     return _LOADERS[settings["kind"]](settings["target"], vars(sys.modules["__main__"]))
 
 
-def set_up() -> None:
-    """All that does not depend on the program."""
+def take_settings() -> tuple[list[int], list[int]]:
+    """Returns which standard streams are open, and which are terminals."""
     chosen, environment, descriptors, terminals = ask("settings")
     settings.update(chosen)
     vars(os.environ)["_data"].update(
         (name.encode("utf-8", "surrogateescape"), value.encode("utf-8", "surrogateescape"))
         for name, value in environment.items()
     )
-    if "TZ" in environment:
+    return descriptors, terminals
+
+
+def set_up() -> None:
+    """All that does not depend on the program."""
+    descriptors, terminals = take_settings()
+    if b"TZ" in vars(os.environ)["_data"]:
         time.tzset()
     _open_streams(descriptors, terminals)
     sys.argv, sys.orig_argv = settings.get("argv", [""]), settings.get("original_argv", [])

@@ -99,13 +99,12 @@ def pipe() -> tuple[int, ...]:
 
 @in_os
 def dup(fd: int) -> Any:
-    return ask("duplicate", index(fd), None)
+    return ask("duplicate", index(fd), None, False)
 
 
 @in_os
 def dup2(fd: int, fd2: int, inheritable: bool = True) -> int:
-    ask("duplicate", index(fd), index(fd2))
-    os.set_inheritable(fd2, inheritable)
+    ask("duplicate", index(fd), index(fd2), bool(inheritable))
     return fd2
 
 

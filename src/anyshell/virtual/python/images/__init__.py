@@ -1,11 +1,12 @@
 """Starts a program from the memory of an interpreter that has already done its first imports.
 
-Images stay in the host process's memory, as they hold the variables of the sandbox that made them.
+Images stay in the host process's memory, as they hold what their sandbox has imported.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from hashlib import sha256
@@ -25,6 +26,7 @@ _ROOM = 512 << 20
 _MOST_IMAGES = 16
 _MOST_VERDICTS = 256
 _OF_THE_PROGRAM = ("argv", "original_argv", "target", "preload")
+_READ_BY_C = re.compile("TZ|PYTHON(?!HASHSEED).*")
 
 _Key = tuple[object, ...]
 _images: list[tuple[_Key, Saved]] = []
@@ -74,8 +76,12 @@ def warm_start(process: Process, image: Image, settings: dict[str, Any]) -> Save
     common = {name: value for name, value in settings.items() if name not in _OF_THE_PROGRAM}
     if common["kind"] == "stdin":
         common["kind"] = "file"
+    # Any other variable counts only if the imports read it.
+    common["variables"] = sorted(
+        (name, value) for name, value in process.env.items() if asked or _READ_BY_C.fullmatch(name)
+    )
     streams = [_stream(process.fds.get(number)) for number in range(3)]
-    setting = common, sorted(process.env.items()), process.cwd, streams, asked
+    setting = common, process.cwd, streams, asked
     scene = sha256(ascii(setting).encode()).digest()
     own_scene = scene, _identities.setdefault(process.kernel, object())
     if saved := _find(looks, (scene, own_scene), steps, asked):

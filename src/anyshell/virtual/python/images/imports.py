@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import accumulate
 from stat import S_IFIFO, S_IFREG
 
 from anyshell.virtual.kernel import OpenFile, Process
@@ -12,6 +13,7 @@ Step = tuple[str, tuple[str, ...] | None]
 """A module and the names taken from it. With `None`, it is imported only if it is a package."""
 
 _HEAD = 8192
+_ALREADY_TAKEN: list[Step] = [("os", ()), ("sys", ()), ("time", ())]
 _NAME = r"[A-Za-z_]\w*"
 _DOTTED = rf"{_NAME}(?:\.{_NAME})*"
 _ALIAS = rf"(?: +as +{_NAME})?"
@@ -33,19 +35,24 @@ def _first_words(listed: str) -> list[str]:
     return [part.split()[0] for part in listed.strip("()").split(",") if part.strip()]
 
 
+def _with_parents(module: str) -> list[str]:
+    return list(accumulate(module.split("."), "{}.{}".format))
+
+
 def _leading_imports(source: str) -> list[Step]:
     start = _START.match(source)
     steps: list[Step] = []
     position = start.end() if start else 0
     while statement := _STATEMENT.match(source, position):
         if statement["source"]:
-            # The module comes first alone, so that programs that take other names share its image.
-            names = tuple(_first_words(statement["names"]))
-            steps += (statement["source"], ()), (statement["source"], names)
+            steps += ((name, ()) for name in _with_parents(statement["source"]))
+            steps.append((statement["source"], tuple(_first_words(statement["names"]))))
         else:
-            steps += ((name, ()) for name in _first_words(statement["modules"]))
+            for module in _first_words(statement["modules"]):
+                steps += ((name, ()) for name in _with_parents(module))
         position = statement.end()
-    return steps
+    # The smaller the steps, and the fewer that do nothing, the more programs share an image.
+    return [step for step in dict.fromkeys(steps) if step not in _ALREADY_TAKEN]
 
 
 def _peek(file: OpenFile) -> str:
@@ -58,8 +65,7 @@ def _peek(file: OpenFile) -> str:
 
 def first_steps(process: Process, kind: str, target: str) -> list[Step]:
     if kind == "module":
-        parts = target.split(".")
-        return [(".".join(parts[: count + 1]), None) for count in range(len(parts))]
+        return [(name, None) for name in _with_parents(target)]
     if kind == "command":
         return _leading_imports((target + "\n")[:_HEAD])
     try:

@@ -41,16 +41,17 @@ _UNKNOWN_NAME = "~main~"
 _UNKNOWN_NAME_BYTES = re.compile(_UNKNOWN_NAME.encode())
 _HARMLESS = """
     closedir format_time getcwd getenv gethostname grow_memory isatty linux_errno readdir setenv
-    strerror uname unsetenv zoned_localtime zoned_mktime
+    strerror uname zoned_localtime zoned_mktime
 """
 _CHANCY = "clock clock_gettime getentropy getpid gettimeofday time times"
-_SERVICES = re.compile(rb'\["(?:settings|find_module|module_code)"')
+_SERVICES = re.compile(rb'\["(?:settings|find_module|module_code|variable)"')
 
 
 class Saved(NamedTuple):
     image: Image
     facts: Facts
     environment: dict[str, str]
+    """The variables that it was given or has set."""
     is_by_chance: bool
     """Whether it holds a time or a random number, which only a lenient rehearsal allows."""
 
@@ -62,7 +63,7 @@ class Rehearsal:
         self.saved: dict[int, Saved] = {}
         """By the number of steps taken."""
         self.failed_on: Facts | None = None
-        """If an import raised an exception, what it had seen by then."""
+        """If it failed for a reason that may pass, what it had seen by then."""
 
 
 def _give_up(thread: Thread) -> None:
@@ -264,6 +265,7 @@ def rehearse(
     state = interpreter.part(Rehearsal)
     state.is_lenient = bool(asked)
     interpreter.part(Launch).settings = settings | {"steps": list(steps), "is_lenient": bool(asked)}
+    interpreter.part(Launch).environment = dict(settings["variables"])
     looks_of(interpreter).facts = {}
     if not asked:
         interpreter.alarm = monotonic() + _PATIENCE
@@ -279,4 +281,7 @@ def rehearse(
         for number, file in list(process.fds.items()):
             if isinstance(file, _Copy):
                 process.set_fd(number, None)
+    facts = looks_of(interpreter).facts or {}
+    if any(question[0] == "has_seen" and not seen for question, seen in facts.items()):
+        state.failed_on = facts  # the compiler's warnings will not show again
     return state
