@@ -83,9 +83,9 @@ def test_threads_share_one_sandbox(box):
 
 
 def test_a_missing_program_is_reported_behind_a_redirection(box):
-    result = box.run("svn log 2>/dev/null | wc -l; grep --frobnicate x 2>/dev/null | wc -l")
+    result = box.run("svn log 2>/dev/null | wc -l; sort --debug x 2>/dev/null | wc -l")
     assert "svn is not in this in-memory sandbox" in result.stderr
-    assert "--frobnicate" in result.stderr
+    assert "--debug" in result.stderr
 
 
 def test_stdin_streams_from_a_file(box, tmp_path):
