@@ -59,7 +59,9 @@ print(get(new(77, b"n", None), b"n"))
 attempt(lambda: f("x", a), lambda: f(1), lambda: a[4], lambda: CDLL("libnone.so"))
 """,
     "a C long has 64 bits": """
-import array, pickle, struct
+import array, pickle, random, struct
+random.seed(1); print(random.sample(range(10**12, 0, -3), 2), random.sample("abc", 2))
+print(memoryview(bytes(16)).cast("l").tolist())
 print([struct.calcsize(f) for f in ("l", "bL", "P", "n", "<l")], struct.pack("l", -2**40))
 a = array.array("l", [2**40]); print(a.tobytes(), memoryview(a)[0], pickle.loads(pickle.dumps(a)))
 """,
@@ -88,6 +90,9 @@ import sys, html, xml, email.utils, importlib.util
 print("html.parser" in sys.modules, hasattr(xml, "dom"), hasattr(email, "message"))
 spec = importlib.util.find_spec("csv"); copy = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(copy); print(spec.origin.endswith("csv.py"), copy.QUOTE_ALL)
+spec = importlib.util.find_spec("shlex"); spec.loader = importlib.util.LazyLoader(spec.loader)
+lazy = sys.modules["shlex"] = importlib.util.module_from_spec(spec); spec.loader.exec_module(lazy)
+print(lazy.quote("a b"))
 import xml.dom.minidom, multiprocessing.process as process, os
 print(xml.dom.minidom.__name__, process.ORIGINAL_DIR == os.getcwd())
 sys.modules["alias"] = sys.modules["builtins"]; left = open("left", "w")

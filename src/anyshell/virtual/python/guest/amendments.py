@@ -2,6 +2,7 @@
 
 import os
 from errno import EACCES, ECONNREFUSED, EHOSTUNREACH
+from types import FunctionType
 from typing import Any
 
 Scope = dict[str, Any]
@@ -50,6 +51,20 @@ def _urllib_request(scope: Scope) -> None:
     handler.do_open = do_open
 
 
+def _random(scope: Scope) -> None:
+    def length(population: Any) -> int:
+        if isinstance(population, range) and population:
+            return population.index(population[-1]) + 1
+        return len(population)
+
+    # It is often given a range that is too long for `len` here.
+    usual = scope["Random"].sample
+    sample = FunctionType(usual.__code__, scope | {"len": length})
+    sample.__kwdefaults__, sample.__doc__ = usual.__kwdefaults__, usual.__doc__
+    scope["Random"].sample = sample
+    scope["sample"] = scope["_inst"].sample
+
+
 def _resource_tracker(scope: Scope) -> None:
     # The host removes a process's semaphores, so no process has to be started to watch them.
     scope["register"] = scope["unregister"] = scope["ensure_running"] = lambda *_: None
@@ -60,6 +75,7 @@ AMENDMENTS = {
     "hashlib": _hashlib,
     "multiprocessing.resource_tracker": _resource_tracker,
     "pty": _pty,
+    "random": _random,
     "urllib.request": _urllib_request,
 }
 

@@ -135,7 +135,7 @@ def _take_the_place_of(placeholder: ModuleType) -> None:
 
 class _Revealer(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        if self.name in _hidden and sys.modules.get(self.name) is module:
+        if self.name in _hidden and getattr(module.__spec__, "_initializing", False):
             _take_the_place_of(module)
         else:
             super().exec_module(module)

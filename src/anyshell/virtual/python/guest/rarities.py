@@ -159,6 +159,12 @@ def nice(increment: int, /) -> int:
     return _niceness
 
 
+def _stay_in_group(pid: int, group: int) -> None:
+    """Each process leads a group of its own already, and can join no other."""
+    if group not in (0, pid):
+        raise OSError(*ERRORS["EPERM"])
+
+
 def _stay_user(*identities: int) -> None:
     if not {*identities} <= {USER, -1}:
         raise OSError(*ERRORS["EPERM"])
@@ -191,6 +197,7 @@ for_os.update(
     makedev=lambda major, minor: major << 8 | minor & 0xFF | minor >> 8 << 20,
     minor=lambda device: device & 0xFF | device >> 20 << 8,
     sched_getaffinity=lambda pid: {*range(os.cpu_count() or 1)},
+    setpgid=lambda pid, group: _stay_in_group(pid or os.getpid(), group),
     setpgrp=for_os["setsid"],
     sync=lambda: None,
     wait3=lambda options: wait4(-1, options),

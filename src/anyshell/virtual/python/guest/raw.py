@@ -6,6 +6,7 @@ This gives a program no new power: the sandbox's boundary is WebAssembly's, not 
 import gc
 import sys
 from _struct import pack_into, unpack_from
+from typing import Any
 
 memory: memoryview = vars(sys).pop("_memory")
 _config: int = vars(sys).pop("_config")
@@ -16,6 +17,7 @@ _STATIC_DATA = 8 << 20
 _LIST_ITEMS, _TUPLE_ITEMS, _STRUCT_CODES, _ARRAY_KIND, _VIEW_BUFFER = 12, 16, 16, 20, 28
 _STATE_EVENTS, _STATE_ERROR, _STATE_IDENTITY, _HAS_ERROR = 12, 88, 92, 8
 _FORMAT_ROW, _ARRAY_ROW = 20, 32
+_WIDE = {"l": "q", "L": "Q", "n": "q", "N": "Q", "P": "Q"}
 _FLAGS = (*sys.flags.__match_args__, "gil", "thread_inherit_context", "context_aware_warnings")
 _SETTING_ROW = 28
 
@@ -93,15 +95,19 @@ def widen_longs() -> None:
         compiled = Struct(code)
         return word_at(word_at(id(compiled) + _STRUCT_CODES))
 
-    for narrow, wide in zip("lLnNP", "qQqQQ", strict=True):
+    for narrow, wide in _WIDE.items():
         copy(format_row(wide), format_row(narrow), _FORMAT_ROW)
     for pair in ((array("q"), array("l")), (array("Q"), array("L"))):
         source, target = (word_at(id(sample) + _ARRAY_KIND) for sample in pair)
         copy(source, target, _ARRAY_ROW)
-    usual = array.__reduce_ex__
+    usual, usual_cast = array.__reduce_ex__, vars(memoryview)["cast"]
 
     def reduce(self: "array[int]", protocol: int) -> object:
         # Later protocols would label the bytes as 32-bit.
         return usual(self, min(protocol, 2) if self.typecode in "lL" else protocol)
 
+    def cast(self: memoryview, format: str, *shape: Any, **named: Any) -> Any:
+        return usual_cast(self, _WIDE.get(format, format), *shape, **named)
+
     set_member(array, "__reduce_ex__", reduce)
+    set_member(memoryview, "cast", cast)
