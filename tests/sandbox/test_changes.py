@@ -196,3 +196,13 @@ def test_review_apply_and_undo_on_another_machine(runtime, repo):
         box.run("echo agent >> old.txt")
         fill(repo, {"old.txt": "the person's"})
         pytest.raises(anyshell.Conflict, box.changes().apply)
+
+
+def test_a_mounted_single_file_survives_undo_and_reaches_a_fork(runtime, repo):
+    mounts = [Mount(repo / "src"), Mount(repo / "old.txt", "/workspace/one/file")]
+    with open_on(runtime, mounts=mounts) as box:
+        box.run("echo more >> one/file")
+        with box.fork() as fork:
+            assert fork.read_text("one/file") == "old\nmore\n" and not fork.changes()
+        box.undo()
+        assert box.read_text("one/file") == "old\n"

@@ -150,3 +150,15 @@ def test_a_mounted_bare_repository_gets_commits_and_no_hooks(project, tmp_path):
         assert box.changes().apply().branches == ["anyshell/main"]
     assert subjects(tmp_path / "bare", "anyshell/main") == ["new", "start"]
     assert not (tmp_path / "bare/hooks/update").exists()
+
+
+def test_a_submodules_commits_arrive_in_its_own_repository(runtime, project, tmp_path):
+    library = commit(fill(tmp_path / "library", {"old.txt": ""}), ".")
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "sub")
+    git(project, "commit", "-qm", "added")
+    with mount(runtime, project) as box:
+        run(box, f"cd sub; {FIX} inner; cd ..; {FIX} outer")
+        assert box.changes().apply() == (["anyshell/main", ".git/modules/sub:anyshell/main"], [])
+    assert git(project, "rev-parse", "anyshell/main:sub") == git(
+        project / "sub", "rev-parse", "anyshell/main"
+    )

@@ -57,7 +57,16 @@ def same_content(left: Version, right: Version) -> bool:
         return False
     if isinstance(left.content, bytes) or isinstance(right.content, bytes):
         return left.data == right.data
-    return left.content is right.content or left.digest() == right.digest()
+    if left.content is right.content:
+        return True
+    others, held = iter(right.chunks()), b""
+    for chunk in left.chunks():
+        while len(held) < len(chunk) and (more := next(others, b"")):
+            held += more
+        if not held.startswith(chunk):
+            return False
+        held = held[len(chunk) :]
+    return True
 
 
 def same(left: Version | None, right: Version | None) -> bool:

@@ -104,7 +104,11 @@ class History:
             from .replacing import copy_unmounted, put
 
             for mount, its in zip(runtime.mounts, fork.mounts, strict=True):
-                if mount.mode == "copy-on-write":
+                if mount.mode != "copy-on-write":
+                    continue
+                if not runtime.stat(mount.target, True).is_dir:
+                    fork.write_tree(its.target, runtime.read_tree(mount.target))
+                else:
                     mine, theirs = self._get_scanner(), twin._get_scanner()
                     put(fork, its.target, mine.hand_over(mount.target, theirs, its.target))
             copy_unmounted(runtime, fork)

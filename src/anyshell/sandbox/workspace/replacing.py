@@ -33,6 +33,7 @@ def put(
     """
     wanted = _unlock_parents(runtime, root, versions)
     removed: set[str] = set()
+    mounted = {mount.target for mount in runtime.mounts}
     for path, version in sorted(versions.items()):
         if path.rpartition("/")[0] in removed:
             kind = None
@@ -45,6 +46,9 @@ def put(
                     runtime.remove(below(root, path))
         if version is None:
             wanted.pop(path, None)
+            continue
+        if version.kind == kind == "file" and below(root, path) in mounted:
+            runtime.write(below(root, path), version.data)  # a mount cannot be replaced
             continue
         wanted[path] = version
         while (path := path.rpartition("/")[0]) not in wanted:

@@ -12,7 +12,7 @@ from anyshell.sandbox.versions import Comparison, Version
 from .selecting import Selection
 
 _IN_REPOSITORY = re.compile(
-    r"(?s)(?:((?:.*/)?\.git(?:/modules/.+?)?)/)?"
+    r"(?s)(?:((?:.*/)?\.git(?:/modules/(?:(?!/(?:logs|refs|worktrees)/).)+?)?)/)?"
     r"(HEAD|packed-refs|shallow|refs/heads/.+|objects/(?:[0-9a-f]{2}|pack)/[^/]+)"
 )
 

@@ -62,6 +62,10 @@ class Scanner:
             self._begin(target, survey)
 
     def _begin(self, target: str, survey: Survey) -> None:
+        if "" in survey.stamps:  # a single file
+            folder, _, name = target.rpartition("/")
+            self._pristine[target] = self._runtime.scan(folder)[1].get(name, ()) if folder else ()
+            return
         if survey.live or not survey.stamps:
             stamps = survey.stamps
         else:
@@ -75,7 +79,7 @@ class Scanner:
 
     def _survey_of(self, full: str) -> tuple[Survey | None, str]:
         for target, survey in self._surveys.items():
-            if full.startswith(f"{target}/"):
+            if full.startswith(f"{target}/") or (full == target and "" in survey.stamps):
                 return survey, full[len(target) + 1 :]
         return None, ""
 

@@ -72,6 +72,8 @@ class Survey:
                     path in covered or self.hiding.note(self.hidden, path, is_folder)
                 ),
             )
+        else:
+            self.stamps[""] = host_tree.stamp_of(os.stat(self.source))
         self.kept: dict[str, tuple[Version | None, bool]] = {}
         """The originals that have been read, each with whether it is `Change.stale`."""
         self._spool = Spool()
@@ -100,7 +102,7 @@ class Survey:
 
     def _is_intact(self, path: str) -> bool:
         try:
-            return alike(self.stamps[path], host_tree.stamp_of(os.lstat(f"{self.source}/{path}")))
+            return alike(self.stamps[path], host_tree.stamp_of(os.lstat(below(self.source, path))))
         except OSError:
             return False
 
