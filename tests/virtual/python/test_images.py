@@ -140,8 +140,10 @@ def test_sandboxes_share_an_image_only_if_they_have_the_same_files():
 
 
 def test_a_timeout_reaches_an_import_that_never_ends():
-    with _open("while True: pass") as box:
-        assert box.run("python -c 'import big'", timeout=0.3).timed_out
+    with _open() as box:
+        box.run("python -c 'import big'; echo 'print(1)\nwhile True: pass' >> big/m1.py")
+        result = box.run("python -c 'import big'", timeout=2)
+        assert result.timed_out and result.stdout == "1\n"
 
 
 def test_preloaded_modules_are_there_and_keep_nothing():

@@ -268,7 +268,7 @@ def rehearse(
     interpreter.part(Launch).environment = dict(settings["variables"])
     looks_of(interpreter).facts = {}
     if not asked:
-        interpreter.alarm = monotonic() + _PATIENCE
+        interpreter.alarm = monotonic() + min(_PATIENCE, process.time_left() / 4)
 
     def run(thread: Thread) -> None:
         with suppress(Stopped, MemoryError):
