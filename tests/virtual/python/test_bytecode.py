@@ -70,3 +70,11 @@ def test_pytest_sees_an_edit_to_a_test_that_it_has_rewritten():
         assert "1 passed" in box.run("pytest -q").stdout
         assert "assert 1 == 2" in box.run("sed -i 's/= 1/= 2/' test_a.py; pytest -q").stdout
         assert "assert 1 == 2" in box.run("pytest -q").stdout
+
+
+def test_preparing_compiles_the_packages_ahead(tmp_path, monkeypatch):
+    marker = uuid.uuid4().hex
+    (tmp_path / f"p{marker}.py").write_text(f"print({marker!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    anyshell.MemorySandbox.prepare([f"p{marker}"])
+    assert _records_with(marker)

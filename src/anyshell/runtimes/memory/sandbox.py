@@ -128,15 +128,14 @@ class MemorySandbox(Sandbox):
         from anyshell.virtual import python
         from anyshell.virtual.kernel import Failure
 
-        from .packages import choose_packages
-
-        choose_packages(python_packages, None, ())
-        try:
-            python.prepare()
-            if javascript:
-                quickjs.prepare()
-        except Failure as failure:
-            raise SandboxUnavailable(failure.message) from failure
+        with MemorySandbox(python_packages=python_packages, in_process=True) as box:
+            try:
+                python.prepare()
+                if javascript:
+                    quickjs.prepare()
+            except Failure as failure:
+                raise SandboxUnavailable(failure.message) from failure
+            box.run_code("from _sandbox import bytecode; bytecode.fill_cache()", timeout=None)
 
     def _add_lazy_file(self, path: str, file: LazyFile) -> None:
         self._runtime.add_lazy_file(self.absolute(path), file)

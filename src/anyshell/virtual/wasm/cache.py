@@ -48,6 +48,15 @@ def _check_private(root: str) -> None:
         )
 
 
+def readable_roots() -> list[str]:
+    roots = []
+    for root in _roots():
+        with suppress(OSError, Failure):
+            _check_private(root)
+            roots.append(root)
+    return roots
+
+
 def writable_root() -> str:
     for root in _roots():
         with suppress(OSError):

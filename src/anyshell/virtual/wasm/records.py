@@ -9,7 +9,7 @@ from zlib import crc32
 
 from anyshell.virtual.kernel import Failure
 
-from .cache import writable_root
+from .cache import readable_roots, writable_root
 
 _SHARDS = 128
 _DAY = 24 * 3600
@@ -29,31 +29,27 @@ class Records:
             self._folder: str | None = f"{writable_root()}/{name}"
         except Failure:
             self._folder = None
-
-    def _path(self, key: str) -> str:
-        return f"{self._folder}/{int(key[:4], 16) % _SHARDS:02x}/{key}"
+        self._sources = [f"{root}/{name}" for root in readable_roots()]
+        """A cache that was filled ahead may since have become read-only."""
 
     def get(self, key: str) -> bytes | None:
-        if self._folder is None:
-            return None
-        try:
-            descriptor = os.open(self._path(key), os.O_RDONLY)
+        for folder in self._sources:
             try:
-                found = os.fstat(descriptor)
-                record = os.read(descriptor, found.st_size)
+                with open(_path(folder, key), "rb", buffering=0) as file:
+                    record, found = file.read(), os.fstat(file.fileno())
+            except OSError:
+                continue
+            if record[:4] == _checksum(key, value := record[4:]):
                 if time.time() - found.st_mtime > _DAY:
-                    os.utime(descriptor)
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return None
-        value = record[4:]
-        return value if record[:4] == _checksum(key, value) else None
+                    with suppress(OSError):
+                        os.utime(file.name)
+                return value
+        return None
 
     def put(self, key: str, value: bytes) -> None:
         if self._folder is None or len(value) > self._share:
             return
-        path = self._path(key)
+        path = _path(self._folder, key)
         draft = f"{path}.{os.urandom(4).hex()}"
         with suppress(OSError):
             for folder in (os.path.dirname(self._folder), self._folder, os.path.dirname(path)):
@@ -74,6 +70,10 @@ class Records:
                 break
             os.unlink(path)
             excess -= taken
+
+
+def _path(folder: str, key: str) -> str:
+    return f"{folder}/{int(key[:4], 16) % _SHARDS:02x}/{key}"
 
 
 def _checksum(key: str, value: bytes) -> bytes:

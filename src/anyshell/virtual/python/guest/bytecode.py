@@ -73,6 +73,16 @@ def compile_alone(request: bytes) -> bytes:
             action = "ignore"
 
 
+def fill_cache() -> None:
+    """Has the host compile every module of the packages."""
+    import site
+
+    for folder, _, names in os.walk(site.getsitepackages()[0]):
+        for name in names:
+            if name.endswith(".py"):
+                ask("module_code", f"{folder}/{name}", 0)
+
+
 class PytestLoader(SourceFileLoader):
     """Has the sandbox keep the test modules whose assertions pytest has rewritten."""
 

@@ -155,7 +155,7 @@ def _control(thread: Thread, number: int, request: int, more: int) -> int:
 
 
 def _fstat(thread: Thread, number: int, result: int) -> None:
-    file = thread.process.fd(number)
+    file = thread.process.fd(number) if number <= 2 else _own(thread, number)
     kind, size = (S_IFREG, len(file.content)) if isinstance(file, _Copy) else (file.kind, 0)
     files.put_stat(thread, result, Stat(kind, 0, 0, 0, 0, 0, size, 0, 0, 0))
 
