@@ -165,7 +165,7 @@ class Index:
 
     def format(self) -> bytes:
         """As version 2, or as version 3 if an entry has flags that need it."""
-        parts, version, pack = [], 2, _RECORD.pack
+        parts, version, pack = list[bytes](), 2, _RECORD.pack
         entries, conflicts = self.entries, self.conflicts
         known, records = self._records.get, {}
         for path in self.paths():

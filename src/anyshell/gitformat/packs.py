@@ -254,7 +254,7 @@ class Pack:
         return offset
 
 
-class _Bytes:
+class BytesReader:
     def __init__(self, data: bytes) -> None:
         self._data = data
 
@@ -281,7 +281,7 @@ def index_pack(pack: bytes, admit: Admit) -> bytes:
             raise MissingObject(oid)
         return offsets[oid]
 
-    data = PackData(_Bytes(pack), "the pack", admit, locate)
+    data = PackData(BytesReader(pack), "the pack", admit, locate)
 
     def each_offset() -> Iterator[int]:
         offset = 12

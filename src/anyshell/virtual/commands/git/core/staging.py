@@ -118,6 +118,8 @@ class Staging:
                 "remove the file manually to continue."
             )
         written = self.written
+        if (status := git.process.try_stat(self.path)) and status.st_mtime_ns != written:
+            raise Fatal("another git process changed the index meanwhile; run the command again")
         for path, entry in index.entries.items() if self.loaded.newest >= written else ():
             if entry[3] >= written and before.get(path) is entry:
                 index.entries[path] = entry._replace(mtime=0)

@@ -107,10 +107,17 @@ def _hunks(
         places = [at + n for at, n in zip(places, lengths(rows[done:start]), strict=True)]
         hidden = [row.lost for row in rows[start:first]]
         sizes = lengths(rows[start:end])
-        old = b"".join(b" -%d,%d" % pair for pair in zip(places, sizes, strict=True))
+        ranges = b"".join(b" -%d,%d" % pair for pair in zip(places, sizes, strict=True))
         fence, size = b"@" * (count + 1), min(end, len(lines)) - start
         title = titles[-1][:40].rstrip()[:-1] if titles else b""
-        yield b"%b%b +%d,%d %b%b\n" % (fence, old, start + 1, size, fence, title and b" " + title)
+        yield b"%b%b +%d,%d %b%b\n" % (
+            fence,
+            ranges,
+            start + 1,
+            size,
+            fence,
+            title and b" " + title,
+        )
         for at, row in enumerate(rows[start:end]):
             for text, who in row.lost if at >= len(hidden) else ():
                 yield bytes(b" -"[n in who] for n in range(count)) + text + b"\n"

@@ -39,7 +39,7 @@ _PATTERNS = {name: rb"[ \t]*+(" + body + b")" for name, body in _LANGUAGES.items
 _PATTERNS["markdown"] = rb"( {0,3}#{1,6}[ \t].*)"
 
 
-def _configured(lines: str, dialect: str) -> Heading:
+def _configured(lines: str, dialect: int) -> Heading:
     rules = [
         (it[:1] == "!", compile_regex(it.removeprefix("!"), dialect)) for it in lines.split("\n")
     ]

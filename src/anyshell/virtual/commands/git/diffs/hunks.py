@@ -120,7 +120,7 @@ class Texts:
             above = map(self._heading, reversed(old[searched : hunk.old_start]))
             title, searched = next(filter(None, above), title), hunk.old_start
             yield heading_line(unified_heading(hunk), title, settings.color)
-            parts, at = [], hunk.new_start
+            parts, at = list[bytes](), hunk.new_start
             if settings.words != "none":
                 yield word_diff(self._git, hunk, old, new, settings)
                 continue

@@ -10,11 +10,14 @@ from anyshell.virtual.patterns.lines import count_lines
 
 from ..core.session import Git
 from . import stats
+from .combined import combine, combined_names, combined_patch
 from .hunks import Texts, content
 from .pairs import Pair, pair_of, tree_changes
 from .patches import complaints, patch_of
 from .renames import with_renames
 from .settings import DiffSettings, plain_settings
+
+_NAME_FORMS = frozenset(("raw", "name-only", "name-status"))
 
 
 def _occurrences(git: Git, item: Item, settings: DiffSettings) -> int:
@@ -63,9 +66,11 @@ def refined(git: Git, pairs: list[Pair], settings: DiffSettings, old_tree: str =
     if settings.pickaxe:
         picked = [pair for pair in pairs if _is_picked(git, pair, settings)]
         pairs = pairs if picked and "pickaxe-all" in given else picked
+    if settings.objects:
+        pairs = [it for it in pairs if not settings.objects.isdisjoint((it.old[1], it.new[1]))]
     if letters := "".join(given.all("diff-filter")):
-        wanted = set(filter(str.isupper, letters)) or set("ACDMRTU")
-        wanted -= set(filter(str.isupper, letters.swapcase()))
+        wanted = {letter for letter in letters if letter.isupper()} or set("ACDMRTU")
+        wanted -= {letter.upper() for letter in letters if letter.islower()}
         picked = [pair for pair in pairs if pair.status in wanted]
         pairs = pairs if picked and "*" in letters else picked
     return pairs
@@ -88,7 +93,7 @@ def _listed(git: Git, pair: Pair, settings: DiffSettings) -> str:
 def summaries(git: Git, pairs: list[Pair], settings: DiffSettings, margin: int = 0) -> bytes:
     """All the forms that come before the patch. `margin` columns of each line are taken."""
     forms, parts = settings.forms, []
-    if not forms.isdisjoint(("raw", "name-only", "name-status")):
+    if forms & _NAME_FORMS:
         parts += [_listed(git, pair, settings) for pair in pairs]
     if not forms.isdisjoint(("stat", "numstat", "shortstat")):
         counts = stats.counts_of(git, pairs, settings)
@@ -117,6 +122,22 @@ def rendered(
             yield from patch_of(git, pair, settings)
         elif "check" in settings.forms:
             yield from complaints(git, pair, settings)
+
+
+def combined_diff(
+    git: Git, against_each: list[list[Pair]], settings: DiffSettings, dense: bool, margin: int = 0
+) -> Iterator[bytes]:
+    """For a merge. Its statistics are those against the first parent."""
+    files, forms = combine(against_each), settings.forms
+    settings.forms = forms - _NAME_FORMS
+    yield (first := summaries(git, against_each[0], settings, margin))
+    settings.forms = forms
+    for file in files if forms & _NAME_FORMS else ():
+        yield combined_names(git, file, settings)
+    if files and "patch" in forms:
+        yield b"\n" * bool(first or forms & _NAME_FORMS)
+        for file in files:
+            yield from combined_patch(git, file, settings, dense=dense)
 
 
 def show_pairs(git: Git, pairs: list[Pair], settings: DiffSettings) -> int:

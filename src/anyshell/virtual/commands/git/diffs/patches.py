@@ -105,7 +105,9 @@ def whitespace_faults(line: bytes) -> str:
 
 
 def blank_lines_at_end(lines: list[bytes]) -> int:
-    return next((n for n, line in enumerate(reversed(lines)) if line.strip()), len(lines))
+    return next(
+        (n for n, line in enumerate(reversed(lines)) if line.strip()), max(0, len(lines) - 1)
+    )
 
 
 def complaints(git: Git, pair: Pair, settings: DiffSettings) -> Iterator[bytes]:

@@ -51,11 +51,11 @@ class Likeness:
 
     def damage(self, old: Item, new: Item) -> int:
         """The bytes that were removed or added."""
-        (size, before), (_, after) = (
+        (size, before), (new_size, after) = (
             self._pieces(oid) if mode >> 12 in (8, 10) else (0, {}) for mode, oid in (old, new)
         )
         kept = sum(min(weight, after.get(piece, 0)) for piece, weight in before.items())
-        return size - kept + sum(after.values()) - kept
+        return size - kept + (sum(after.values()) if old[0] else new_size) - kept
 
     def of(self, old: Item, new: Item, least: float) -> float:
         """From 0 to 1. What is surely below `least` may be given as 0."""

@@ -12,6 +12,7 @@ from anyshell.virtual.patterns import ERE, FIXED, IGNORE_CASE, MULTILINE, Regex,
 from ..core.arguments import Arguments
 from ..core.colors import wants_color
 from ..core.errors import Fatal, Stop, Unsupported
+from ..core.revisions import require
 from ..core.session import Git
 from .renames import Renames, configured_renames
 
@@ -26,7 +27,7 @@ DIFF_OPTIONS = """
 --ignore-blank-lines -I,--ignore-matching-lines= --inter-hunk-context= -W,--function-context
 --exit-code --quiet --no-ext-diff --no-textconv --src-prefix= --dst-prefix= --no-prefix --minimal
 --patience --histogram --diff-algorithm= --indent-heuristic --output= --ignore-submodules[=]
---color-moved[=]
+--color-moved[=] --find-object=
 """
 _FORMS = {
     "patch": ("patch",),
@@ -117,6 +118,8 @@ class DiffSettings:
         self.pickaxe = self._pickaxe()
         self.occurrences: dict[str, int] = {}
         """How often the pickaxe matches in each blob that has been searched."""
+        complaint = "unable to resolve '{}'"
+        self.objects = {require(git, name, "", complaint) for name in given.all("find-object")}
         columns = git.env.get("COLUMNS", "")
         self.width = int(columns) if re.fullmatch("[1-9][0-9]{0,4}", columns) else 80
         self.unsaved: set[str] = set()
@@ -149,7 +152,7 @@ class DiffSettings:
     @property
     def filters(self) -> bool:
         """Whether some changes do not count."""
-        return self.pickaxe is not None or "diff-filter" in self.given
+        return self.pickaxe is not None or self.given.any("diff-filter", "find-object")
 
     @property
     def overlooks(self) -> bool:

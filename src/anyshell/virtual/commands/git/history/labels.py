@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from anyshell.gitformat import TREE, RepositoryError
+from anyshell.gitignore import name_matcher
 from anyshell.virtual.lib.streams import decode
 
 from ..core.colors import painted
@@ -34,6 +35,20 @@ class Decorations:
                     continue
                 self.refs.setdefault(oid, []).insert(0, ref)
 
+    def limit(self, wanted: list[str], unwanted: list[str]) -> None:
+        """To the refs that `--decorate-refs` and `--decorate-refs-exclude` leave."""
+
+        def is_among(ref: str, globs: list[str]) -> bool:
+            full = (it if it.startswith(("refs/", "HEAD")) else f"refs/{it}" for it in globs)
+            return any(name_matcher(it)(ref) or ref.startswith(it.rstrip("/") + "/") for it in full)
+
+        for oid, refs in list(self.refs.items()):
+            refs[:] = [
+                it for it in refs if is_among(it, wanted or [it]) and not is_among(it, unwanted)
+            ]
+            if not refs:
+                del self.refs[oid]
+
     def of(self, oid: str, *, wrap: bool = True, full: bool = False, color: bool = False) -> str:
         """As ` (HEAD -> main, tag: v1)`."""
         refs = self.refs.get(oid)
@@ -45,7 +60,7 @@ class Decorations:
             style = next(style for start, style in _COLORS.items() if ref.startswith(start))
             return painted("tag: " * ref.startswith("refs/tags/") + name + end, style, color)
 
-        current = self._current if "HEAD" in refs and self._current != "HEAD" else None
+        current = self._current if "HEAD" in refs and "HEAD" != self._current in refs else None
         names = [
             shown(ref, " -> ") + shown(current) if current and ref == "HEAD" else shown(ref)
             for ref in refs

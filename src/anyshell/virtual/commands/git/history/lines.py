@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from anyshell.gitformat import Commit
 from anyshell.linediff import Change, lines_of
 from anyshell.linediff.gitstyle import compare_as_git
 from anyshell.linediff.hunks import marked
@@ -86,7 +87,7 @@ def _step(
     git: Git, oid: str, parents: list[str], followed: Followed
 ) -> tuple[Followed, list[bytes]]:
     """The ranges in one parent, or in none, and the patch that leads from there."""
-    commit, earlier, patch = git.objects.commit(oid), {}, []
+    commit, earlier, patch = git.objects.commit(oid), {}, list[bytes]()
     for path, ranges in followed.items():
         version = Version(oid, path, item_at(git, commit.tree, path))
         older = next(iter(versions_before(git, commit, version, parents)), None)
@@ -111,7 +112,8 @@ def write_line_log(git: Git, given: Arguments, tips: list[Tip], log: Log) -> Non
     if log.graph or log.settings.color or log.settings.words != "none":
         raise Unsupported("log -L with a graph, colour or a word diff")
     pending = {starts[0]: _wanted(git, given, git.tree_of(starts[0]))}
-    passes, found, most = commit_filter(git, given), [], given.number("max-count", -1)
+    found: list[tuple[Commit, list[bytes]]] = []
+    passes, most = commit_filter(git, given), given.number("max-count", -1)
     order = Arguments.of("topo-order", *["first-parent"] * ("first-parent" in given))
     for commit in Walk(git, order, tips, EVERYTHING).commits():
         if not pending or len(found) == most:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from ..core.arguments import Arguments
 from ..core.errors import Fatal, Unsupported
 from ..core.pathspec import EVERYTHING, Pathspec
 from ..core.session import Git
-from ..diffs.combined import combine, combined_names, combined_patch
-from ..diffs.output import refined, rendered, summaries
+from ..diffs.combined import combine
+from ..diffs.output import combined_diff, refined, rendered
 from ..diffs.pairs import Pair, tree_changes
 from ..diffs.renames import Renames, with_renames
 from ..diffs.settings import DIFF_OPTIONS, DiffSettings
@@ -35,7 +35,6 @@ _MERGE_DIFFS = {
     **dict.fromkeys(("c", "combined"), "combined"),
     **dict.fromkeys(("cc", "dense-combined"), "dense"),
 }
-_NAME_FORMS = frozenset(("raw", "name-only", "name-status"))
 
 
 class Diff(NamedTuple):
@@ -100,19 +99,6 @@ class Log:
                 return refined(git, moved, self.settings)
         return refined(git, pairs, self.settings, old)
 
-    def _combined(self, against_each: list[list[Pair]], margin: int) -> Iterator[bytes]:
-        git, settings, forms = self._git, self.settings, self.settings.forms
-        files = combine(against_each)
-        settings.forms = forms - _NAME_FORMS
-        yield (stats := summaries(git, against_each[0], settings, margin))
-        settings.forms = forms
-        for file in files if forms & _NAME_FORMS else ():
-            yield combined_names(git, file, settings)
-        if files and "patch" in forms:
-            yield b"\n" * bool(stats or forms & _NAME_FORMS)
-            for file in files:
-                yield from combined_patch(git, file, settings, dense=self._merges == "dense")
-
     def diffs(self, commit: Commit) -> list[Diff]:
         git, settings, parents = self._git, self.settings, commit.parents
         if not (settings.forms or self.needs_diff) or (len(parents) > 1 and self._merges == "off"):
@@ -124,7 +110,12 @@ class Log:
         if len(parents) > 1 and self._merges != "separate":
             if self.needs_diff and not combine(each):
                 return []
-            return [Diff(lambda margin: self._combined(each, margin), is_combined=True)]
+            return [
+                Diff(
+                    partial(combined_diff, git, each, settings, self._merges == "dense"),
+                    is_combined=True,
+                )
+            ]
         return [
             Diff(partial(rendered, git, pairs, settings), parents[at] if parents[1:] else "")
             for at, pairs in enumerate(each)

@@ -19,7 +19,7 @@ from .people import Mailmap
 
 PRETTY_OPTIONS = """
 --pretty[=] --format= --oneline --abbrev-commit --date= --relative-date --decorate[=] --source
---mailmap,--use-mailmap --notes --expand-tabs
+--mailmap,--use-mailmap --notes --expand-tabs --decorate-refs= --decorate-refs-exclude=
 """
 _BUILT_IN = ("oneline", "short", "medium", "full", "fuller", "raw", "email")
 
@@ -84,6 +84,10 @@ class Style:
             "decorate", "" if "no-decorate" in given else config.get("log.decorate", "no")
         )
         self.decorates = "no-decorate" not in given and wanted not in ("no", "auto", "false")
+        if given.any("decorate-refs", "decorate-refs-exclude"):
+            git.the(Decorations).limit(
+                given.all("decorate-refs"), given.all("decorate-refs-exclude")
+            )
         self.full_names = wanted == "full"
         self.color = wants_color(git, given, "diff") or "color-words" in given
         self.shows_notes = given.flag("notes", not self.is_given)

@@ -10,10 +10,12 @@ from anyshell.gitformat import Person
 from anyshell.virtual.lib.characters import display_width
 from anyshell.virtual.lib.streams import decode
 
+from ..core.arguments import Arguments
 from ..core.colors import RESET, escape_for, painted
 from ..core.dates import date_style
-from ..core.errors import Unsupported
+from ..core.errors import Fatal, Unsupported
 from ..core.messages import file_name_of, subject_and_body, subject_of, trailers_of
+from .describing import described
 from .labels import Decorations, Notes
 from .people import Mailmap
 from .pretty import Shown, Style
@@ -153,7 +155,7 @@ class Template:
         if name.startswith("(trailers"):
             return lambda shown: trailers_text(shown.commit.message, name[10:-1])
         if name[0] == "(":
-            raise Unsupported(f"the placeholder %{name}")
+            return lambda shown: self._description(shown, name[10:-1])
         fields: dict[str, Field] = {
             "H": lambda it: painted(it.commit.oid, "yellow", auto),
             "h": lambda it: painted(git.short(it.commit.oid, style.length), "yellow", auto),
@@ -177,6 +179,15 @@ class Template:
             "m": lambda it: it.mark or ">",
         }
         return fields[name]
+
+    def _description(self, shown: Shown, words: str) -> str:
+        given = Arguments.of()
+        given.ordered = [word.partition("=")[::2] for word in words.split(",") if word]
+        given.update(given.ordered)
+        try:
+            return described(self._style.git, given, shown.commit.oid)
+        except Fatal:
+            return ""
 
     @staticmethod
     def _signature(shown: Shown, letter: str) -> str:

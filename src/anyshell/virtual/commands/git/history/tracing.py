@@ -15,6 +15,7 @@ from ..core.staging import item_at
 from ..diffs.pairs import pair_of, tree_changes
 from ..diffs.renames import Renames, with_renames
 from ..diffs.settings import DiffSettings
+from .likeness import likely_origins
 from .ranges import Mapping, Range
 
 _NOT_ALPHANUMERIC = re.compile(rb"[^0-9A-Za-z]+")
@@ -85,6 +86,8 @@ class Trace:
         self.found: list[tuple[Run, Version]] = []
         self.previous: dict[Version, Version] = {}
         self.boundaries: set[str] = set()
+        self.ignored: set[str] = set()
+        """Commits whose lines go to the older lines that they resemble."""
 
     def lines(self, version: Version) -> list[bytes]:
         oid = version.item[1]
@@ -146,6 +149,12 @@ class Trace:
                             passed.append((final + first - start, old, end - first))
                 self._hand(older, passed)
                 runs = kept
+        for older in olders if commit.oid in self.ignored else ():
+            texts = self.lines(older), self.lines(version)
+            origins = likely_origins(*texts, self._settings.compare(*texts), self._git.check)
+            single = [(final + n, start + n) for final, start, count in runs for n in range(count)]
+            self._hand(older, [(final, origins[at], 1) for final, at in single if at in origins])
+            runs = [(final, at, 1) for final, at in single if at not in origins]
         for older in olders if self._moves else ():
             runs = self._find_in([older], version, runs, self._moves)
         for parent in parents if self._copies and runs else ():

@@ -19,7 +19,7 @@ from ..core.dates import rough_date
 from ..core.errors import Fatal
 from ..core.names import plain_name
 from ..core.pathspec import Pathspec
-from ..core.revisions import Tip, peel, split_operands
+from ..core.revisions import Tip, split_operands
 from ..core.session import Git
 from ..core.staging import item_at
 from ..diffs.pairs import tree_changes
@@ -32,7 +32,8 @@ WALK_OPTIONS = """
 -F,--fixed-strings -P,--perl-regexp --merges --no-merges --min-parents= --max-parents=
 --first-parent --not --all --branches[=] --tags[=] --remotes[=] --glob= --exclude= --reflog
 --cherry-mark --cherry-pick --left-only --right-only --cherry --left-right --boundary
---simplify-by-decoration --full-history --ancestry-path --date-order --author-date-order
+--simplify-by-decoration --simplify-merges
+--full-history --ancestry-path --date-order --author-date-order
 --topo-order --reverse --no-walk[=] --parents --children --graph --stdin
 """
 DIALECTS = {
@@ -143,7 +144,8 @@ class Walk:
         decorated: Iterable[str] = (),
     ) -> None:
         self._git, self._given, self._pathspec = git, given, pathspec
-        ends = [(oid, tip) for tip in tips if (oid := peel(git, tip.oid, "commit"))]
+        peeled = ((git.objects.peel(tip.oid), tip) for tip in tips)
+        ends = [(oid, tip) for (kind, oid), tip in peeled if kind == "commit"]
         self._bottoms = [oid for oid, tip in ends if tip.excluded]
         self._starts = [oid for oid, tip in ends if not tip.excluded]
         self._hidden = excluded_by(git, self._starts, self._bottoms)
@@ -153,7 +155,10 @@ class Walk:
         self._judged: dict[str, tuple[list[str], bool]] = {}
         self._passes = commit_filter(git, given)
         self._since = rough_date(given["since"], git.env) if "since" in given else -1
-        self._rewrites = given.any("parents", "graph", "children", "simplify-by-decoration")
+        self._simplifies = self._prunes and given.any("simplify-merges", "simplify-by-decoration")
+        self._simplified: dict[str, list[str]] = {}
+        """With `--simplify-merges`, the parents of each commit that is left."""
+        self._rewrites = self._simplifies or given.any("parents", "graph", "children")
         self._contents: dict[str, object] = {}
         self.marks = {oid: tip.side for oid, tip in ends if tip.side == "<"}
         """`<` for the left side of `A...B`, `-` for a boundary, `=` for a change on both sides."""
@@ -192,7 +197,7 @@ class Walk:
         if not parents:
             return parents, self._differs(EMPTY_TREE, commit.tree)
         relevant = [it for it in parents if it not in self._hidden or it in self._bottoms]
-        in_full = self._given.any("full-history", "ancestry-path")
+        in_full = self._simplifies or self._given.any("full-history", "ancestry-path")
         matters = False
         for parent in relevant or parents:
             if self._differs(self._git.tree_of(parent), commit.tree):
@@ -220,12 +225,26 @@ class Walk:
         """As they are shown."""
         if not (self._prunes and self._rewrites) or commit.oid in self._hidden:
             return commit.parents
-        found = list(
-            dict.fromkeys(it for oid in self._judge(commit)[0] for it in self._nearest(oid))
-        )
-        if self._decorated is not None:
-            return independent(self._git, found)
-        return found
+        if self._simplifies:
+            return self._simplified.get(commit.oid, [])
+        nearest = (it for oid in self._judge(commit)[0] for it in self._nearest(oid))
+        return list(dict.fromkeys(nearest))
+
+    def _simplify(self, commits: list[Commit]) -> None:
+        """Keeps a merge only while it joins two separate lines of commits that matter."""
+        stands_for: dict[str, str | None] = {}
+        for commit in reversed(commits):
+            parents, matters = self._judge(commit)
+            left = independent(
+                self._git, [*filter(None, (stands_for.get(it, it) for it in parents))]
+            )
+            if len(parents) > 1 and len(left) < 2 and commit.oid not in (self._decorated or ()):
+                tree = self._git.tree_of(left[0] if left else None)
+                matters = not self._pathspec.everything and self._differs(tree, commit.tree)
+            if matters or left[1:]:
+                self._simplified[commit.oid] = left
+            else:
+                stands_for[commit.oid] = left[0] if left else None
 
     def drawn_parents(self, commit: Commit) -> list[str]:
         parents = self.parents(commit)[: 1 if self._first_only else None]
@@ -289,7 +308,7 @@ class Walk:
                 named if given["no-walk"] == "unsorted" else sorted(named, key=lambda it: -it.time)
             )
         order = given.last("topo-order", "date-order", "author-date-order")
-        order = order or ("topo-order" if given.any("graph", "simplify-by-decoration") else None)
+        order = order or ("topo-order" if self._simplifies or "graph" in given else None)
         sided = given.any("cherry", "cherry-pick", "cherry-mark", "left-only", "right-only")
         if not (order or sided or given.any("ancestry-path", "children")):
             return self._by_date()
@@ -309,6 +328,8 @@ class Walk:
             else set()
         )
         commits = self._in_order(commits, order) if order else commits
+        if self._simplifies:
+            self._simplify(commits)
         if given.any("left-only", "right-only", "cherry"):
             commits = [it for it in commits if (it.oid in self.marks) == ("left-only" in given)]
         if "cherry-pick" in given:
@@ -321,9 +342,8 @@ class Walk:
         return commits
 
     def _is_shown(self, commit: Commit) -> bool:
-        if self._judge(commit)[1]:
-            return self._passes(commit)
-        return self._decorated is not None and len(self.parents(commit)) > 1
+        matters = commit.oid in self._simplified if self._simplifies else self._judge(commit)[1]
+        return matters and self._passes(commit)
 
     def commits(self, keep: Callable[[Commit], bool] | None = None) -> Iterator[Commit]:
         """Those that `keep` refuses do not count towards `--max-count`."""

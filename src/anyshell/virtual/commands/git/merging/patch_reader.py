@@ -19,7 +19,7 @@ _HEADER = re.compile(
     rb"(---|\+\+\+|(?:old|new|deleted file|new file) mode|(?:copy|rename) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (.*?)\r?\n?$"
 )
-_STAMP = re.compile(rb"[\t ]+\d{4}-\d\d-\d\d \d\d:\d\d:\d\d.*|\t.*")
+_STAMP = re.compile(rb"(?<![\t ])[\t ]++\d{4}-\d\d-\d\d \d\d:\d\d:\d\d.*|\t.*")
 _EPOCH = re.compile(rb"\t(1970-01-01 00|1969-12-31 \d\d):00:00")
 
 

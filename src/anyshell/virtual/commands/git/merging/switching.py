@@ -12,7 +12,7 @@ from ..core.ignores import Ignores
 from ..core.pathspec import EVERYTHING, Pathspec
 from ..core.scanning import Untracked
 from ..core.session import Git
-from ..core.staging import ABSENT, Staging, item_at
+from ..core.staging import ABSENT, Staging, check_path, item_at
 from ..core.worktree import Worktree
 from ..diffs.pairs import staged_changes, tree_changes
 
@@ -48,6 +48,7 @@ def switch_trees(git: Git, old: str, new: str, action: str = "checkout") -> None
     wanted: dict[str, Item] = {}
     changed, overwritten, removed = [], [], []
     for _, _, path, before, after, _ in pairs:
+        check_path(path)
         staged = staging.item(path)
         if staged == after:
             if (

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Protocol
 
-from anyshell.gitformat import GITLINK, ObjectStore, Repository
+from anyshell.gitformat import GITLINK, DamagedRepository, ObjectStore, Repository, object_id
 from anyshell.gitformat.packs import format_pack
 
 from ..core.session import Git
@@ -63,6 +63,9 @@ def copy_objects(
             if kind == "tree":
                 others += [it for mode, it in source.tree(oid).values() if mode != GITLINK]
     found = list({each[0]: each for each in found}.values())
+    for oid, kind, data in found:
+        if object_id(kind, data) != oid:
+            raise DamagedRepository(f"the remote's object {oid} does not match its id")
     if len(found) >= _FEWEST_FOR_A_PACK:
         target.add_pack(*format_pack(found))
     else:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
+from posixpath import join
 from time import time
 
 from anyshell.gitformat import NO_OBJECT, Commit
 from anyshell.virtual.lib.characters import display_width
-from anyshell.virtual.lib.streams import encode
+from anyshell.virtual.lib.streams import decode, encode
 
 from ..core.ancestry import excluded_by
 from ..core.arguments import Arguments, subcommand
 from ..core.dates import date_style, rough_date
-from ..core.errors import Fatal, Stop, Unsupported
+from ..core.errors import Fatal, Stop
 from ..core.pathspec import in_repository
-from ..core.revisions import peel, tips_of
+from ..core.revisions import peel, require, tips_of
 from ..core.session import Git
 from ..core.staging import ABSENT, Staging, edit_tree, item_at
 from ..core.worktree import Worktree
@@ -24,7 +26,7 @@ from ..history.tracing import Run, Trace, Version
 
 _OPTIONS = """-L= -w,--ignore-all-space -M[=] -C[=] -s -e,--show-email -l -t -b -c -f,--show-name
 -n,--show-number -p,--porcelain --line-porcelain --date= --root --abbrev[=] --first-parent
---since,--after= --contents= --minimal --no-progress"""
+--since,--after= --contents= --minimal --no-progress --ignore-rev= --ignore-revs-file="""
 _DATE_WIDTHS = {
     "relative": 22,
     "short": 10,
@@ -59,6 +61,19 @@ def _uncommitted(git: Git, given: Arguments, path: str) -> Version:
     parents = [head, *(git.state("MERGE_HEAD") or "").split()]
     data = Commit.format(tree, parents, nobody, nobody, f"Version of {path} from {path}\n")
     return Version(git.objects.hold("commit", data), path, item)
+
+
+def _ignored(git: Git, given: Arguments) -> set[str]:
+    found: set[str] = set()
+    for name in git.config.all("blame.ignorerevsfile") + given.all("ignore-revs-file"):
+        if not name:
+            found.clear()
+        elif (data := git.files.read(join(git.top or git.cwd, name))) is None:
+            raise Fatal(f"could not open object name list: {name}")
+        else:
+            found.update(re.findall(r"(?m)^[ \t]*([0-9a-f]{40})", decode(data)))
+    complaint = "cannot find revision {} to ignore"
+    return found | {require(git, name, "commit", complaint) for name in given.all("ignore-rev")}
 
 
 def _coalesced(found: list[tuple[Run, Version]]) -> list[tuple[Run, Version]]:
@@ -170,8 +185,6 @@ def _blame(git: Git, given: Arguments) -> None:
         if (found := tips_of(git, word)) is None:
             raise Fatal(f"bad revision '{word}'")
         tips += [tip._replace(oid=peel(git, tip.oid, "commit") or tip.oid) for tip in found]
-    if git.config.get("blame.ignorerevsfile"):
-        raise Unsupported("blame.ignoreRevsFile (turn it off with -c blame.ignoreRevsFile=)")
     wanted = [tip for tip in tips if not tip.excluded] or (
         [] if git.top else tips_of(git, "HEAD") or []
     )
@@ -192,6 +205,7 @@ def _blame(git: Git, given: Arguments) -> None:
     settings = DiffSettings(git, Arguments.of(*given.keys() & {"ignore-all-space", "minimal"}))
     settings.given = given
     trace = Trace(git, settings, hidden, since, moves, copies)
+    trace.ignored = _ignored(git, given)
     lines = trace.lines(start)
     trace.run(
         start, line_ranges(git, given.all("L"), path, lines) or [(0, len(lines))] * bool(lines)

@@ -237,10 +237,10 @@ def _make_tag(git: Git, given: Arguments, name: str, target: str = "HEAD") -> No
         if git.config.flag("tag.gpgsign") and "no-sign" not in given:
             raise Unsupported("signing (tag.gpgSign is set; pass --no-sign)")
         message = given_message(git, given)
-        if message is None and not tidied(
-            message := edited_by_user(git, "TAG_EDITMSG", ""), comments=False
-        ):
-            raise Fatal("no tag message?")
+        if message is None:
+            message = edited_by_user(git, "TAG_EDITMSG", "")
+            if not tidied(message, comments=False):
+                raise Fatal("no tag message?")
         made = Tag(
             oid,
             git.objects.kind(oid),

@@ -1,4 +1,4 @@
-"""diff, and the plumbing beneath it."""
+"""diff."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from posixpath import basename, join
 from stat import S_IFDIR, S_IFLNK
 
-from anyshell.gitformat import EMPTY_TREE, EXECUTABLE, REGULAR, SYMLINK, Item
+from anyshell.gitformat import EXECUTABLE, REGULAR, SYMLINK, Item
 from anyshell.gitformat.index import INTENT_TO_ADD, in_order
 from anyshell.virtual.lib.streams import encode
 
 from ..core.ancestry import merge_bases
 from ..core.arguments import Arguments, subcommand
-from ..core.errors import Fatal, Stop, Unsupported
+from ..core.errors import Fatal, Stop
 from ..core.pathspec import Pathspec, in_repository
 from ..core.revisions import Tip, peel, require, split_operands, split_path
 from ..core.session import Git
 from ..core.staging import ABSENT, Staging, item_at
 from ..core.worktree import Worktree
-from ..diffs.combined import Combined, combine, combined_patch
-from ..diffs.output import refined, show_pairs
+from ..diffs.combined import Combined, combined_patch
+from ..diffs.output import combined_diff, refined, show_pairs
 from ..diffs.pairs import Pair, by_path, pair_of, staged_changes, tree_changes, unmerged
 from ..diffs.settings import DIFF_OPTIONS, DiffSettings
 from ..diffs.submodules import dirty_submodules
@@ -43,7 +43,7 @@ def _with_dirt(
     return by_path(pairs)
 
 
-def _unstaged(git: Git, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
+def unstaged_pairs(git: Git, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
     """Writes the combined diffs of conflicts at once, since they come first."""
     index, worktree, given = git.the(Staging).index, git.the(Worktree), settings.given
     changes = worktree.changes(pathspec, git.objects.hold)
@@ -67,7 +67,7 @@ def _unstaged(git: Git, pathspec: Pathspec, settings: DiffSettings) -> list[Pair
     return _with_dirt(git, pairs, pathspec, settings)
 
 
-def _against(git: Git, tree: str, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
+def pairs_against(git: Git, tree: str, pathspec: Pathspec, settings: DiffSettings) -> list[Pair]:
     """From a tree to the index or the working tree."""
     staging = git.the(Staging)
     conflicts = pathspec.select(staging.index.conflicts)
@@ -156,7 +156,7 @@ def _blob_side(git: Git, tip: Tip) -> tuple[str, Item]:
     return path, (mode or REGULAR, tip.oid)
 
 
-def _tree(git: Git, tip: Tip) -> str:
+def tree_at(git: Git, tip: Tip) -> str:
     if not (tree := peel(git, tip.oid, "tree")):
         raise Stop(f"usage: git {_USAGE}", 129)
     return tree
@@ -209,74 +209,15 @@ def diff(git: Git, given: Arguments) -> int:
         pairs = [pair_of(path, before, after)._replace(old_path=old_path)] * (before != after)
     elif len(tips) > 2:
         tips.sort(key=lambda tip: tip.excluded)
-        result, *parents = (_tree(git, tip) for tip in tips)
-        if settings.forms != {"patch"}:
-            raise Unsupported("a summary of a diff among more than two commits")
-        for file in combine([tree_changes(git, it, result, pathspec) for it in parents]):
-            git.write(b"".join(combined_patch(git, file, settings, dense=True)))
+        result, *parents = (tree_at(git, tip) for tip in tips)
+        each = [refined(git, tree_changes(git, it, result, pathspec), settings) for it in parents]
+        git.write(b"".join(combined_diff(git, each, settings, dense=True)))
         return 0
     elif len(tips) == 2:
-        pairs = tree_changes(git, old := _tree(git, tips[0]), _tree(git, tips[1]), pathspec)
+        pairs = tree_changes(git, old := tree_at(git, tips[0]), tree_at(git, tips[1]), pathspec)
     elif tips or "cached" in given:
-        old = _tree(git, tips[0]) if tips else git.tree_of(git.head)
-        pairs = _against(git, old, pathspec, settings)
+        old = tree_at(git, tips[0]) if tips else git.tree_of(git.head)
+        pairs = pairs_against(git, old, pathspec, settings)
     else:
-        pairs = _unstaged(git, pathspec, settings)
+        pairs = unstaged_pairs(git, pathspec, settings)
     return show_pairs(git, refined(git, pairs, settings, old), settings)
-
-
-@subcommand("diff-files [<options>] [<path>...]", f"{DIFF_OPTIONS} -q")
-def diff_files(git: Git, given: Arguments) -> int:
-    settings = DiffSettings(git, given, ("raw",), plumbing=True)
-    pairs = _unstaged(git, Pathspec.of(git, given.operands), settings)
-    return show_pairs(git, refined(git, pairs, settings), settings)
-
-
-@subcommand("diff-index [<options>] [--cached] <tree-ish> [<path>...]", f"{DIFF_OPTIONS} --cached")
-def diff_index(git: Git, given: Arguments) -> int:
-    revisions, paths = split_operands(git, given)
-    if len(revisions) != 1:
-        raise Stop(f"usage: git {diff_index.usage}", 129)
-    settings = DiffSettings(git, given, ("raw",), plumbing=True)
-    pairs = _against(git, _tree(git, revisions[0][0]), Pathspec.of(git, paths), settings)
-    return show_pairs(git, refined(git, pairs, settings), settings)
-
-
-@subcommand(
-    "diff-tree [<options>] <tree-ish> [<tree-ish>] [<path>...]",
-    f"{DIFF_OPTIONS} -r -m --root --no-commit-id --pretty[=] --format= --oneline -c --cc",
-)
-def diff_tree(git: Git, given: Arguments) -> int:
-    revisions, paths = split_operands(git, given)
-    tips = [tip for each in revisions for tip in each]
-    if len(tips) not in (1, 2):
-        raise Stop(f"usage: git {diff_tree.usage}", 129)
-    settings, pathspec = DiffSettings(git, given, ("raw",), plumbing=True), Pathspec.of(git, paths)
-    recursive = "r" in given or bool(settings.forms - {"raw", "name-only", "name-status"})
-    olds, title = [_tree(git, tips[0])], ""
-    if len(tips) == 1:
-        commit = git.objects.commit(require(git, tips[0].name, "commit"))
-        olds = [git.tree_of(it) for it in commit.parents] or [EMPTY_TREE] * ("root" in given)
-        if given.any("pretty", "format", "oneline") or (olds[1:] and given.any("c", "cc")):
-            from ..history.logging import Log
-            from ..history.pretty import Shown, Style
-
-            if not given.any("pretty", "format", "oneline"):
-                raise Unsupported("diff-tree -c without --pretty")
-            if not settings.forms - {"raw"} and not given.any("no-patch", "cc"):
-                given.ordered.append(("raw", ""))
-            if "no-commit-id" in given:
-                given.ordered.append(("format", given.setdefault("format", "")))
-            log = Log(git, given, pathspec, Style(git, given), plumbing=True)
-            if olds:
-                log.write(Shown(commit, commit.parents), log.diffs(commit))
-            return 0
-        olds = olds * (len(olds) == 1 or "m" in given)
-        title = "" if "no-commit-id" in given else commit.oid
-    status = 0
-    for old in olds:
-        pairs = tree_changes(git, old, _tree(git, tips[-1]), pathspec, recursive=recursive)
-        if pairs := refined(git, pairs, settings, old):
-            git.say(title, ("\0" if "z" in given else "\n") * bool(title))
-        status |= show_pairs(git, pairs, settings)
-    return status

@@ -144,7 +144,7 @@ class _Search:
 
     def _signs(self, path: str, lines: list[bytes], hits: list[int]) -> dict[int, str]:
         """The lines to show, each with what follows its number."""
-        given, signs = self._given, {}
+        given, signs = self._given, dict[int, str]()
         heading = (
             heading_finder(self._git, path)
             if given.any("show-function", "function-context")

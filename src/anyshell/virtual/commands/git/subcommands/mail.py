@@ -32,7 +32,7 @@ from .apply import read_patches
 
 _LONGEST_NAME = 63
 _MAIL_START = re.compile(rb"(?m)^(?=From \S+ .*\d\d:\d\d:\d\d \d{4}\r?$)")
-_PATCH_START = re.compile(rb"(?m)^(?:---\s*$|--- \S|diff -|Index: )")
+_PATCH_START = re.compile(rb"(?m)^(?:---[ \t\r]*$|--- \S|diff -|Index: )")
 
 
 def _chosen(git: Git, given: Arguments) -> tuple[list[Commit], Pathspec]:

@@ -174,6 +174,7 @@ def rev_list(git: Git, given: Arguments) -> None:
     tips, paths = chosen_tips(git, given, default=False)
     if not (tips or given.any("all", "branches", "tags", "remotes", "glob", "stdin")):
         raise Stop(f"usage: git {rev_list.usage}", 129)
+    given["no-expand-tabs"] = ""
     decorated = git.the(Decorations).refs if "simplify-by-decoration" in given else ()
     walk, style = Walk(git, given, tips, Pathspec.of(git, paths), decorated), Style(git, given)
     commits = walk.commits()

@@ -247,7 +247,7 @@ class Status:
 
     def write_second_version(self, *, branch: bool, zero: bool) -> None:
         git, name = self._git, str if zero else self._name
-        lines = []
+        lines: list[str] = []
         if branch:
             lines += (
                 f"# branch.oid {self.head or '(initial)'}",

@@ -16,9 +16,9 @@ from ..core.revisions import require
 from ..core.session import Git
 from ..core.staging import Staging
 from ..core.worktree import Worktree
+from ..history.describing import described
 from ..history.standing import one_line
 from ..merging.switching import switch_trees
-from .describe import described
 from .status import Status
 
 
