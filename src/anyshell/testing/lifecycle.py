@@ -69,7 +69,7 @@ class LifecycleTests(Suite):
         session.run("mkdir inner; cd inner; echo then > file; export WHEN=then")
         box.snapshot(tmp_path / "saved")
         session.run("echo now > file; touch ../extra; WHEN=now; cd ..")
-        box.restore(tmp_path / "saved")
+        box.restore(tmp_path / "saved", delete_host_files=True)  # it may have been given a folder
         assert session.run("cat file; echo $WHEN; ls ..").stdout == "then\nthen\ninner\n"
 
     def test_a_fork_is_independent(self, box: Sandbox) -> None:
