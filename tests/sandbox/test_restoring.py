@@ -60,7 +60,7 @@ def test_a_killed_restore_is_finished_or_undone_by_the_next_use(saved, tmp_path)
         root = fill(tmp_path / str(step), old)
         status = subprocess.run([sys.executable, "-c", KILLED, root, saved, str(step)]).returncode
         fill(root, {"later": "the person's"})
-        in_place("local" if step % 4 == 1 else "memory", root).close()
+        (in_place("local", root) if step % 4 == 1 else mount("memory", root)).close()
         files = texts(root)
         assert files.pop("later") and files in (old, SAVED)
         assert not any(name.startswith(".anyshell") for name in os.listdir(root))
@@ -68,6 +68,14 @@ def test_a_killed_restore_is_finished_or_undone_by_the_next_use(saved, tmp_path)
         if status != 9:
             break
     assert (status, outcomes) == (0, {False, True})
+
+
+def test_a_stage_that_came_with_the_folder_moves_none_of_its_files(repo):
+    before = texts(repo)
+    fill(repo, {".anyshell-restore/filling": ""})
+    (repo / ".anyshell-restore/new").symlink_to("../src")
+    mount("memory", repo).close()
+    assert texts(repo) == before
 
 
 def test_an_old_snapshot_does_not_overwrite_the_hosts_later_work(runtime, repo, tmp_path):

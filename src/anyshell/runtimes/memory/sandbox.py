@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from anyshell.errors import SandboxUnavailable
+from anyshell.runtimes.interrupted import settled
 from anyshell.sandbox.base import Sandbox
 from anyshell.sandbox.settings import (
     Files,
@@ -89,7 +90,7 @@ class MemorySandbox(Sandbox):
             notes.append("node is QuickJS with Node's everyday modules; it has no npm or network.")
         options: dict[str, object] = {"network": None, "notes": notes}
         options["preload"] = modules = check_preload(preload)
-        mounted = check_mounts(mounts)
+        mounted = settled(check_mounts(mounts))
         if python_packages or venv is not None:
             from .packages import choose_packages
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from anyshell.errors import Unsupported
+from anyshell.runtimes.interrupted import settled
 from anyshell.sandbox.network import Network, NetworkPolicy
 from anyshell.sandbox.settings import (
     Limits,
@@ -65,7 +66,7 @@ def check_setup(
 ) -> Setup:
     """`shares_host` is whether the runtime can show a host folder itself, and not just a copy."""
     modules = check_preload(preload)
-    checked = check_mounts(mounts)
+    checked = settled(check_mounts(mounts))
     for mount in checked:
         if not isinstance(mount.source, str):
             raise Unsupported(

@@ -77,7 +77,7 @@ class _Stage:
     def settle(self) -> None:
         """Goes on if the old files are all out of the way, and else puts them back."""
         source = self.new if self.has(self.filling) else self.old
-        if self.has(source):
+        if (found := try_stat(self.runtime, source)) and found.is_dir:  # and not a planted link
             self.fill(source, self.runtime.workdir)
         for path in (self.new, self.old, self.path):
             if self.has(path):
