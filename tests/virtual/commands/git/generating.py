@@ -99,6 +99,7 @@ def tangled_history(seed, length=30):
     return [
         "\n".join(lines),
         *(f"git log --graph --oneline {view}" for view in views),
+        "git log --graph --oneline --all --color",
         "git log --graph -6; git log --oneline --full-history -- f; git log --oneline -- f",
         "git merge-base --all main one; git branch --contains ${c[9]}; git blame -s HEAD -- f",
     ]

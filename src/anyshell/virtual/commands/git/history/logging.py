@@ -77,9 +77,7 @@ class Log:
             raise Fatal("--follow requires exactly one pathspec")
         self.needs_diff = self.follows or self.settings.filters
         """Whether a commit with nothing in its diff is left out."""
-        self.graph = Graph() if "graph" in given else None
-        if self.graph and style.color:
-            raise Unsupported("--graph with --color=always")
+        self.graph = Graph(style.color) if "graph" in given else None
         self._template = Template(style) if style.is_template else None
         self._end = "\0" if "z" in given else "\n"
         self.has_shown = False

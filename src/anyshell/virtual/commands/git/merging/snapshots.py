@@ -11,7 +11,7 @@ from ..core.staging import Staging, edit_tree
 from ..core.worktree import Worktree
 from ..diffs.pairs import staged_changes, tree_changes
 from ..history.standing import one_line
-from .switching import WouldLoseWork, reset_index, reset_to
+from .switching import WouldLoseWork, reset_index, reset_to, unstage_all_but_new
 from .trees import Strategy, check_out_merge, merge_trees
 
 STASH = "refs/stash"
@@ -79,9 +79,7 @@ def restore_snapshot(
     if is_clean and index_tree != present:
         reset_index(git, index_tree, EVERYTHING)
     elif is_clean:
-        for pair in tree_changes(git, present, merged.tree):
-            if pair.status != "A":
-                staging.put(pair.path, pair.old)
+        unstage_all_but_new(git, tree_changes(git, present, merged.tree))
     staging.save()
     files = [each for tree in others for each in git.objects.files(tree)]
     taken = [path for path, _ in files if worktree.status_of(path)]

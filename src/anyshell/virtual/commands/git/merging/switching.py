@@ -14,7 +14,7 @@ from ..core.scanning import Untracked
 from ..core.session import Git
 from ..core.staging import ABSENT, Staging, check_path, item_at
 from ..core.worktree import Worktree
-from ..diffs.pairs import staged_changes, tree_changes
+from ..diffs.pairs import Pair, staged_changes, tree_changes
 
 MERGE_STATE = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "AUTO_MERGE")
 PICK_STATE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
@@ -104,6 +104,12 @@ def differences_from(git: Git, tree: str, pathspec: Pathspec) -> dict[str, Item]
 def reset_index(git: Git, tree: str, pathspec: Pathspec) -> None:
     for path, item in differences_from(git, tree, pathspec).items():
         git.the(Staging).put(path, item)
+
+
+def unstage_all_but_new(git: Git, pairs: list[Pair]) -> None:
+    """The new files come last, since one of them may have taken the place of a folder."""
+    for pair in sorted(pairs, key=lambda pair: pair.status == "A"):
+        git.the(Staging).put(pair.path, pair.new if pair.status == "A" else pair.old)
 
 
 def reset_files(git: Git, tree: str, pathspec: Pathspec) -> None:

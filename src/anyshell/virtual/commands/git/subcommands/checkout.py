@@ -19,7 +19,14 @@ from ..core.staging import ABSENT, Staging
 from ..core.worktree import Worktree
 from ..diffs.pairs import tree_changes
 from ..history.standing import one_line, tracking_text
-from ..merging.switching import MERGE_STATE, PICK_STATE, WouldLoseWork, reset_files, switch_trees
+from ..merging.switching import (
+    MERGE_STATE,
+    PICK_STATE,
+    WouldLoseWork,
+    reset_files,
+    switch_trees,
+    unstage_all_but_new,
+)
 from ..merging.trees import Strategy, check_out_merge, merge_texts, merge_trees
 from .files import FROM_FILE, listed_paths
 
@@ -58,9 +65,8 @@ def _carry_over(git: Git, old: str, new: str, name: str) -> None:
     merged = merge_trees(git, [old, new, local], (git.branch or "", name, "local"), Strategy(git))
     reset_files(git, new, EVERYTHING)
     check_out_merge(git, new, merged, quiet=True)
-    for pair in tree_changes(git, new, merged.tree):
-        if pair.status != "A" and pair.path not in merged.conflicts:
-            staging.put(pair.path, pair.old)
+    pairs = tree_changes(git, new, merged.tree)
+    unstage_all_but_new(git, [pair for pair in pairs if pair.path not in merged.conflicts])
 
 
 def _move_files(git: Git, given: Arguments, new: str, name: str) -> None:
