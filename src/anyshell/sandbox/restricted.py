@@ -114,6 +114,7 @@ class RestrictedSandbox:
             self._job(command, None, cwd, env, None, timeout, max_output, None),
             lambda job: perform(runtime, runtime.execute, job),
             None if stdin is None else to_bytes(stdin),
+            runtime,
         )
 
     def _job(

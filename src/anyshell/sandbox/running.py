@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import atexit
 from codecs import getincrementaldecoder
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import nullcontext
 from contextvars import copy_context
-from threading import Condition, Thread
+from threading import Condition, Thread, current_thread
 from time import monotonic
 from typing import Self
+from weakref import WeakKeyDictionary
 
 from .cancellation import current_scope, raise_if_cancelled
 from .execution import to_bytes
 from .facade import Facade, awaitable
 from .job import SIGKILL, Job
 from .results import Chunk, Result, Stream
+from .runtime import Runtime
 
 _BUFFER = 8 << 20
 _COST_OF_A_CHUNK = 128
+_is_ending: WeakKeyDictionary[Thread, Callable[[], bool]] = WeakKeyDictionary()
+
+
+@atexit.register
+def _let_commands_end() -> None:
+    """An in-process command that is torn down while Python shuts down can crash it."""
+    deadline = monotonic() + 2
+    for thread, is_ending in _is_ending.copy().items():
+        if is_ending():
+            thread.join(max(deadline - monotonic(), 0))
 
 
 class _Exchange:
@@ -88,7 +101,9 @@ class RunningCommand:
     Leaving a `with` block kills it.
     """
 
-    def __init__(self, job: Job, perform: Callable[[Job], Result], stdin: bytes | None) -> None:
+    def __init__(
+        self, job: Job, perform: Callable[[Job], Result], stdin: bytes | None, runtime: Runtime
+    ) -> None:
         self._job = job
         self._exchange = exchange = _Exchange(job.timeout)
         self._outcome: Result | BaseException | None = None
@@ -102,6 +117,7 @@ class RunningCommand:
 
         def run() -> None:
             current_scope.set(None)  # it outlives the call that started it
+            _is_ending[current_thread()] = lambda: exchange.killed or runtime.closed
             try:
                 self._outcome = perform(job)
             except BaseException as error:
@@ -109,6 +125,7 @@ class RunningCommand:
             with exchange.changed:
                 exchange.ended = True
                 exchange.changed.notify_all()
+            _is_ending[current_thread()] = lambda: True
 
         raise_if_cancelled()
         Thread(target=copy_context().run, args=(run,), name="anyshell-spawn", daemon=True).start()

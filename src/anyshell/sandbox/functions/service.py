@@ -121,7 +121,7 @@ class Functions:
                 source = f"{guest.read()}\n_offer({described!a})\n"
             runtime.write(f"{self._folder}/host.py", source.encode())
             job = Job(_RELAY.format(folder=quote(self._folder)), timeout=None, max_output=4096)
-            relay = RunningCommand(job, lambda job: job.result(runtime.execute(job)), None)
+            relay = RunningCommand(job, lambda job: job.result(runtime.execute(job)), None, runtime)
             try:
                 self._usual_path = self._greeting(relay)
             except BaseException:
