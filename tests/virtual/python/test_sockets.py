@@ -228,6 +228,14 @@ def test_no_raw_bytes_leave(sent, reason, tmp_path):
     assert result.exit_code == 1 and reason in result.stderr and not server.seen
 
 
+@pytest.mark.parametrize("place", ["{url}/admin", "http://a.test/"])
+def test_the_exception_itself_gives_the_reason(place, tmp_path):
+    with site(tmp_path, secure=False) as server, anyshell.open(network=server.policy()) as box:
+        opening = f"u.urlopen({place.format(url=server.url)!r})"
+        code = f"import urllib.request as u\ntry: {opening}\nexcept u.URLError as e: print(e)"
+        assert "is refused" in box.run_code(code).stdout
+
+
 def test_only_a_name_that_the_policy_lists_is_looked_up(tmp_path):
     asked = []
     code = f"import socket; print(socket.gethostbyname({HOST!r})); socket.gethostbyname('a.test')"

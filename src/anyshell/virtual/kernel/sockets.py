@@ -53,6 +53,7 @@ class Loopback:
     def __init__(self, kernel: Kernel) -> None:
         self.turn = kernel.turn
         self.bound: dict[tuple[bool, object], list[Socket]] = {}
+        self.last_refusal = ""
         self.requests_out = 0
         """How many of its connections are waiting for the outside."""
         self._room = kernel.budget.memory // 4

@@ -120,6 +120,8 @@ def test_what_gets_installed(box, script, installed):
         ("old web==2.0", "old 1.0 depends on base==1.0"),
         ("top", "bound needs native code"),
         ("bound", "bound==0.9 is pure Python"),
+        ("-i 'http://[' tool", "is not a URL"),
+        ("'http://[/a.whl'", "is not a URL"),
         ("base=1", "Did you mean == ?"),
         ("/opt/files/late-1.0-py3-none-any.whl", "requires a different Python"),
         ("./absent", "No such file or directory"),
@@ -152,6 +154,12 @@ def test_a_damaged_wheel_is_refused(box, content):
     box.write_bytes("bad-1.0-py3-none-any.whl", content)
     result = box.run("pip install bad-*.whl; echo $?; find /usr/local -type f")
     assert result.stdout.endswith("\n1\n") and "is invalid" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["[project", "project = 1", '[build-system]\nrequires = "a"'])
+def test_a_damaged_project_is_refused(box, text):
+    box.write_text("pyproject.toml", text)
+    assert "Error parsing /workspace/pyproject.toml" in box.run("pip install .").stderr
 
 
 def test_a_full_disk_leaves_the_old_version():

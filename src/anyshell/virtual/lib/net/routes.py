@@ -57,6 +57,7 @@ def refusal(process: Process, host: str, port: int) -> str | None:
 
 def tell_caller(process: Process, message: str) -> None:
     """For a program that gets only an error number, and may hide even that."""
+    loopback_of(process.kernel).last_refusal = message[:1000]
     if process.origin is not None:
         process.origin.notify(f"{process.name}: {message}\n")
 

@@ -160,6 +160,14 @@ def socket_shutdown(thread: Thread, number: int, reading: bool, writing: bool) -
 
 
 @service
+def last_refusal(thread: Thread) -> str:
+    """Why the sandbox has just refused something. It is told once."""
+    loopback = loopback_of(thread.process.kernel)
+    reason, loopback.last_refusal = loopback.last_refusal, ""
+    return reason
+
+
+@service
 def look_up(thread: Thread, host: str, port: int) -> list[str] | None:
     """The addresses of a name, or `None` if it may not be looked up."""
     process, host, port = thread.process, str(host)[:256].lower(), int(port)

@@ -33,6 +33,7 @@ _OLDEST_WAY = {"requires": ["setuptools"], "build-backend": "setuptools.build_me
 _LIKE_UV = {"requires": ["flit_core"], "build-backend": "flit_core.buildapi"}
 """uv's backend is native code. For a project with its usual layout, flit's builds the same."""
 _COMPILER = re.compile(r"(?:command|directory:) '(?:\S*/)?(?:gcc|cc|clang|g\+\+|cargo|cmake)\S*'")
+_BUILD_SETTINGS: dict[str, type] = {"requires": list, "build-backend": str, "backend-path": list}
 _MOST_SHOWN = 1 << 16
 _CALL_BACKEND = """
 import functools, importlib, json, sys
@@ -52,11 +53,18 @@ with open(order["out"] + "/answer", "w") as file:
 
 def read_toml(process: Process, path: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(process.read_file(path).decode("utf-8-sig"))
+        settings = tomllib.loads(process.read_file(path).decode("utf-8-sig"))
+        for name in ("project", "build-system", "dependency-groups", "tool"):
+            if not isinstance(settings.get(name, {}), dict):
+                raise ValueError(f"{name} is not a table")
+        for name, kind in _BUILD_SETTINGS.items():
+            if not isinstance(settings.get("build-system", {}).get(name, kind()), kind):
+                raise ValueError(f"build-system.{name} is not a {kind.__name__}")
     except OSError as error:
         raise PipError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise PipError(f"Error parsing {path}: {error}") from None
+    return settings
 
 
 def _members(process: Process, content: bytes) -> Iterator[tuple[str, bytes, bool]]:

@@ -147,6 +147,7 @@ def cache(session: Session) -> int:
     f"Install and list pure-Python packages. COMMAND is one of: {', '.join(_ACTIONS)}.",
     _GENERAL,
     stop_at_operand=True,
+    version=VERSION,
     usage_status=2,
     rewrite=lambda words: [{"-V": "version", "--version": "version"}.get(it, it) for it in words],
     differences="it installs no native code, and no git+ URLs. It reaches an index only as far "
@@ -210,7 +211,12 @@ def _run(process: Process, general: Options, python: str) -> int:
             supported = [key for key, meaning in declared.items() if meaning]
             words = preset_words(process, scheme_of(process, python), name, supported) + words
         action = Command(
-            act, f"pip {name} [OPTION]... [ARGUMENT]...", summary, declared, usage_status=2
+            act,
+            f"pip {name} [OPTION]... [ARGUMENT]...",
+            summary,
+            declared,
+            usage_status=2,
+            version=VERSION,
         )
         return act(process, action.parse(process, words))
     except PipError as error:

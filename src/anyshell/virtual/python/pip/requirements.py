@@ -7,7 +7,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qs, urljoin, urlsplit
+from urllib.parse import parse_qs, urljoin
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -185,7 +185,7 @@ class Wishes:
             wish = Wish.of(requirement)
             wish.url = wish.url and session.url_of(wish.url)
             return wish, requirement
-        named = parse_qs(urlsplit(place).fragment).get("egg", [""])[0] if is_url else ""
+        named = parse_qs(place.partition("#")[2]).get("egg", [""])[0] if is_url else ""
         requirement = Requirement((named or "unnamed") + extras + f";{marker}" * bool(marker))
         url = session.url_of(place)
         if url.startswith("file:") and not session.process.exists(path_of(url)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Options
@@ -62,11 +62,18 @@ class Session:
         return "file://" + quote(self.absolute(place), errors="surrogateescape")
 
 
+def _parts(url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError as error:
+        raise PipError(f"{url!r} is not a URL: {error}") from None
+
+
 def path_of(url: str) -> str:
-    return unquote(urlsplit(url).path, errors="surrogateescape")
+    return unquote(_parts(url).path, errors="surrogateescape")
 
 
 def without_login(url: str, stand_in: str = "") -> str:
-    parts = urlsplit(url)
+    parts = _parts(url)
     _, at, host = parts.netloc.rpartition("@")
     return parts._replace(netloc=stand_in + host).geturl() if at else url

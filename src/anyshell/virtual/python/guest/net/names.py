@@ -44,6 +44,14 @@ def _unknown() -> OSError:
     return _socket.gaierror(-2, "Name or service not known")
 
 
+def explained(error: OSError) -> OSError:
+    """With the sandbox's reason, which a server's log or a notebook would otherwise lack."""
+    if reason := ask("last_refusal"):
+        error.strerror = f"{error.strerror} ({reason})"
+        error.args = error.errno, error.strerror
+    return error
+
+
 def inet_pton(af: int, ip: str, /) -> bytes:
     if af not in _WASI_FAMILIES:
         raise OSError(97, os.strerror(97))
@@ -77,7 +85,7 @@ def addresses(host: object, port: int, family: int) -> list[str]:
     name = _text(host)
     found = [number] if (number := _numeric(name)) else ask("look_up", name, port) if name else []
     if found is None:
-        raise _socket.gaierror(-3, "Temporary failure in name resolution")
+        raise explained(_socket.gaierror(-3, "Temporary failure in name resolution"))
     fitting = [it for it in found if family in (0, AF_INET6 if ":" in it else AF_INET)]
     if found and not fitting:
         raise _socket.gaierror(-9, "Address family for hostname not supported")

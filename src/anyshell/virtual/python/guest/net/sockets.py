@@ -212,6 +212,10 @@ class socket:
             if self._seconds != 0 or self._shape[0] == AF_UNIX:
                 raise
             self._refused = error.errno or 0
+        except OSError as error:
+            raise (
+                names.explained(error) if error.errno == ERRORS["ENETUNREACH"][0] else error
+            ) from None
         if self._seconds == 0 and self._shape[0] != AF_UNIX and self._shape[1] == SOCK_STREAM:
             raise _error("EINPROGRESS")
 
@@ -240,6 +244,8 @@ class socket:
         while True:
             try:
                 return action()
+            except PermissionError as error:
+                raise names.explained(error) from None
             except BlockingIOError:
                 if self._seconds == 0 or (self._seconds is None and not os.get_blocking(self._fd)):
                     raise
