@@ -206,7 +206,7 @@ class Index:
                 parent = path[: path.rfind("/", 0, -1) + 1]
                 children.setdefault(parent, []).append(path)
                 path = parent
-        parts, pending = [], [""]
+        parts, pending = list[bytes](), [""]
         while pending:
             path = pending.pop()
             below = children.get(path, [])

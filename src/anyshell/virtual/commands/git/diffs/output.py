@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from anyshell.gitformat import GITLINK, NO_OBJECT, Item
 from anyshell.virtual.lib.streams import encode
-from anyshell.virtual.patterns.lines import count_lines
 
 from ..core.session import Git
 from . import stats
@@ -26,9 +25,7 @@ def _occurrences(git: Git, item: Item, settings: DiffSettings) -> int:
         assert regex is not None
         data = content(git, item)
         count = (
-            len(regex.findall(data))
-            if regex.literal is None
-            else count_lines(data, encode(regex.literal))
+            len(regex.findall(data)) if regex.literal is None else data.count(encode(regex.literal))
         )
         settings.occurrences[item[1]] = count
     return count
