@@ -101,6 +101,14 @@ def test_renaming_by_case_alone_on_a_disk_that_ignores_case(runtime, folding):
     assert texts(folding) == moved
 
 
+def test_renaming_by_case_and_back_keeps_the_file(folding):
+    with mount("memory", fill(folding, {"Readme.md": "text"})) as box:
+        for old, new in [("Readme.md", "README.md"), ("README.md", "Readme.md")] * 2:
+            box.run(f"mv {old} {new}")
+            box.changes().apply()
+            assert texts(folding) == {new: "text"}
+
+
 @pytest.mark.parametrize("script", ["echo 2 > README.md", "echo 1 > new; echo 2 > NEW"])
 def test_two_names_that_the_disk_takes_for_one_conflict(folding, script):
     fill(folding, {"Readme.md": "text"})

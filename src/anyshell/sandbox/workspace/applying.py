@@ -58,7 +58,8 @@ class Plan:
         conflicts, occupied = [], []
         for path, old, new, stale in changes:
             stamp = self._stamp(check_relative(path))
-            is_exact = stamp is not None and (path in ours or self._is_spelled_so(path))
+            # A disk may respell the accents in a name that we gave it.
+            is_exact = stamp is not None and (ours.get(path) or self._is_spelled_so(path))
             now = host_version(root, path, stamp) if is_exact else None
             if stamp and new and not now:
                 occupied.append(path)
