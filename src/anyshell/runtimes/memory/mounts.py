@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from errno import EACCES, EROFS
+from errno import EACCES
 from stat import S_IFDIR
 from time import time_ns
 
 from anyshell.errors import Unsupported
 from anyshell.sandbox.hiding import WHY, Hiding
 from anyshell.sandbox.settings import Mount
-from anyshell.virtual.kernel import Stat, current_process, os_error
+from anyshell.virtual.kernel import Stat, current_process
 from anyshell.virtual.kernel.host import HostStore
 from anyshell.virtual.kernel.nodes import Inode
-from anyshell.virtual.kernel.stores import Blob, Store
+from anyshell.virtual.kernel.stores import Blob, FixedBlob, Store
 
 
 def store_for(mount: Mount) -> Store:
@@ -30,28 +30,6 @@ def store_for(mount: Mount) -> Store:
 def tell_why(hidden_path: str) -> None:
     if (process := current_process()) and process.origin:
         process.origin.notify(f"anyshell: {hidden_path} {WHY}\n")
-
-
-class _Shown:
-    """What stands in for a file."""
-
-    def __init__(self, content: bytes) -> None:
-        self._content = content
-
-    def read(self, size: int, offset: int) -> bytes:
-        return self._content[offset : offset + size]
-
-    def write(self, data: bytes, offset: int) -> None:
-        raise os_error(EROFS)
-
-    def truncate(self, size: int) -> None:
-        raise os_error(EROFS)
-
-    def size(self) -> int:
-        return len(self._content)
-
-    def close(self) -> None:
-        pass
 
 
 def _ignores_case(folder: str) -> bool:
@@ -119,7 +97,7 @@ class MountedFolder(HostStore):
             return HostStore.open(self, path, flags)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._spare(path)
-        return _Shown(shown)
+        return FixedBlob(shown)
 
     def _spare(self, path: str) -> None:
         """Refuses to overwrite, remove or move what is hidden, or a folder that holds such."""

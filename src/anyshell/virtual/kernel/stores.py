@@ -25,6 +25,28 @@ class Blob(Protocol):
     def close(self) -> None: ...
 
 
+class FixedBlob:
+    """Bytes that stand in for a file, and cannot be changed."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def read(self, size: int, offset: int) -> bytes:
+        return self._content[offset : offset + size]
+
+    def write(self, data: bytes, offset: int) -> None:
+        raise os_error(EROFS)
+
+    def truncate(self, size: int) -> None:
+        raise os_error(EROFS)
+
+    def size(self) -> int:
+        return len(self._content)
+
+    def close(self) -> None:
+        pass
+
+
 class Store:
     """A tree to mount. Paths are "" for its root and "/a/b" below it, and hold no link or `..`.
 

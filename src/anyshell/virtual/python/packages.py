@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable
-from errno import ENOENT, EROFS
+from errno import ENOENT
 from stat import S_IFDIR, S_IFREG
 from time import time_ns
 from typing import TypedDict
@@ -13,7 +13,7 @@ from anyshell.virtual.kernel import USER_ID, Process, Stat, os_error
 from anyshell.virtual.kernel.filesystem import FileSystem
 from anyshell.virtual.kernel.host import HostStore
 from anyshell.virtual.kernel.nodes import File, Node, Symlink
-from anyshell.virtual.kernel.stores import Blob, Store
+from anyshell.virtual.kernel.stores import Blob, FixedBlob, Store
 
 from .compatibility import is_native_file
 from .layout import COMMANDS, PACKAGES
@@ -31,26 +31,6 @@ class PackageFiles(TypedDict):
     """Links to make where there is nothing yet."""
     venv: list[str]
     """The names in the sandbox of the virtual environment that these packages come from."""
-
-
-class _Text:
-    def __init__(self, content: bytes) -> None:
-        self._content = content
-
-    def read(self, size: int, offset: int) -> bytes:
-        return self._content[offset : offset + size]
-
-    def write(self, data: bytes, offset: int) -> None:
-        raise os_error(EROFS)
-
-    def truncate(self, size: int) -> None:
-        raise os_error(EROFS)
-
-    def size(self) -> int:
-        return len(self._content)
-
-    def close(self) -> None:
-        pass
 
 
 class SiteStore(Store):
@@ -118,7 +98,7 @@ class SiteStore(Store):
 
     def open(self, path: str, flags: int) -> Blob:
         found = self._on_host(path)
-        return _Text(self._texts[path]) if found is None else found[0].open(found[1], flags)
+        return FixedBlob(self._texts[path]) if found is None else found[0].open(found[1], flags)
 
     def read_link(self, path: str) -> str:
         found = self._on_host(path)
