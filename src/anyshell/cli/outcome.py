@@ -93,7 +93,8 @@ class Outcome:
                     + "; --apply writes them" * bool(arguments.dir)
                 )
             elif arguments.dir is not None:
-                _say(f"{what} discarded; --diff shows them, --apply writes them to {arguments.dir}")
+                hint = "" if arguments.diff else "--diff shows them, "
+                _say(f"{what} discarded; {hint}--apply writes them to {arguments.dir}")
         if arguments.apply or arguments.diff:
             for note in changes.left_out():
                 _say(note)

@@ -78,6 +78,7 @@ class Sandbox(RestrictedSandbox):
 
     @property
     def id(self) -> str:
+        """What `anyshell.attach` takes to reach this sandbox."""
         return self._runtime.id
 
     def upload(self, host_path: HostPath, path: Path = ".") -> None:
@@ -223,6 +224,7 @@ class Sandbox(RestrictedSandbox):
 
     @property
     def aio(self) -> AsyncSandbox:
+        """The same methods, to await."""
         return AsyncSandbox(self)
 
     def __enter__(self) -> Self:

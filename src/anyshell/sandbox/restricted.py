@@ -40,6 +40,7 @@ class RestrictedSandbox:
 
     @property
     def workdir(self) -> str:
+        """The folder where commands start, and that relative paths count from."""
         return self._runtime.workdir
 
     @property
@@ -48,6 +49,7 @@ class RestrictedSandbox:
         return self._runtime.scratch_dir
 
     def describe(self) -> Description:
+        """The shell, programs and network, as the tools tell them to the model."""
         about, functions = require_open(self._runtime).describe(), self._runtime.functions
         offered = functions.offered.values() if functions else ()
         return about._replace(functions=tuple(it.description for it in offered))
@@ -160,6 +162,7 @@ class RestrictedSandbox:
                 error.strerror = f"{error.strerror}: it {WHY}"
 
     def read_bytes(self, path: Path) -> bytes:
+        """The content of a file."""
         return b"".join(self.read_chunks(path))
 
     def read_text(self, path: Path, encoding: str = "utf-8", errors: str = "strict") -> str:
@@ -189,9 +192,11 @@ class RestrictedSandbox:
     def write_text(
         self, path: Path, text: str, encoding: str = "utf-8", errors: str = "strict"
     ) -> None:
+        """Replaces a file's content with text."""
         self.write_bytes(path, text.encode(encoding, errors))
 
     def stat(self, path: Path, *, follow_symlinks: bool = True) -> FileInfo:
+        """The kind, size and time of what is at `path`."""
         try:
             return require_open(self._runtime).stat(self.absolute(path), follow_symlinks)
         except (FileNotFoundError, PermissionError) as error:
@@ -199,6 +204,7 @@ class RestrictedSandbox:
             raise
 
     def exists(self, path: Path) -> bool:
+        """Whether anything is at `path`."""
         try:
             self.stat(path)
         except (FileNotFoundError, NotADirectoryError):

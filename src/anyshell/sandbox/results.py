@@ -24,14 +24,17 @@ class Result(NamedTuple):
 
     @property
     def stdout(self) -> str:
+        """Standard output as text."""
         return self.stdout_bytes.decode(errors="replace")
 
     @property
     def stderr(self) -> str:
+        """Standard error as text."""
         return self.stderr_bytes.decode(errors="replace")
 
     @property
     def truncated(self) -> bool:
+        """Whether any output was left out."""
         return bool(self.stdout_omitted or self.stderr_omitted)
 
 
@@ -44,6 +47,8 @@ class Chunk(NamedTuple):
 
 
 class FileInfo(NamedTuple):
+    """What `stat` and `list_dir` say of a file, folder or link."""
+
     name: str
     path: str
     kind: Kind
@@ -54,14 +59,17 @@ class FileInfo(NamedTuple):
 
     @property
     def is_dir(self) -> bool:
+        """Whether it is a folder."""
         return self.kind == "directory"
 
     @property
     def is_file(self) -> bool:
+        """Whether it is a regular file."""
         return self.kind == "file"
 
     @property
     def is_symlink(self) -> bool:
+        """Whether it is a symbolic link."""
         return self.kind == "symlink"
 
 

@@ -185,6 +185,7 @@ class RunningCommand:
                 exchange.changed.notify_all()
 
     def close_stdin(self) -> None:
+        """Ends the command's input."""
         self._exchange.input_closed = True
         self._exchange.wake()
 
@@ -197,6 +198,7 @@ class RunningCommand:
                 self._exchange.wake()
 
     def kill(self) -> None:
+        """Signals the command and what it started."""
         self.signal(SIGKILL)
 
     def wait(self, timeout: float | None = None) -> Result:
@@ -215,6 +217,7 @@ class RunningCommand:
 
     @property
     def aio(self) -> AsyncRunningCommand:
+        """The same methods, to await."""
         return AsyncRunningCommand(self)
 
     def __enter__(self) -> Self:

@@ -200,6 +200,7 @@ class Session:
             self._generation, self._restarted = self._sessions.generation, True
 
     def close(self) -> None:
+        """Ends the shell."""
         if self._sessions.on_close is not None and not self._closed:
             self._sessions.on_close(self)
         self._closed = True
@@ -209,6 +210,7 @@ class Session:
 
     @property
     def aio(self) -> AsyncSession:
+        """The same methods, to await."""
         return AsyncSession(self)
 
     def __enter__(self) -> Self:

@@ -28,6 +28,8 @@ _EVERY_BYTE = bytes(range(256))
 
 
 class CommandTests(Suite):
+    """`run`: output, status, input and timeouts."""
+
     def test_a_command_gives_its_streams_and_status(self, box: Sandbox) -> None:
         result = box.run("echo out; printf err >&2; exit 7")
         assert (result.stdout, result.stderr, result.exit_code) == ("out\n", "err", 7)
@@ -125,6 +127,8 @@ class CommandTests(Suite):
 
 
 class CodeTests(Suite):
+    """`run_code`."""
+
     def test_code_in_any_language_on_the_path(self, box: Sandbox) -> None:
         result = box.run_code("read line; echo got $line; exit 3", "sh", stdin="it\n")
         assert result[:2] == (3, b"got it\n")
@@ -159,6 +163,8 @@ class CodeTests(Suite):
 
 
 class SpawnTests(Suite):
+    """`spawn`: commands that run while the caller goes on."""
+
     def test_a_spawned_command_converses(self, box: Sandbox) -> None:
         with box.spawn('while read -r line; do echo "<$line>"; done; exit 4') as command:
             for word in ("one", "two"):

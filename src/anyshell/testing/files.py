@@ -28,6 +28,8 @@ def _contents(root: Path) -> dict[str, object]:
 
 
 class FileTests(Suite):
+    """Reading, writing, listing and moving files."""
+
     def test_bytes_and_names_go_through_unchanged(self, box: Sandbox) -> None:
         data = bytes(range(256)) + b"\xef\xbb\xbf\r\n\r"
         for name in (AWKWARD, "-rf", "new/folders/file"):

@@ -14,6 +14,8 @@ from .support import AWKWARD, HEARTBEAT, PATIENCE, Suite, until
 
 
 class LifecycleTests(Suite):
+    """Opening, describing and closing a sandbox."""
+
     def test_it_opens_with_files_and_env_and_describes_itself(self) -> None:
         with self.open_sandbox(files={"a/b.txt": "text"}, env={"GIVEN": AWKWARD}) as box:
             command = 'cat a/b.txt; printf %s "$GIVEN"'

@@ -24,6 +24,8 @@ def _ok(stdout: str) -> dict[str, object]:
 
 
 class ReportTests(Suite):
+    """Faults that users of such tools have reported."""
+
     def test_no_output_can_hide_the_end_of_a_command(self, box: Sandbox) -> None:
         bash = tools.bash(box, timeout=PATIENCE)
         unended = bash(command="kept=yes; printf 'tail-less'; (exit 4)")

@@ -22,6 +22,8 @@ from .support import (
 
 
 class SessionTests(Suite):
+    """Shells that keep their state between calls."""
+
     def test_a_session_keeps_its_state_and_shares_only_files(self, box: Sandbox) -> None:
         session = box.session()
         session.run("mkdir inner; cd inner; plain=1; export shared=2; f() { echo f$1; }; (exit 3)")

@@ -23,12 +23,16 @@ _NOT_RUN = 2
 
 
 class BashResult(TypedDict):
+    """What the `bash` tool returns."""
+
     stdout: str
     stderr: str
     exitCode: int
 
 
 class ShellResult(TypedDict):
+    """What the `shell` and `python_repl` tools return."""
+
     output: str
     error: str
     exit_code: int
