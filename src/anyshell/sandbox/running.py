@@ -198,7 +198,7 @@ class RunningCommand:
                 self._exchange.wake()
 
     def kill(self) -> None:
-        """Signals the command and what it started."""
+        """Ends the command at once, with SIGKILL."""
         self.signal(SIGKILL)
 
     def wait(self, timeout: float | None = None) -> Result:
