@@ -68,9 +68,9 @@ def run(script, files=None, stdin=None, timeout=20):
             (workspace / name).write_bytes(as_bytes(content))
         command = [*_jail(), "--bind", workspace, "/workspace", "--chdir", "/workspace"]
         feed = {"stdin": subprocess.DEVNULL} if stdin is None else {"input": as_bytes(stdin)}
-        try:
+        try:  # under nohup or `&`, some signals would start ignored
             done = subprocess.run(
-                [*command, "bash", "-c", script],
+                [*command, "env", "--default-signal", "bash", "-c", script],
                 env=_ENVIRONMENT,
                 capture_output=True,
                 timeout=timeout,

@@ -5,8 +5,8 @@ from stat import S_IFLNK, S_IFREG
 
 from anyshell.virtual.kernel import Process
 from anyshell.virtual.lib.options import Options
+from anyshell.virtual.lib.quoting import quote_if_needed as quoted
 from anyshell.virtual.lib.streams import decode, encode
-from anyshell.virtual.lib.streams import quote_if_needed as quoted
 
 from .editor import Editor
 from .files import Files, best_name, is_dangerous
