@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from time import clock_gettime, perf_counter, process_time
+from time import clock_gettime, perf_counter, process_time, sleep
 
 import anyshell
 
@@ -15,10 +15,16 @@ HERE = Path(__file__).resolve().parent
 
 def cpu_seconds():
     """Of this process and its children, so of a sandbox's worker too. It needs Linux."""
-    seconds = process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    global _overhead
+    began = process_time()
+    seconds = began - _overhead + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     for pid in _lasting_children:
         with suppress(OSError):
+            # The clock of a process that is still running lags by up to a tick.
+            while ") R " in Path(f"/proc/{pid}/stat").read_text():
+                sleep(0.0002)
             seconds += clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid makes it
+    _overhead += process_time() - began
     return seconds
 
 
@@ -29,6 +35,7 @@ def note_children():
 
 
 _lasting_children = set()
+_overhead = 0.0
 clock = perf_counter
 
 
