@@ -27,7 +27,8 @@ def test_a_first_command_loads_no_framework_or_other_runtime():
     ).split()
     heavy = {"asyncio", "httpx", "wasmtime", "strands", "pydantic", "mcp", "subprocess", "regex"}
     assert not heavy & set(loaded)
-    assert {name.split(".")[2] for name in loaded if ".runtimes." in name} == {"memory"}
+    runtimes = {name.split(".")[2] for name in loaded if ".runtimes." in name}
+    assert runtimes == {"memory", "interrupted"}  # the second is shared by all
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory counter")

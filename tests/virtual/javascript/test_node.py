@@ -147,6 +147,7 @@ const { pathToFileURL, fileURLToPath } = require('url'); console.log(fileURLToPa
 """,
     "an import beside its file": "require('./lib/lazy').then(console.log)",
     "conditional exports": "console.log(require('both'), require('both/part/a')); import('both').then((m) => console.log(m.default))",
+    "millions of promise jobs": "(async () => { let n = 0; while (n < 1.2e6) n += await 1; console.log(n); })(); setTimeout(console.log, 0, 'timer');",
     "an exit": "try { process.exit(4); } finally { console.log('never'); }",
 }
 

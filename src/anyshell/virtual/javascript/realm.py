@@ -233,7 +233,8 @@ def run_program(process: Process, image: Image, settings: dict[str, Any]) -> int
         settings["seed"] = struct.unpack("<4i", os.urandom(16))
         realm.evaluate(f"__runtime.start({json.dumps(settings)})")
         while True:
-            realm.call("execute_pending_jobs")
+            while realm.call("execute_pending_jobs"):  # one call stops at a million
+                pass
             if realm.rejections:
                 realm.raise_first_rejection()
             else:
