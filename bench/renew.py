@@ -24,7 +24,7 @@ def figures(command):
         [sys.executable, ROOT / "bench" / script, *arguments], stdout=subprocess.PIPE, text=True
     )
     print(f"{command}: {perf_counter() - began:.0f} s, exit status {done.returncode}")
-    text = done.stdout.strip()
+    text = done.stdout.strip("\n")
     if done.returncode or not text:
         return None
     return text if "|--" in text else f"```text\n{text}\n```"

@@ -83,7 +83,7 @@ _sandbox.snapshot.compile_tree({folder!r}, {share}, {shares})
 
 
 def build_interpreter(folder: str) -> None:
-    say("building Python for the in-memory runtime; this happens once and takes about 10 seconds")
+    say("building Python for the in-memory runtime; this happens once and takes 10 to 20 seconds")
     say("[1/4] unpacking CPython")
     component = _componentize(Path(folder))
     add_guest(Path(folder, LIBRARY))
