@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -30,6 +31,11 @@ def _why_no_jail(confinement):
 def require_jail(confinement="bubblewrap"):
     if reason := _why_no_jail(confinement):
         missing(reason)
+
+
+def require_git():
+    if not shutil.which("git"):
+        missing("needs git")
 
 
 def jail(**options):

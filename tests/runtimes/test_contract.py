@@ -37,7 +37,8 @@ class TestLocal(ContractTests):
 
 
 class TestJail(ContractTests):
-    has_git = disposable = True
+    has_git = shutil.which("git") is not None
+    disposable = True
     large_file = 200 << 20
     flood = 300_000_000
 
@@ -46,7 +47,7 @@ class TestJail(ContractTests):
 
 
 class TestLandlock(ContractTests):
-    has_git = True
+    has_git = shutil.which("git") is not None
 
     def open_sandbox(self, **options):
         return services.landlock(**options)

@@ -91,6 +91,7 @@ def test_a_file_that_it_may_read_cannot_be_changed(tmp_path, monkeypatch):
 
 
 def test_its_own_files_behave_as_usual(box):
+    services.require_git()
     script = """
         mkdir own; cd own; echo 'int main() { return 7; }' > a.c; touch -d 2001-02-03 a.c
         chmod 640 a.c; ln -s a.c link; touch -h -d 2002-02-03 link; cp -a a.c b.c; sed -i s/7/8/ b.c

@@ -127,6 +127,7 @@ def test_large_bodies_and_many_connections_arrive_whole(site):
 
 @pytest.mark.parametrize("kind", services.JAILS)
 def test_git_clones(site, kind):
+    services.require_git()
     source = site.folder / "source"
     services.run("git", "init", "-q", source)
     (source / "file").write_text("cloned\n")

@@ -1,13 +1,10 @@
 """Host folders to mount, and ways to look at them."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import warnings
-
-import pytest
 
 from anyshell import Mount
 from anyshell.sandbox import host_tree
@@ -30,8 +27,7 @@ def fill(root, files):
 
 
 def git(root, *arguments):
-    if not shutil.which("git"):
-        pytest.skip("needs git")
+    services.require_git()
     return services.run(*GIT, *arguments, cwd=root)
 
 

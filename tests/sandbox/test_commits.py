@@ -7,6 +7,7 @@ import pytest
 
 import anyshell
 from anyshell.gitformat import object_id
+from tests.runtimes.services import require_git
 from tests.sandbox.folders import commit, fill, git, mount
 
 FIX = "echo fixed >> old.txt; git commit -qam"
@@ -96,6 +97,7 @@ def test_a_nested_repository_gets_its_own_commits(runtime, project):
 
 @pytest.mark.parametrize("folder", [".", "made"])
 def test_a_repository_that_the_sandbox_started_is_rebuilt_on_the_host(runtime, repo, folder):
+    require_git()
     with mount(runtime, repo) as box:
         run(box, f"mkdir -p {folder}; cd {folder}; git init -qb trunk; touch old.txt; git add .")
         run(box, f"cd {folder}; {FIX} first; git config core.pager evil")

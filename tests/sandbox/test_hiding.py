@@ -10,7 +10,7 @@ import pytest
 import anyshell
 from anyshell import SECRET_FILES, Mount
 from anyshell.sandbox.hiding import hidden_in, without_credentials
-from tests.runtimes.services import open_on
+from tests.runtimes.services import open_on, require_git
 from tests.sandbox.folders import commit, fill, git, mount, texts
 
 SECRETS = {
@@ -184,6 +184,7 @@ def test_a_shared_mount_refuses_calls_once_a_secret_is_bare(runtime, mode, name,
 
 
 def test_a_sandbox_cannot_make_a_secret_count_as_tracked(runtime, repo):
+    require_git()
     fill(repo, {".env": "KEY=made-up"})
     with mount(runtime, repo) as box:
         box.run("git init -q; echo own > .env; git add .; git commit -qm first")
